@@ -1,0 +1,44 @@
+/* What routing is told of a fabric: switches, the links between them, and the ports with LIDs. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+	ROUTE_NO_PORT = 255, /* the table entry that drops a packet */
+	ROUTE_BLOCK = 64, /* LIDs in one block of a forwarding table */
+	ROUTE_LID_LIMIT = 0xc000,
+	ROUTE_BLOCK_WORDS = ROUTE_LID_LIMIT / ROUTE_BLOCK / 64, /* a bit for each block */
+};
+
+/* One direction of a cable between two different switches. Both directions are listed. */
+struct route_link {
+	uint32_t far; /* index of the switch that it leads to */
+	uint16_t gbps; /* at least 1 */
+	uint8_t port, far_port;
+	bool avoid; /* drained or unreliable: carries routes only where it is the only way */
+};
+
+struct route_switch {
+	uint64_t guid;
+	uint32_t first_link, link_count; /* its links, in port order */
+	const uint8_t *table; /* the forwarding table in force, by LID; NULL if not known */
+	uint32_t table_size; /* LIDs from here on are dropped */
+};
+
+/* An adapter's or router's port, or port 0 of a switch. */
+struct route_end {
+	uint32_t sw; /* index of its switch */
+	uint16_t lid; /* the first of 2^lmc */
+	uint8_t lmc;
+	uint8_t port; /* on that switch */
+	bool is_host; /* carries traffic, unlike a switch or its aggregation node */
+};
+
+/* Switches and ends may come in any order; no result depends on it. */
+struct route_graph {
+	struct route_switch *switches;
+	struct route_link *links;
+	struct route_end *ends;
+	uint32_t switch_count, link_count, end_count;
+};

@@ -1,0 +1,1 @@
+routing = declare_dependency(include_directories: root)
