@@ -1,0 +1,162 @@
+/* Following tables hop by hop, and finding credit loops among the turns that they make. */
+#include "routing/walk.h"
+
+#include "routing/alloc.h"
+
+#include <string.h>
+
+enum { UNSEEN = -2 };
+
+void walk_init(struct walk *walk, const struct route_graph *graph)
+{
+	size_t count = graph->switch_count;
+
+	*walk = (struct walk){ .graph = graph };
+	ALLOC(walk->next, count);
+	ALLOC(walk->hops, count);
+	ALLOC(walk->order, count);
+	memset(ALLOC(walk->link_at, count * PORTS), ROUTE_NO_PORT, count * PORTS);
+	for (size_t x = 0; x < count; x++) {
+		const struct route_switch *sw = &graph->switches[x];
+
+		for (uint32_t nth = 0; nth < sw->link_count; nth++)
+			walk->link_at[x * PORTS + graph->links[sw->first_link + nth].port] = nth;
+	}
+}
+
+void walk_free(struct walk *walk)
+{
+	free(walk->link_at);
+	free(walk->next);
+	free(walk->hops);
+	free(walk->order);
+}
+
+void walk_column(struct walk *walk, const uint8_t *column, uint32_t target)
+{
+	const struct route_link *links = walk->graph->links;
+	uint32_t count = walk->graph->switch_count, arrived = 0;
+	uint32_t *next = walk->next, *order = walk->order;
+	int32_t *hops = walk->hops;
+
+	for (uint32_t x = 0; x < count; x++) {
+		next[x] = walk_link(walk, x, column[x]);
+		hops[x] = next[x] == NO_LINK ? LOST : UNSEEN;
+	}
+	hops[target] = 0;
+	order[arrived++] = target;
+	for (uint32_t start = 0; start < count; start++) {
+		uint32_t x = start, length = 0;
+
+		/* A path counts as lost until it meets one that arrives: that also ends a loop. */
+		for (; hops[x] == UNSEEN; x = links[next[x]].far, length++)
+			hops[x] = LOST;
+		if (hops[x] == LOST)
+			continue;
+		int32_t rest = hops[x];
+
+		x = start;
+		for (uint32_t left = length; left; left--, x = links[next[x]].far) {
+			hops[x] = rest + (int32_t)left;
+			order[arrived + left - 1] = x;
+		}
+		arrived += length;
+	}
+	walk->arrived = arrived;
+}
+
+uint32_t spread(const struct route_graph *graph, uint32_t *queue, uint32_t count, int32_t *hops)
+{
+	for (uint32_t x = 0; x < graph->switch_count; x++)
+		hops[x] = LOST;
+	for (uint32_t i = 0; i < count; i++)
+		hops[queue[i]] = 0;
+	for (uint32_t head = 0; head < count; head++) {
+		const struct route_switch *sw = &graph->switches[queue[head]];
+
+		for (uint32_t nth = 0; nth < sw->link_count; nth++) {
+			uint32_t far = graph->links[sw->first_link + nth].far;
+
+			if (hops[far] == LOST) {
+				hops[far] = hops[queue[head]] + 1;
+				queue[count++] = far;
+			}
+		}
+	}
+	return count;
+}
+
+void walk_turns(const struct walk *walk, const uint8_t *column, struct turns *turns)
+{
+	for (uint32_t i = 1; i < walk->arrived; i++) {
+		uint32_t link = walk->next[walk->order[i]];
+
+		turn_add(&turns[link], column[walk->graph->links[link].far]);
+	}
+}
+
+/* A depth-first search over links, in which each link on the path waits for the next. */
+struct search {
+	enum { FRESH, ON_PATH, CLEARED } * state;
+	struct step {
+		uint32_t link, tried;
+	} * path;
+	uint32_t depth;
+};
+
+static void name_cycle(const struct route_graph *graph, const struct search *search, uint32_t link,
+		       struct route_cycle *cycle)
+{
+	uint32_t first = 0, sw = graph->links[search->path[search->depth - 1].link].far;
+
+	while (search->path[first].link != link)
+		first++;
+	cycle->length = search->depth - first;
+	for (uint32_t i = 0; i < cycle->length && i < ROUTE_CYCLE_MAX; i++) {
+		const struct route_link *hop = &graph->links[search->path[first + i].link];
+
+		cycle->hops[i] = (struct route_hop){ sw, hop->port };
+		sw = hop->far;
+	}
+}
+
+static void search_from(const struct route_graph *graph, const struct turns *turns,
+			struct search *search, uint32_t start, struct route_cycle *cycle)
+{
+	search->path[search->depth++] = (struct step){ start, 0 };
+	while (search->depth && !cycle->length) {
+		struct step *step = &search->path[search->depth - 1];
+		const struct route_switch *far = &graph->switches[graph->links[step->link].far];
+
+		if (step->tried == far->link_count) {
+			search->state[step->link] = CLEARED;
+			search->depth--;
+			continue;
+		}
+		uint32_t next = far->first_link + step->tried++;
+
+		search->state[step->link] = ON_PATH;
+		if (!turn_made(&turns[step->link], graph->links[next].port))
+			continue;
+		if (search->state[next] == ON_PATH)
+			name_cycle(graph, search, next, cycle);
+		else if (search->state[next] == FRESH)
+			search->path[search->depth++] = (struct step){ next, 0 };
+	}
+}
+
+bool find_credit_loop(const struct route_graph *graph, const struct turns *turns,
+		      struct route_cycle *cycle)
+{
+	struct search search = { 0 };
+
+	ALLOC(search.state, graph->link_count);
+	ALLOC(search.path, graph->link_count);
+	cycle->length = 0;
+	for (uint32_t link = 0; link < graph->link_count && !cycle->length; link++)
+		if (search.state[link] == FRESH)
+			search_from(graph, turns, &search, link, cycle);
+	free(search.state);
+	free(search.path);
+	return cycle->length;
+}
