@@ -1,0 +1,46 @@
+/* Allocation that cannot fail: without memory the program ends, and the fabric runs on. */
+#include "sm/base/memory.h"
+
+#include <stdio.h>
+#include <string.h>
+
+void *or_die(void *allocated)
+{
+	if (!allocated) {
+		fputs("out of memory\n", stderr);
+		_Exit(EXIT_FAILURE);
+	}
+	return allocated;
+}
+
+void *allocate(size_t count, size_t size)
+{
+	return or_die(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *reallocate(void *array, size_t count, size_t size)
+{
+	return or_die(reallocarray(array, count ? count : 1, size));
+}
+
+void *duplicate(const void *bytes, size_t size)
+{
+	void *copy = allocate(size, 1);
+
+	return size ? memcpy(copy, bytes, size) : copy;
+}
+
+/* The capacity is implied: it doubles whenever the count reaches a power of two. */
+void *make_room(void *array, size_t count, size_t size)
+{
+	if (!array || !(count & (count - 1)))
+		array = reallocate(array, 2 * count, size);
+	memset((char *)array + count * size, 0, size);
+	return array;
+}
+
+void sort(void *array, size_t count, size_t size, int (*compare)(const void *, const void *))
+{
+	if (count > 1)
+		qsort(array, count, size, compare);
+}

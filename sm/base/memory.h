@@ -1,0 +1,24 @@
+/* Allocation that cannot fail: without memory the program ends, and the fabric runs on. */
+#pragma once
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#define COUNT(array) (sizeof(array) / sizeof(*(array)))
+#define OWNER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+/* Adds a zeroed element to an array that only APPEND has ever sized, and points at it. */
+#define APPEND(array, count) \
+	((array) = make_room((array), (count), sizeof(*(array))), &(array)[(count)++])
+
+/* Zeroed, and never NULL. */
+__attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
+__attribute__((returns_nonnull)) void *reallocate(void *array, size_t count, size_t size);
+__attribute__((returns_nonnull)) void *duplicate(const void *bytes, size_t size);
+__attribute__((returns_nonnull)) void *make_room(void *array, size_t count, size_t size);
+
+/* For what a library has allocated. */
+__attribute__((returns_nonnull)) void *or_die(void *allocated);
+
+/* qsort, for an array that may be empty and NULL. */
+void sort(void *array, size_t count, size_t size, int (*compare)(const void *, const void *));

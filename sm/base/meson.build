@@ -1,0 +1,1 @@
+sm_sources += files('index.c', 'lines.c', 'memory.c', 'text.c')

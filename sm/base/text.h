@@ -1,0 +1,36 @@
+/* Text from outside made harmless, and the small parsers and messages that every reader needs. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+/* Why something failed, in words for the operator. */
+struct problem {
+	char text[512];
+};
+
+/* Always false, so that a failing function can return it. The text is cleaned. */
+PRINTF_LIKE(2) bool fail(struct problem *problem, const char *format, ...);
+
+/*
+ * Copies up to `length` bytes, or to a NUL, as valid UTF-8 on one line: control characters,
+ * direction marks and bad bytes become '?', and blanks at either end go. May work in place.
+ */
+void text_clean(char *out, size_t size, const char *text, size_t length);
+
+/* Cuts blanks from both ends, in place. */
+char *text_trim(char *text);
+
+/* The whole text as a decimal or 0x number. */
+bool text_number(const char *text, uint64_t *value);
+
+/* Looks for the near name to suggest: start with { .typed = ... }, and offer each candidate. */
+struct suggestion {
+	const char *typed, *best;
+	size_t distance;
+};
+
+void suggestion_offer(struct suggestion *suggestion, const char *candidate);

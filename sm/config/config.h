@@ -1,0 +1,72 @@
+/* The manager's settings, from flags, the INI file and partitions.conf, parsed and checked. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "routing/router.h"
+
+enum { DEFAULT_PKEY = 0x7fff, PKEY_FULL = 0x8000, LMC_UNSET = 255 };
+
+/* A multicast group that exists whether or not it has members. */
+struct group_setting {
+	uint8_t mgid[16];
+	uint32_t qkey, flow_label;
+	uint8_t mtu, rate; /* as the SA codes them */
+	uint8_t sl, tclass;
+};
+
+struct partition {
+	char name[64];
+	uint16_t pkey; /* without PKEY_FULL */
+	uint8_t sl;
+	struct group_setting *groups; /* IPoIB's broadcast group among them */
+	size_t group_count;
+};
+
+struct config {
+	/* Read at start only. */
+	char *state_dir;
+	char *socket; /* NULL: named after the port, under /run/ibsm */
+	char *ca; /* NULL, 0 and -1: the first InfiniBand port */
+	uint64_t guid;
+	int port;
+	bool once, dry_run, check_config;
+
+	enum route_engine routing;
+	uint8_t priority;
+	uint8_t lmc; /* LMC_UNSET: as the fabric has it */
+	uint64_t subnet_prefix; /* 0: as the fabric has it */
+	unsigned int sweep_interval; /* seconds; 10 */
+	unsigned int master_timeout; /* seconds that a silent master gets; 30 */
+	unsigned int counter_interval; /* seconds; 60; 0 never polls */
+	unsigned int max_path_gbps; /* for hosts that refuse new rate codes; 0 is no ceiling */
+
+	uint64_t sm_key, sa_key; /* both 1 */
+	uint64_t m_key; /* 0 is no protection */
+	uint16_t m_key_lease; /* seconds; 60 */
+	uint8_t m_key_protection; /* the level, 0 to 3; 1 */
+
+	struct partition *partitions; /* none: as the fabric has them */
+	size_t partition_count;
+};
+
+/* The defaults. */
+struct config *config_create(void);
+void config_destroy(struct config *config);
+
+enum config_outcome { CONFIG_LOADED, CONFIG_HELP_SHOWN, CONFIG_BAD_CALL, CONFIG_BAD_FILE };
+
+/*
+ * Reads ibsmd's command line and the files that it names, at start and again on each reload.
+ * Every error is one line in `messages`. --help and --version go to standard output.
+ */
+enum config_outcome config_load(struct config **config, int argc, char **argv, FILE *messages);
+
+/* The name that the node-name-map gives, or NULL. */
+const char *config_node_name(const struct config *config, uint64_t node_guid);
+
+/* The SL set for that service ID, or -1. */
+int config_service_sl(const struct config *config, uint64_t service_id);

@@ -1,0 +1,29 @@
+/* The control socket that ibsmquery talks to. */
+#pragma once
+
+#include <ev.h>
+
+#include "sm/core/sm.h"
+
+/* Holds PORTGUID.sock, with the GUID as 0x and 16 digits, for each instance. */
+#define DEFAULT_SOCKET_DIR "/run/ibsm"
+
+struct control_hooks {
+	void *context;
+
+	/* Reads the configuration again. On failure nothing changes, and `messages` has why. */
+	bool (*reload)(void *context, FILE *messages);
+};
+
+/*
+ * Replaces a socket file that nobody listens on, and refuses one that is in use. The daemon
+ * calls sm_run before the loop sleeps, so a request needs only to call the command.
+ */
+struct control_socket *control_socket_open(struct ev_loop *loop, const char *path, struct sm *sm,
+					   const struct control_hooks *hooks,
+					   struct problem *problem);
+
+/* There are new events, for the clients that follow them. Safe inside the core's callbacks. */
+void control_socket_wake(struct control_socket *control);
+
+void control_socket_close(struct control_socket *control);

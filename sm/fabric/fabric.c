@@ -1,0 +1,205 @@
+/* What a fabric has: nodes, ports, cables and tables. */
+#include "sm/fabric/fabric.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "sm/base/memory.h"
+#include "sm/base/text.h"
+
+void fabric_init(struct fabric *fabric)
+{
+	*fabric = (struct fabric){
+		.by_lid = allocate(LID_LIMIT, sizeof(*fabric->by_lid)),
+		.subnet_prefix = DEFAULT_SUBNET_PREFIX,
+	};
+}
+
+static void free_node(struct node *node)
+{
+	FOR_EACH_PORT(port, node) {
+		free(port->pkeys);
+		free(port->counters);
+	}
+	if (node->tables)
+		free(node->tables->lft);
+	free(node->tables);
+	free(node->ports);
+	free(node);
+}
+
+void fabric_free(struct fabric *fabric)
+{
+	index_clear(&fabric->nodes_by_guid);
+	index_clear(&fabric->ports_by_guid);
+	for (uint32_t i = 0; i < fabric->node_count; i++)
+		free_node(fabric->nodes[i]);
+	free(fabric->nodes);
+	free(fabric->by_lid);
+	*fabric = (struct fabric){ 0 };
+}
+
+struct node *fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_type type,
+			     uint8_t port_count)
+{
+	if (fabric->node_count >= MAX_NODES || fabric->port_total + port_count > MAX_FABRIC_PORTS)
+		return NULL;
+	struct node *node = allocate(1, sizeof(*node));
+
+	node->guid = guid;
+	node->type = type;
+	node->port_count = port_count;
+	node->index = fabric->node_count;
+	node->ports = allocate(port_count + 1U, sizeof(*node->ports));
+	for (unsigned int number = 0; number <= port_count; number++)
+		node->ports[number] = (struct port){ .node = node, .number = number };
+	if (is_switch(node))
+		node->tables = allocate(1, sizeof(*node->tables));
+	node_set_name(node, NULL);
+	*APPEND(fabric->nodes, fabric->node_count) = node;
+	fabric->port_total += port_count;
+	index_add(&fabric->nodes_by_guid, &node->guid);
+	return node;
+}
+
+/* A lost cable is remembered at both ends or at neither. */
+static void forget_last_peer(struct port *port)
+{
+	if (port->last_peer)
+		port->last_peer->last_peer = NULL;
+	port->last_peer = NULL;
+}
+
+void fabric_remove_node(struct fabric *fabric, struct node *node)
+{
+	FOR_EACH_PORT(port, node) {
+		port_disconnect(port);
+		forget_last_peer(port);
+		fabric_set_lid(fabric, port, 0, 0);
+		fabric_set_port_guid(fabric, port, 0);
+	}
+	index_remove(&fabric->nodes_by_guid, &node->guid);
+	fabric->port_total -= node->port_count;
+	fabric->nodes[node->index] = fabric->nodes[--fabric->node_count];
+	fabric->nodes[node->index]->index = node->index;
+	free_node(node);
+}
+
+struct node *fabric_node(const struct fabric *fabric, uint64_t node_guid)
+{
+	uint64_t *key = index_find(&fabric->nodes_by_guid, node_guid);
+
+	return key ? OWNER_OF(key, struct node, guid) : NULL;
+}
+
+struct port *fabric_port(const struct fabric *fabric, uint64_t port_guid)
+{
+	uint64_t *key = index_find(&fabric->ports_by_guid, port_guid);
+
+	return key ? OWNER_OF(key, struct port, guid) : NULL;
+}
+
+void fabric_set_port_guid(struct fabric *fabric, struct port *port, uint64_t guid)
+{
+	if (port->guid)
+		index_remove(&fabric->ports_by_guid, &port->guid);
+	port->guid = guid;
+	if (guid)
+		index_add(&fabric->ports_by_guid, &port->guid);
+}
+
+void fabric_set_lid(struct fabric *fabric, struct port *port, uint16_t lid, uint8_t lmc)
+{
+	for (unsigned int i = 0; port->lid && i < 1U << port->lmc; i++)
+		fabric->by_lid[port->lid + i] = NULL;
+	port->lid = lid;
+	port->lmc = lmc;
+	for (unsigned int i = 0; lid && i < 1U << lmc; i++) {
+		fabric->by_lid[lid + i] = port;
+		if (lid + i > fabric->top_lid)
+			fabric->top_lid = lid + i;
+	}
+}
+
+void port_disconnect(struct port *port)
+{
+	struct port *peer = port->peer;
+
+	if (!peer)
+		return;
+	port->peer = peer->peer = NULL;
+	port->last_peer = peer;
+	peer->last_peer = port;
+}
+
+void port_connect(struct port *a, struct port *b)
+{
+	port_disconnect(a);
+	port_disconnect(b);
+	forget_last_peer(a);
+	forget_last_peer(b);
+	a->peer = b;
+	b->peer = a;
+}
+
+void node_set_name(struct node *node, const char *mapped_name)
+{
+	if (mapped_name)
+		text_clean(node->name, NAME_SIZE, mapped_name, strlen(mapped_name));
+	else
+		text_clean(node->name, NAME_SIZE, (const char *)node->description, SMP_DATA);
+	if (!node->name[0])
+		snprintf(node->name, NAME_SIZE, "0x%016" PRIx64, node->guid);
+}
+
+void switch_grow_table(struct node *sw, uint32_t lids)
+{
+	struct switch_tables *tables = sw->tables;
+	uint32_t size = (lids + ROUTE_BLOCK - 1) / ROUTE_BLOCK * ROUTE_BLOCK;
+
+	if (size <= tables->lft_size)
+		return;
+	tables->lft = reallocate(tables->lft, size, 1);
+	memset(tables->lft + tables->lft_size, ROUTE_NO_PORT, size - tables->lft_size);
+	tables->lft_size = size;
+}
+
+bool is_host(const struct node *node)
+{
+	static const char mark[] = "Aggregation Node";
+
+	return !is_switch(node) && !memmem(node->description, SMP_DATA, mark, sizeof(mark) - 1);
+}
+
+struct label port_label(const struct port *port)
+{
+	const struct node *node = port->node;
+	struct label label;
+
+	if (port->number == 0 || (node->port_count == 1 && !is_switch(node)))
+		snprintf(label.text, sizeof(label.text), "%s", node->name);
+	else
+		snprintf(label.text, sizeof(label.text), "%s[%u]", node->name, port->number);
+	return label;
+}
+
+const char *port_fault_text(enum port_fault fault)
+{
+	switch (fault) {
+	case FAULT_NONE:
+		break;
+	case FAULT_SILENT_NEIGHBOUR:
+		return "has a link to a node that does not answer";
+	case FAULT_DUPLICATE_GUID:
+		return "leads to a node whose GUID is zero or already in use";
+	case FAULT_BAD_REPLY:
+		return "gives or leads to answers that make no sense";
+	case FAULT_REFUSED:
+		return "refuses its settings";
+	case FAULT_NO_LID:
+		return "has no LID, as none is left that the switches can route";
+	case FAULT_TOO_FAR:
+		return "leads beyond 63 hops, or beyond the limit on nodes";
+	}
+	return "is in order";
+}

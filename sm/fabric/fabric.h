@@ -1,0 +1,215 @@
+/* What a fabric has: nodes, ports, cables and tables. The daemon and ibsmquery share it. */
+#pragma once
+
+#include "mad/speed.h"
+#include "mad/window.h"
+#include "mad/wire.h"
+#include "routing/router.h"
+#include "sm/base/index.h"
+
+enum {
+	MAX_NODES = 100000, /* twice as many as there are LIDs, as departed nodes count */
+	MAX_FABRIC_PORTS = 1000000,
+	NAME_SIZE = 65,
+	NODE_INFO_SIZE = 40,
+};
+
+enum node_type { NODE_ADAPTER = 1, NODE_SWITCH, NODE_ROUTER };
+
+/* Why a port that has a link is not in service. */
+enum port_fault {
+	FAULT_NONE,
+	FAULT_SILENT_NEIGHBOUR,
+	FAULT_DUPLICATE_GUID, /* the neighbour's GUID is 0, or belongs to another node */
+	FAULT_BAD_REPLY,
+	FAULT_REFUSED, /* it would not take its settings */
+	FAULT_NO_LID,
+	FAULT_TOO_FAR, /* beyond the reach of a directed route, or the limit on nodes */
+};
+
+/* How far a port has come with one chore; see sm/core/chores.h. */
+struct errand {
+	uint8_t chore;
+	bool waiting;
+	uint16_t step;
+};
+
+/* An "end port" is one with a LID: any port of an adapter or router, and port 0 of a switch. */
+struct port {
+	struct node *node;
+	struct port *peer; /* NULL without a link; itself for a loopback plug */
+	struct port *last_peer; /* where a link that is gone used to lead */
+	uint64_t guid; /* end ports */
+	uint8_t info[SMP_DATA]; /* PortInfo as last read or written, without its M_Key */
+	uint16_t *pkeys; /* its P_Key table, without the empty slots at the end */
+	uint16_t pkey_count;
+	uint16_t lid; /* end ports: the one it has, or is being given */
+	uint8_t lmc;
+	uint8_t number;
+	uint8_t state; /* enum port_state */
+	uint8_t fault; /* enum port_fault */
+	struct link_rate rate;
+	bool drained; /* by the operator; on port 0 of a switch, the whole switch */
+	bool held_down; /* for flapping */
+	uint32_t link_losses;
+	struct port_counters *counters; /* NULL until first polled; one allocation */
+
+	/* The rest is the manager's own. */
+	uint32_t due; /* a bit for each chore */
+	struct errand errand, background_errand;
+	uint32_t qos_digest; /* of the QoS tables that it was last given; 0 after a reset */
+	uint64_t m_key; /* end ports: the one that it last obeyed */
+	bool pkeys_known;
+	bool ours; /* it has our settings, and has not been reset since */
+	bool in_service; /* end ports: Active and routed, and the SA knows it */
+	bool unconfirmed; /* its neighbour has not been seen since the link became Active */
+};
+
+struct switch_tables {
+	uint8_t info[SMP_DATA]; /* SwitchInfo as last read or written */
+	uint8_t *lft; /* the forwarding table in force, by LID */
+	uint32_t lft_size; /* a whole number of blocks; other LIDs are dropped */
+	uint32_t route_index; /* in the graph that was last built */
+
+	/* The rest is the manager's own. */
+	uint8_t tree_ports[ROUTE_TREES]; /* towards the root of each multicast tree; 0 at the root
+					  */
+	uint64_t known_blocks[ROUTE_BLOCK_WORDS]; /* where `lft` is what the switch holds */
+	uint64_t stale_blocks[ROUTE_BLOCK_WORDS]; /* where it may differ from the plan */
+	struct port *entry; /* where directed routes come in */
+	bool routed; /* it is in the plan */
+	bool running; /* it has an Active link, so its tables may be carrying traffic */
+	struct multicast_switch *multicast; /* freed by multicast_switch_gone */
+};
+
+struct node {
+	uint64_t guid;
+	uint8_t info[NODE_INFO_SIZE]; /* NodeInfo, as read through any one port */
+	uint8_t description[SMP_DATA]; /* as it came: any bytes, perhaps with no end */
+	char name[NAME_SIZE]; /* safe to print: from the name map, description or GUID */
+	uint8_t type; /* enum node_type */
+	uint8_t port_count;
+	bool present; /* reachable now; departed nodes are remembered until forgotten */
+	bool silent; /* its link is up, but it has stopped answering */
+	uint32_t index; /* in the fabric's list */
+	struct port *ports; /* 0 to port_count; an adapter's or router's port 0 is unused */
+	struct switch_tables *tables; /* switches */
+
+	/* The rest is the manager's own. */
+	struct pace pace;
+	uint8_t hops; /* switches: the length of the directed route */
+	uint8_t failures; /* requests given up since it last answered a sweep */
+	uint8_t errands_waiting;
+	bool listed, queued, background_queued; /* see sm/core/scheduler.c */
+	struct node *next_queued, *next_background;
+};
+
+struct fabric {
+	struct node **nodes;
+	uint32_t node_count, port_total;
+	struct index nodes_by_guid, ports_by_guid;
+	struct port **by_lid; /* LID_LIMIT entries; a departed port keeps its LIDs */
+	uint16_t top_lid;
+	uint64_t subnet_prefix;
+	struct port *local; /* the manager's own port, if known */
+};
+
+#define FOR_EACH_NODE(each, fabric) \
+	for (struct node *each = fabric_node_at(fabric, 0); each; \
+	     (each) = fabric_node_at(fabric, (each)->index + 1))
+
+/* All ports that exist: from 0 on a switch, otherwise from 1. */
+#define FOR_EACH_PORT(each, of) \
+	for (struct port *each = (of)->ports + !is_switch(of); \
+	     (each) <= (of)->ports + (of)->port_count; (each)++)
+
+#define FOR_EACH_CABLE_PORT(each, of) \
+	for (struct port *each = (of)->ports + 1; (each) <= (of)->ports + (of)->port_count; \
+	     (each)++)
+
+void fabric_init(struct fabric *fabric);
+void fabric_free(struct fabric *fabric);
+
+/* The GUID must be new. NULL past MAX_NODES or MAX_FABRIC_PORTS. */
+struct node *fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_type type,
+			     uint8_t port_count);
+
+/* Frees it. The last node takes its place in the list. */
+void fabric_remove_node(struct fabric *fabric, struct node *node);
+
+struct node *fabric_node(const struct fabric *fabric, uint64_t node_guid);
+struct port *fabric_port(const struct fabric *fabric, uint64_t port_guid);
+void fabric_set_port_guid(struct fabric *fabric, struct port *port, uint64_t guid);
+
+/* The range must fit and be no other port's; LID 0 takes the port's LIDs away. */
+void fabric_set_lid(struct fabric *fabric, struct port *port, uint16_t lid, uint8_t lmc);
+
+/* Records a cable, in place of any that either port had. */
+void port_connect(struct port *a, struct port *b);
+void port_disconnect(struct port *port);
+
+/* Names it `mapped_name` if that is not NULL, or else by its description. */
+void node_set_name(struct node *node, const char *mapped_name);
+
+/* Grows the table to hold at least that many LIDs; new entries drop. */
+void switch_grow_table(struct node *sw, uint32_t lids);
+
+/* Adapters and routers, but not the aggregation node inside a switch. */
+bool is_host(const struct node *node);
+
+/* "leaf1[7]", or the bare name for port 0 and for an adapter's only port. */
+struct label {
+	char text[NAME_SIZE + sizeof("[254]")];
+};
+
+struct label port_label(const struct port *port);
+const char *port_fault_text(enum port_fault fault);
+
+static inline struct node *fabric_node_at(const struct fabric *fabric, uint32_t index)
+{
+	return index < fabric->node_count ? fabric->nodes[index] : NULL;
+}
+
+static inline struct port *fabric_port_at_lid(const struct fabric *fabric, unsigned int lid)
+{
+	return lid < LID_LIMIT ? fabric->by_lid[lid] : NULL;
+}
+
+static inline bool is_switch(const struct node *node)
+{
+	return node->type == NODE_SWITCH;
+}
+
+static inline bool is_end_port(const struct port *port)
+{
+	return is_switch(port->node) == (port->number == 0);
+}
+
+/* The port that holds this one's LID, keys and capabilities. */
+static inline struct port *end_port_of(const struct port *port)
+{
+	return &port->node->ports[is_switch(port->node) ? 0 : port->number];
+}
+
+static inline uint64_t port_capabilities(const struct port *port)
+{
+	return capabilities_in(end_port_of(port)->info);
+}
+
+/* A cable between two different switches. */
+static inline bool is_trunk(const struct port *port)
+{
+	return port->peer && port->peer->node != port->node && is_switch(port->node) &&
+	       is_switch(port->peer->node);
+}
+
+/* An end port that is part of the fabric now. */
+static inline bool is_attached(const struct port *port)
+{
+	return is_end_port(port) && port->node->present && (port->number == 0 || port->peer);
+}
+
+static inline uint8_t switch_port_for(const struct node *sw, unsigned int lid)
+{
+	return lid < sw->tables->lft_size ? sw->tables->lft[lid] : ROUTE_NO_PORT;
+}

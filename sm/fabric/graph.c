@@ -1,0 +1,96 @@
+/* Turns a fabric into the graph that routing works on. */
+#include "sm/fabric/graph.h"
+
+#include "sm/base/memory.h"
+
+static bool is_avoided(const struct port *port)
+{
+	return port->drained || port->held_down || port->node->ports[0].drained ||
+	       port->node->silent;
+}
+
+static void add_link(struct fabric_graph *built, struct port *port)
+{
+	const struct port *peer = port->peer;
+	/* The ends may disagree in a capture, and both directions must weigh the same. */
+	uint32_t here = link_rate_mbps(port->rate), there = link_rate_mbps(peer->rate);
+	uint32_t gbps = (here < there ? here : there) / 1000;
+
+	built->link_ports[built->graph.link_count] = port;
+	built->graph.links[built->graph.link_count++] = (struct route_link){
+		.far = peer->node->tables->route_index,
+		.gbps = gbps ? gbps : 1,
+		.port = port->number,
+		.far_port = peer->number,
+		.avoid = is_avoided(port) || is_avoided(peer),
+	};
+}
+
+static void add_end(struct fabric_graph *built, struct port *end, const struct port *on_switch)
+{
+	if (!end->lid)
+		return;
+	built->end_ports[built->graph.end_count] = end;
+	built->graph.ends[built->graph.end_count++] = (struct route_end){
+		.sw = on_switch->node->tables->route_index,
+		.lid = end->lid,
+		.lmc = end->lmc,
+		.port = on_switch->number,
+		.is_host = is_host(end->node),
+	};
+}
+
+static void add_switch(struct fabric_graph *built, struct node *node)
+{
+	uint32_t first_link = built->graph.link_count;
+
+	add_end(built, node->ports, node->ports);
+	FOR_EACH_CABLE_PORT(port, node) {
+		if (!port->peer || !port->peer->node->present)
+			continue;
+		if (!is_switch(port->peer->node))
+			add_end(built, port->peer, port);
+		else if (is_trunk(port) && !port->fault && !port->peer->fault)
+			add_link(built, port);
+	}
+	built->graph.switches[node->tables->route_index] = (struct route_switch){
+		.guid = node->guid,
+		.first_link = first_link,
+		.link_count = built->graph.link_count - first_link,
+		.table = node->tables->lft,
+		.table_size = node->tables->lft_size,
+	};
+}
+
+void fabric_graph_build(struct fabric_graph *built, struct fabric *fabric)
+{
+	struct route_graph *graph = &built->graph;
+	size_t ports = 0;
+
+	*built = (struct fabric_graph){ 0 };
+	FOR_EACH_NODE(node, fabric) {
+		if (!is_switch(node) || !node->present)
+			continue;
+		node->tables->route_index = graph->switch_count;
+		*APPEND(built->switches, graph->switch_count) = node;
+		ports += node->port_count + 1U;
+	}
+	graph->switches = allocate(graph->switch_count, sizeof(*graph->switches));
+	graph->links = reallocate(NULL, ports, sizeof(*graph->links));
+	graph->ends = reallocate(NULL, ports, sizeof(*graph->ends));
+	built->link_ports = reallocate(NULL, ports, sizeof(*built->link_ports));
+	built->end_ports = reallocate(NULL, ports, sizeof(*built->end_ports));
+	for (uint32_t i = 0; i < graph->switch_count; i++)
+		add_switch(built, built->switches[i]);
+}
+
+void fabric_graph_free(struct fabric_graph *built)
+{
+	free(built->graph.switches);
+	free(built->graph.links);
+	free(built->graph.ends);
+	free(built->switches);
+	free(built->link_ports);
+	free(built->end_ports);
+	*built = (struct fabric_graph){ 0 };
+}

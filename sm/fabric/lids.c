@@ -1,0 +1,203 @@
+/* Decides which LIDs each port has, and remembers them for ports that are away. */
+#include "sm/fabric/lids.h"
+
+#include "sm/base/memory.h"
+
+void lid_book_init(struct lid_book *book)
+{
+	*book = (struct lid_book){ .owner = allocate(LID_LIMIT, sizeof(*book->owner)) };
+}
+
+void lid_book_free(struct lid_book *book)
+{
+	index_clear(&book->by_guid);
+	free(book->owner);
+	book->owner = NULL;
+}
+
+uint16_t lid_book_find(const struct lid_book *book, uint64_t guid)
+{
+	const uint64_t *first = index_find(&book->by_guid, guid);
+
+	return first ? first - book->owner : 0;
+}
+
+void lid_book_erase(struct lid_book *book, uint64_t guid)
+{
+	unsigned int lid = lid_book_find(book, guid);
+
+	if (!lid)
+		return;
+	index_remove(&book->by_guid, &book->owner[lid]);
+	for (; lid < LID_LIMIT && book->owner[lid] == guid; lid++)
+		book->owner[lid] = 0;
+	book->changed = true;
+}
+
+static bool book_has(const struct lid_book *book, uint64_t guid, unsigned int lid, unsigned int end)
+{
+	return lid_book_find(book, guid) == lid && book->owner[end - 1] == guid &&
+	       (end == LID_LIMIT || book->owner[end] != guid);
+}
+
+void lid_book_enter(struct lid_book *book, uint64_t guid, uint16_t lid, uint8_t lmc)
+{
+	unsigned int end = lid + (1U << lmc);
+
+	if (book_has(book, guid, lid, end))
+		return;
+	lid_book_erase(book, guid);
+	for (unsigned int each = lid; each < end; each++)
+		lid_book_erase(book, book->owner[each]);
+	for (unsigned int each = lid; each < end; each++)
+		book->owner[each] = guid;
+	index_add(&book->by_guid, &book->owner[lid]);
+	book->changed = true;
+}
+
+uint32_t lids_capacity(const struct fabric *fabric)
+{
+	uint32_t capacity = LID_LIMIT;
+
+	FOR_EACH_NODE(node, fabric) {
+		if (!is_switch(node) || !node->present)
+			continue;
+		uint32_t own = field(node->tables->info, IB_SW_LINEAR_FDB_CAP_F);
+		if (own && own < capacity)
+			capacity = own;
+	}
+	return capacity;
+}
+
+struct assignment {
+	struct fabric *fabric;
+	struct lid_book *book;
+	uint8_t lmc;
+	uint32_t capacity;
+	struct port **waiting;
+	size_t waiting_count;
+};
+
+/* Whose LIDs a port may take. */
+enum claim { CLAIM_UNOWNED, CLAIM_FROM_ABSENT };
+
+static bool is_free_for(const struct assignment *job, const struct port *port, unsigned int lid,
+			enum claim claim)
+{
+	const struct port *holder = job->fabric->by_lid[lid];
+	uint64_t owner = job->book->owner[lid];
+
+	if (holder && is_attached(holder))
+		return false;
+	return claim == CLAIM_FROM_ABSENT || !owner || owner == port->guid;
+}
+
+static bool try_lid(struct assignment *job, struct port *port, unsigned int lid, enum claim claim)
+{
+	uint8_t lmc = is_switch(port->node) ? 0 : job->lmc;
+	unsigned int count = 1U << lmc;
+
+	if (port->lid || !lid || lid % count || lid + count > job->capacity)
+		return false;
+	for (unsigned int i = 0; i < count; i++)
+		if (!is_free_for(job, port, lid + i, claim))
+			return false;
+	for (unsigned int i = 0; i < count; i++)
+		if (job->fabric->by_lid[lid + i])
+			fabric_set_lid(job->fabric, job->fabric->by_lid[lid + i], 0, 0);
+	fabric_set_lid(job->fabric, port, lid, lmc);
+	lid_book_enter(job->book, port->guid, lid, lmc);
+	if (port->fault == FAULT_NO_LID)
+		port->fault = FAULT_NONE;
+	return true;
+}
+
+static bool has_hosts(const struct node *sw)
+{
+	FOR_EACH_CABLE_PORT(port, sw)
+		if (port->peer && is_host(port->peer->node))
+			return true;
+	return false;
+}
+
+/* Leaves come first, each with its adapters by port and then itself. */
+static int by_place(const void *a, const void *b)
+{
+	const struct port *ports[] = { *(struct port *const *)a, *(struct port *const *)b };
+	const struct port *on[2];
+
+	for (int i = 0; i < 2; i++)
+		on[i] = ports[i]->number ? ports[i]->peer : ports[i];
+	if (on[0]->node == on[1]->node)
+		return (uint8_t)(on[0]->number - 1) - (uint8_t)(on[1]->number - 1);
+	int order = has_hosts(on[1]->node) - has_hosts(on[0]->node);
+	return order ? order : compare_u64(on[0]->node->guid, on[1]->node->guid);
+}
+
+static void list_waiting(struct assignment *job)
+{
+	FOR_EACH_NODE(node, job->fabric)
+		FOR_EACH_PORT(port, node)
+			if (is_attached(port) && !port->lid && port->guid)
+				*APPEND(job->waiting, job->waiting_count) = port;
+	sort(job->waiting, job->waiting_count, sizeof(*job->waiting), by_place);
+}
+
+static bool is_live(const struct port *port)
+{
+	return port->number ? port->state == PORT_ACTIVE : port->node->tables->running;
+}
+
+/*
+ * A LID that is carrying traffic outranks the book, which may be older than another manager's
+ * work. One that is only left over in an idle port does not.
+ */
+static void keep_old_lids(struct assignment *job)
+{
+	enum { LIVE_AS_BOOKED, LIVE, BOOKED, LEFT_OVER, PASSES };
+
+	for (int pass = 0; pass < PASSES; pass++) {
+		for (size_t i = 0; i < job->waiting_count; i++) {
+			struct port *port = job->waiting[i];
+			unsigned int found = field(port->info, IB_PORT_LID_F);
+
+			if (pass == BOOKED)
+				try_lid(job, port, lid_book_find(job->book, port->guid),
+					CLAIM_UNOWNED);
+			else if (pass == LEFT_OVER || is_live(port))
+				try_lid(job, port, found,
+					pass == LIVE ? CLAIM_FROM_ABSENT : CLAIM_UNOWNED);
+		}
+	}
+}
+
+static void give_new_lids(struct assignment *job, enum claim claim)
+{
+	/* Switches take single LIDs, and so fill the gaps that aligned ranges leave. */
+	unsigned int next_single = 1, next_range = 1;
+
+	for (size_t i = 0; i < job->waiting_count; i++) {
+		struct port *port = job->waiting[i];
+		unsigned int *next = is_switch(port->node) && job->lmc ? &next_single : &next_range;
+
+		while (!port->lid && *next < job->capacity)
+			try_lid(job, port, (*next)++, claim);
+	}
+}
+
+void lids_assign(struct fabric *fabric, struct lid_book *book, uint8_t lmc)
+{
+	struct assignment job = {
+		.fabric = fabric, .book = book, .lmc = lmc, .capacity = lids_capacity(fabric)
+	};
+
+	list_waiting(&job);
+	keep_old_lids(&job);
+	give_new_lids(&job, CLAIM_UNOWNED);
+	/* Those of departed ports go last: hosts may still have them cached. */
+	give_new_lids(&job, CLAIM_FROM_ABSENT);
+	for (size_t i = 0; i < job.waiting_count; i++)
+		if (!job.waiting[i]->lid)
+			job.waiting[i]->fault = FAULT_NO_LID;
+	free(job.waiting);
+}

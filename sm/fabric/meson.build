@@ -1,0 +1,1 @@
+sm_sources += files('fabric.c', 'graph.c', 'lids.c')

@@ -1,0 +1,61 @@
+/* Subnet administration and multicast, as the rest of the core sees them. */
+#pragma once
+
+#include "sm/core/chores.h"
+
+struct sa *sa_create(void);
+void sa_destroy(struct sm *sm);
+
+/* Takes any packet of the SA's class, in any role, and at most queues it. */
+void sa_receive(struct sm *sm, const struct packet *packet);
+
+/* Does a millisecond's work at most, and says when to call again. */
+uint64_t sa_run(struct sm *sm);
+
+/*
+ * Called whenever policy_settle has been. The first call after sa_create or sa_stop opens the SA.
+ * Hosts are told to reregister only after it, but ask at once: ports come into service later.
+ */
+void sa_serve(struct sm *sm);
+
+/* We are master no more: forgets all members, services and subscriptions, and falls silent. */
+void sa_stop(struct sm *sm);
+
+/* port->in_service has changed. A port that is reset leaves service before it enters again. */
+void sa_port_changed(struct sm *sm, struct port *port);
+
+/* Brings sm->stored.groups up to date. */
+void sa_store_groups(struct sm *sm);
+
+/* A switch is new to us, or its tables can no longer be trusted. See tables->running. */
+void multicast_switch_found(struct sm *sm, struct node *sw);
+
+/* It has left the fabric. Nothing may refer to it afterwards. */
+void multicast_switch_gone(struct sm *sm, struct node *sw);
+
+/* A new plan is in force: cables and tables->tree_ports may have changed. */
+void multicast_replanned(struct sm *sm);
+
+/*
+ * Called in each round once the unicast tables are in place, and again when the chores that it
+ * added are done, until it returns false. To have a round come, make multicast_chore due.
+ */
+bool multicast_next_pass(struct sm *sm);
+
+extern const struct chore multicast_chore;
+
+/* For reports. */
+struct group_facts {
+	uint8_t mgid[16];
+	uint16_t mlid, pkey;
+	uint32_t qkey;
+	uint8_t mtu, rate, sl;
+	size_t member_count;
+	const struct group_member {
+		struct port *port;
+		uint8_t join_state;
+	} * members;
+};
+
+void sa_each_group(const struct sm *sm, void (*visit)(void *, const struct group_facts *),
+		   void *context);
