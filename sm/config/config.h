@@ -8,6 +8,8 @@
 
 #include "routing/router.h"
 
+#define DEFAULT_STATE_DIR "/var/lib/ibsm"
+
 enum { DEFAULT_PKEY = 0x7fff, PKEY_FULL = 0x8000, LMC_UNSET = 255 };
 
 /* A multicast group that exists whether or not it has members. */
@@ -33,7 +35,7 @@ struct config {
 	char *ca; /* NULL, 0 and -1: the first InfiniBand port */
 	uint64_t guid;
 	int port;
-	bool once, dry_run, check_config;
+	bool once, dry_run, check_config, help, version;
 
 	enum route_engine routing;
 	uint8_t priority;
@@ -48,6 +50,9 @@ struct config {
 	uint64_t m_key; /* 0 is no protection */
 	uint16_t m_key_lease; /* seconds; 60 */
 	uint8_t m_key_protection; /* the level, 0 to 3; 1 */
+
+	char *file, *partitions_file, *names_file; /* NULL unless named */
+	struct names *names;
 
 	struct partition *partitions; /* none: as the fabric has them */
 	size_t partition_count;

@@ -1,0 +1,1 @@
+sm_sources += files('config.c', 'names.c', 'options.c', 'settings.c')

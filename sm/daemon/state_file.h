@@ -1,9 +1,8 @@
 /* The stored state on disk: one file for each port, replaced whole. */
 #pragma once
 
+#include "sm/config/config.h"
 #include "sm/core/stored.h"
-
-#define DEFAULT_STATE_DIR "/var/lib/ibsm"
 
 /* Read by a manager that has no file of its own yet. */
 #define IMPORTED_STATE_NAME "imported.state"

@@ -1,0 +1,144 @@
+/* The one table of options, and the command line. */
+#include "sm/config/options.h"
+
+#include <arpa/inet.h>
+#include <string.h>
+
+#include "mad/wire.h"
+
+enum { DAY = 86400, HELP_COLUMN = 28 };
+
+static void read_prefix(struct reader *reader, const struct setting *setting, void *value,
+			char *text)
+{
+	uint64_t *prefix = value;
+	char *mask = strchr(text, '/');
+	uint8_t address[16];
+
+	if (mask && !strcmp(mask, "/64"))
+		*mask = '\0';
+	if (inet_pton(AF_INET6, text, address) == 1 && !get_be(address + 8, 8))
+		*prefix = get_be(address, 8);
+	else if (!text_guid(text, prefix))
+		*prefix = 0;
+	/* A first byte of 0xff would make every GID a multicast address. */
+	if (!(*prefix >> 56) || *prefix >> 56 == 0xff)
+		complain(reader,
+			 "%s must look like 0xfe80000000000001 or fe80:0:0:1::, not '%.64s'",
+			 setting->name, text);
+}
+
+#define AT(member) FIELD(struct config, member)
+
+const struct setting options[] = {
+	{ "config", read_path, AT(file), .place = FLAG_ONLY, .argument = "FILE",
+	  .help = "the configuration (" DEFAULT_CONFIG_FILE ")" },
+	{ "state-dir", read_path, AT(state_dir), .argument = "DIR",
+	  .help = "where LIDs are remembered (" DEFAULT_STATE_DIR ")" },
+	{ "socket", read_path, AT(socket), .argument = "PATH",
+	  .help = "for ibsmquery (/run/ibsm/PORTGUID.sock)" },
+	{ "guid", read_guid, AT(guid), .argument = "GUID",
+	  .help = "the local port to use (the first InfiniBand port)" },
+	{ "ca", read_text, AT(ca), .argument = "NAME", .help = "or the local adapter, by name" },
+	{ "port", read_number, AT(port), .most = MAX_PORTS, .argument = "N",
+	  .help = "and its port, by number" },
+	{ "priority", read_number, AT(priority), .most = 15, .argument = "0-15",
+	  .help = "the manager with the highest becomes master (0)" },
+	{ "routing", read_choice, AT(routing), .argument = "updn|minhop",
+	  .help = "minhop is shorter on some fabrics, but can deadlock (updn)" },
+	{ "lmc", read_number, AT(lmc), .most = 7, .argument = "N",
+	  .help = "give each host port 2^N LIDs (as found, or 0)" },
+	{ "subnet-prefix", read_prefix, AT(subnet_prefix), .argument = "PREFIX",
+	  .help = "the upper half of every GID (as found, or fe80::)" },
+	{ "partitions", read_path, AT(partitions_file), .argument = "FILE",
+	  .help = "read partitions from an OpenSM partitions.conf" },
+	{ "node-name-map", read_path, AT(names_file), .argument = "FILE",
+	  .help = "name nodes by GUID" },
+	{ "sweep-interval", read_number, AT(sweep_interval), .least = 1, .most = DAY,
+	  .argument = "SECONDS", .help = "between checks for unreported changes (10)" },
+	{ "master-timeout", read_number, AT(master_timeout), .least = 1, .most = DAY,
+	  .argument = "SECONDS", .help = "how long a standby waits for a silent master (30)" },
+	{ "counter-interval", read_number, AT(counter_interval), .most = DAY, .argument = "SECONDS",
+	  .help = "between readings of port counters; 0 is never (60)" },
+	{ "max-path-gbps", read_number, AT(max_path_gbps), .most = 100000, .argument = "N",
+	  .help = "the highest rate to give in a path; 0 is no limit (0)" },
+	{ "sm-key", read_secret, AT(sm_key), .place = FILE_ONLY },
+	{ "sa-key", read_secret, AT(sa_key), .least = 1, .place = FILE_ONLY },
+	{ "m-key", read_secret, AT(m_key), .place = FILE_ONLY },
+	{ "m-key-lease", read_number, AT(m_key_lease), .most = UINT16_MAX, .place = FILE_ONLY },
+	{ "m-key-protection", read_number, AT(m_key_protection), .most = 3, .place = FILE_ONLY },
+	{ "once", read_yes_no, AT(once), .place = FLAG_ONLY,
+	  .help = "bring the fabric up, then exit" },
+	{ "dry-run", read_yes_no, AT(dry_run), .place = FLAG_ONLY,
+	  .help = "only read the fabric, and print what would change" },
+	{ "check-config", read_yes_no, AT(check_config), .place = FLAG_ONLY,
+	  .help = "report every error in the configuration, then exit" },
+	{ "help", read_yes_no, AT(help), .place = FLAG_ONLY, .help = "print this, then exit" },
+	{ "version", read_yes_no, AT(version), .place = FLAG_ONLY,
+	  .help = "print the version, then exit" },
+	{ 0 },
+};
+
+/* `following` is the next argument, if any. Returns how many arguments the flag took up. */
+static int flag_read(struct reader *reader, struct config *config, char *flag, char *following)
+{
+	char *name = flag + strspn(flag, "-"), *value = strchr(name, '=');
+	char yes[] = "yes", nothing[] = "";
+
+	if (value)
+		*value++ = '\0';
+	struct suggestion near = { .typed = strcmp(flag, "-h") ? name : "help" };
+	const struct setting *option = setting_find(options, &near);
+
+	if (name == flag)
+		return complain(reader, "unexpected argument '%.64s'; see --help", flag);
+	if (!option && near.best)
+		return complain(reader, "unknown option %.64s; did you mean --%s?", flag,
+				near.best);
+	if (!option)
+		return complain(reader, "unknown option %.64s; see --help", flag);
+	if (option->place == FILE_ONLY)
+		return complain(reader, "set %s in the configuration file: anyone can read flags",
+				option->name);
+	if (value || !option->argument) {
+		setting_apply(reader, option, config, value ? value : yes);
+		return 1;
+	}
+	setting_apply(reader, option, config,
+		      following && strncmp(following, "--", 2) != 0 ? following : nothing);
+	return 2;
+}
+
+bool flags_read(struct reader *reader, struct config *config, int argc, char **argv)
+{
+	unsigned int errors = reader->errors;
+
+	reader->file = NULL;
+	for (int at = 1; at < argc && reader->errors == errors;) {
+		/* Reading cuts the text up, and a reload needs it again. */
+		char *flag = or_die(strdup(argv[at]));
+		char *following = at + 1 < argc ? or_die(strdup(argv[at + 1])) : NULL;
+
+		at += flag_read(reader, config, flag, following);
+		free(flag);
+		free(following);
+	}
+	return reader->errors == errors;
+}
+
+void flags_print_help(FILE *out)
+{
+	fputs("Usage: ibsmd [OPTION]...\n"
+	      "An InfiniBand subnet manager. It stays in the foreground and logs to standard error.\n"
+	      "Flags override the configuration file. Defaults are in brackets.\n\n",
+	      out);
+	for (const struct setting *option = options; option->name; option++) {
+		if (option->place == FILE_ONLY)
+			continue;
+		int width = fprintf(out, "  --%s %s", option->name,
+				    option->argument ? option->argument : "");
+		fprintf(out, "%*s  %s\n", HELP_COLUMN - width, "", option->help);
+	}
+	fputs("\nKeys, partitions, QoS and congestion control are set in the file: see ibsmd.conf(5).\n",
+	      out);
+}

@@ -1,0 +1,14 @@
+/* ibsmd's options: each is a flag, a key of the INI file, or both. */
+#pragma once
+
+#include "sm/config/config.h"
+#include "sm/config/settings.h"
+
+#define DEFAULT_CONFIG_FILE "/etc/ibsm/ibsmd.conf"
+
+extern const struct setting options[];
+
+/* Stops at the first wrong one. */
+bool flags_read(struct reader *reader, struct config *config, int argc, char **argv);
+
+void flags_print_help(FILE *out);
