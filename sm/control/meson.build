@@ -1,0 +1,1 @@
+sm_sources += files('buffer.c', 'request.c', 'snapshot.c', 'status.c')

@@ -3,17 +3,10 @@
 
 #include <ev.h>
 
-#include "sm/core/sm.h"
+#include "sm/control/request.h"
 
 /* Holds PORTGUID.sock, with the GUID as 0x and 16 digits, for each instance. */
 #define DEFAULT_SOCKET_DIR "/run/ibsm"
-
-struct control_hooks {
-	void *context;
-
-	/* Reads the configuration again. On failure nothing changes, and `messages` has why. */
-	bool (*reload)(void *context, FILE *messages);
-};
 
 /*
  * Replaces a socket file that nobody listens on, and refuses one that is in use. The daemon

@@ -1,0 +1,1 @@
+sm_sources += files('counters.c')

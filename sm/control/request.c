@@ -1,0 +1,202 @@
+/* Answers the requests of the control socket, as bytes in and bytes out. */
+#include "sm/control/request.h"
+
+#include "sm/base/memory.h"
+#include "sm/control/status.h"
+#include "sm/core/manager.h"
+
+enum { EVENTS_PER_PIECE = 64 };
+
+struct request {
+	struct sm *sm;
+	const struct control_hooks *hooks;
+	struct reply *reply;
+	json_t *answer;
+	struct problem problem;
+
+	/* The arguments; 0 where absent. */
+	const char *name;
+	uint64_t node;
+	json_int_t port;
+	int follow;
+	unsigned int sections;
+};
+
+static bool send_status(struct request *request)
+{
+	json_object_set_new(request->answer, "status", status_json(request->sm));
+	return true;
+}
+
+static bool send_events(struct request *request)
+{
+	request->reply->then = request->follow ? THEN_FOLLOW : THEN_EVENTS;
+	return true;
+}
+
+static bool send_snapshot(struct request *request)
+{
+	request->reply->then = THEN_SNAPSHOT;
+	return true;
+}
+
+static bool reroute(struct request *request)
+{
+	return sm_reroute(request->sm, &request->problem);
+}
+
+static bool hand_over(struct request *request)
+{
+	return sm_hand_over(request->sm, &request->problem);
+}
+
+static bool drain(struct request *request)
+{
+	return sm_drain(request->sm, request->node, request->port, true, &request->problem);
+}
+
+static bool undrain(struct request *request)
+{
+	return sm_drain(request->sm, request->node, request->port, false, &request->problem);
+}
+
+static bool forget(struct request *request)
+{
+	return sm_forget(request->sm, request->node, &request->problem);
+}
+
+static bool reload(struct request *request)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *messages = or_die(open_memstream(&text, &size));
+	bool loaded = request->hooks->reload(request->hooks->context, messages);
+	json_t *lines = json_array();
+
+	fclose(messages);
+	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+		text_clean(line, strlen(line) + 1, line, strlen(line));
+		if (*line)
+			json_array_append_new(lines, json_string(line));
+	}
+	free(text);
+	json_object_set_new(request->answer, "messages", lines);
+	return loaded || fail(&request->problem, "the configuration has errors; nothing changed");
+}
+
+static const struct handler {
+	const char *name;
+	bool changes;
+	bool (*run)(struct request *request);
+} handlers[] = {
+	{ "status", false, send_status },     { "events", false, send_events },
+	{ "snapshot", false, send_snapshot }, { "reroute", true, reroute },
+	{ "handover", true, hand_over },      { "drain", true, drain },
+	{ "undrain", true, undrain },         { "forget", true, forget },
+	{ "reload", true, reload },
+};
+
+static bool read_sections(struct request *request, const json_t *names)
+{
+	request->sections = names ? 0 : ALL_SECTIONS;
+	if (names && !json_is_array(names))
+		return fail(&request->problem, "\"sections\" must be a list of names");
+	for (size_t i = 0; i < json_array_size(names); i++) {
+		const char *name = json_string_value(json_array_get(names, i));
+		enum section section = name ? section_named(name) : SECTION_COUNT;
+
+		if (section == SECTION_COUNT)
+			return fail(&request->problem, "no section is called %s",
+				    name ? name : "that");
+		request->sections |= 1U << section;
+	}
+	return true;
+}
+
+/* Unknown keys are refused: a misspelt "node" must not turn into "forget everything". */
+static bool read_arguments(struct request *request, json_t *object)
+{
+	json_int_t version = 0;
+	const char *node = NULL;
+	json_t *sections = NULL;
+	json_error_t error;
+
+	if (!json_unpack(object, "{sI}", "version", &version) && version != PROTOCOL_VERSION)
+		return fail(&request->problem, "ibsmd " IBSM_VERSION " speaks only protocol %d",
+			    PROTOCOL_VERSION);
+	if (json_unpack_ex(object, &error, JSON_STRICT, "{sI ss s?s s?I s?b s?o}", "version",
+			   &version, "request", &request->name, "node", &node, "port",
+			   &request->port, "follow", &request->follow, "sections", &sections))
+		return fail(&request->problem, "bad request: %s", error.text);
+	if (node && (!text_number(node, &request->node) || !request->node))
+		return fail(&request->problem, "%s is not a GUID", node);
+	if (request->port < 0 || request->port > MAX_PORTS)
+		return fail(&request->problem, "ports are numbered from 0 to %d", MAX_PORTS);
+	return read_sections(request, sections);
+}
+
+static bool carry_out(struct request *request, bool trusted)
+{
+	for (size_t i = 0; i < COUNT(handlers); i++) {
+		if (strcmp(request->name, handlers[i].name) != 0)
+			continue;
+		if (handlers[i].changes && !trusted)
+			return fail(&request->problem, "only root or ibsmd's own user may %s",
+				    request->name);
+		return handlers[i].run(request);
+	}
+	return fail(&request->problem, "there is no request called %s", request->name);
+}
+
+void reply_begin(struct reply *reply, struct sm *sm, const struct control_hooks *hooks,
+		 bool trusted, const char *text, size_t size)
+{
+	struct request request = { .sm = sm, .hooks = hooks, .reply = reply };
+	json_error_t error;
+	json_t *object = NULL;
+	bool done = false;
+
+	*reply = (struct reply){ 0 };
+	request.answer = json_object();
+	if (size >= REQUEST_SIZE_LIMIT)
+		fail(&request.problem, "a request must be under %d bytes", REQUEST_SIZE_LIMIT);
+	else if ((object = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error)) == NULL)
+		fail(&request.problem, "bad request: %s", error.text);
+	else
+		done = read_arguments(&request, object) && carry_out(&request, trusted);
+	json_decref(object);
+	json_object_set_new(request.answer, "ok", json_boolean(done));
+	if (!done)
+		json_object_set_new(request.answer, "error", json_string(request.problem.text));
+	buffer_add_json(&reply->piece, request.answer);
+	if (reply->then == THEN_SNAPSHOT)
+		snapshot_begin(&reply->snapshot, sm, request.sections, request.node, &reply->piece);
+}
+
+/* A follower that falls behind the history sees a gap in the serials. */
+static void add_events(struct reply *reply, const struct sm *sm)
+{
+	if (reply->next_event < first_event_serial(sm))
+		reply->next_event = first_event_serial(sm);
+	for (int i = 0; i < EVENTS_PER_PIECE && reply->next_event <= sm->events.last_serial; i++)
+		buffer_add_json(&reply->piece,
+				event_json(event_by_serial(&sm->events, reply->next_event++)));
+}
+
+bool reply_continue(struct reply *reply, const struct sm *sm)
+{
+	buffer_free(&reply->piece);
+	if (reply->then == THEN_NOTHING)
+		return false;
+	if (reply->then != THEN_SNAPSHOT)
+		add_events(reply, sm);
+	else if (!snapshot_continue(&reply->snapshot, sm, &reply->piece))
+		reply->then = THEN_NOTHING;
+	return reply->piece.size || reply->then == THEN_FOLLOW;
+}
+
+void reply_free(struct reply *reply)
+{
+	buffer_free(&reply->piece);
+	snapshot_writer_free(&reply->snapshot);
+}

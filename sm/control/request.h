@@ -1,0 +1,31 @@
+/* Answers the requests of the control socket, as bytes in and bytes out. See docs/formats.md. */
+#pragma once
+
+#include "sm/control/snapshot.h"
+#include "sm/core/sm.h"
+
+enum { PROTOCOL_VERSION = 1, REQUEST_SIZE_LIMIT = 4096 };
+
+struct control_hooks {
+	void *context;
+
+	/* Reads the configuration again. On failure nothing changes, and `messages` has why. */
+	bool (*reload)(void *context, FILE *messages);
+};
+
+/* A reply comes in pieces, so that a client that stalls holds little memory. */
+struct reply {
+	struct buffer piece;
+	enum { THEN_NOTHING, THEN_SNAPSHOT, THEN_EVENTS, THEN_FOLLOW } then;
+	struct snapshot_writer snapshot;
+	uint64_t next_event;
+};
+
+/* Carries out the request, and makes the first piece. Only a `trusted` client changes anything. */
+void reply_begin(struct reply *reply, struct sm *sm, const struct control_hooks *hooks,
+		 bool trusted, const char *request, size_t size);
+
+/* Replaces the piece, or returns false at the end. It is empty while a follower has no news. */
+bool reply_continue(struct reply *reply, const struct sm *sm);
+
+void reply_free(struct reply *reply);

@@ -1,0 +1,294 @@
+/* Writes a snapshot. No key but the P_Keys and Q_Keys, which hosts can ask for, goes into it. */
+#include "sm/control/snapshot.h"
+
+#include "sm/base/memory.h"
+#include "sm/control/status.h"
+#include "sm/core/manager.h"
+#include "sm/policy/policy.h"
+#include "sm/sa/sa.h"
+
+enum { SLICE = 128 << 10 };
+
+const struct section_format section_formats[SECTION_COUNT] = {
+	[SECTION_STATUS] = { "status", 1 },
+	[SECTION_EVENTS] = { "events", 1 },
+	[SECTION_NODES] = { "nodes", sizeof(struct node_record) },
+	[SECTION_PORTS] = { "ports", sizeof(struct port_record) },
+	[SECTION_PARTITIONS] = { "partitions", sizeof(struct partition_record) },
+	[SECTION_GROUPS] = { "groups", sizeof(struct group_record) },
+	[SECTION_MEMBERS] = { "members", sizeof(struct member_record) },
+	[SECTION_TABLE] = { "table", 1 },
+	[SECTION_COUNTERS] = { "counters", sizeof(struct counters_record) },
+	[SECTION_PKEYS] = { "pkeys", sizeof(struct pkey_record) },
+	[SECTION_END] = { "end", sizeof(struct end_record) },
+};
+
+enum section section_named(const char *name)
+{
+	enum section section = 0;
+
+	while (section < SECTION_COUNT && strcmp(name, section_formats[section].name) != 0)
+		section++;
+	return section;
+}
+
+static void *add_record(struct buffer *out, size_t size)
+{
+	return memset(buffer_extend(out, size), 0, size);
+}
+
+static void put_text(uint8_t *to, size_t size, const char *text)
+{
+	memcpy(to, text, strnlen(text, size));
+}
+
+static void write_status(struct buffer *out, const struct sm *sm)
+{
+	buffer_add_json(out, status_json(sm));
+}
+
+static void write_events(struct buffer *out, const struct sm *sm)
+{
+	for (uint64_t serial = first_event_serial(sm); serial <= sm->events.last_serial; serial++)
+		buffer_add_json(out, event_json(event_by_serial(&sm->events, serial)));
+}
+
+static void write_nodes(struct buffer *out, const struct sm *sm)
+{
+	FOR_EACH_NODE(node, &sm->fabric) {
+		struct node_record *record = add_record(out, sizeof(*record));
+
+		PUT(record->guid, node->guid);
+		record->type = node->type;
+		record->port_count = node->port_count;
+		record->flags = node->present * NODE_PRESENT | node->silent * NODE_SILENT;
+		memcpy(record->info, node->info, sizeof(record->info));
+		memcpy(record->description, node->description, sizeof(record->description));
+		put_text(record->name, sizeof(record->name), node->name);
+	}
+}
+
+static void fill_port(struct port_record *record, const struct port *port)
+{
+	const struct port *far = port->peer ? port->peer : port->last_peer;
+
+	PUT(record->guid, port->guid);
+	PUT(record->lid, port->lid);
+	record->lmc = port->lmc;
+	record->state = port->state;
+	record->fault = port->fault;
+	record->lanes = port->rate.lanes;
+	record->speed = port->rate.speed;
+	record->flags |= port->drained * PORT_DRAINED | port->held_down * PORT_HELD_DOWN;
+	if (far) {
+		record->flags |= port->peer ? PORT_LINKED : PORT_LOST_LINK;
+		PUT(record->far_node, far->node->index);
+		record->far_port = far->number;
+	}
+	PUT(record->link_losses, port->link_losses);
+	memcpy(record->info, port->info + M_KEY_SIZE, sizeof(record->info));
+}
+
+static void write_ports(struct buffer *out, const struct sm *sm)
+{
+	FOR_EACH_NODE(node, &sm->fabric) {
+		FOR_EACH_PORT(port, node) {
+			struct port_record *record = add_record(out, sizeof(*record));
+
+			record->flags = port == sm->fabric.local ? PORT_LOCAL : 0;
+			fill_port(record, port);
+		}
+	}
+}
+
+static void write_partitions(struct buffer *out, const struct sm *sm)
+{
+	size_t count;
+	const struct partition *partitions = policy_partitions(sm, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		struct partition_record *record = add_record(out, sizeof(*record));
+
+		put_text(record->name, sizeof(record->name), partitions[i].name);
+		PUT(record->pkey, partitions[i].pkey);
+		record->sl = partitions[i].sl;
+	}
+}
+
+static void write_group(void *out, const struct group_facts *group)
+{
+	struct group_record *record = add_record(out, sizeof(*record));
+
+	memcpy(record->mgid, group->mgid, sizeof(record->mgid));
+	PUT(record->mlid, group->mlid);
+	PUT(record->pkey, group->pkey);
+	PUT(record->qkey, group->qkey);
+	record->mtu = group->mtu;
+	record->rate = group->rate;
+	record->sl = group->sl;
+	PUT(record->member_count, group->member_count);
+}
+
+static void write_groups(struct buffer *out, const struct sm *sm)
+{
+	sa_each_group(sm, write_group, out);
+}
+
+static void write_group_members(void *out, const struct group_facts *group)
+{
+	for (size_t i = 0; i < group->member_count; i++) {
+		struct member_record *record = add_record(out, sizeof(*record));
+
+		PUT(record->port_guid, group->members[i].port->guid);
+		record->join_state = group->members[i].join_state;
+	}
+}
+
+static void write_members(struct buffer *out, const struct sm *sm)
+{
+	sa_each_group(sm, write_group_members, out);
+}
+
+static void write_table(struct buffer *out, const struct node *node)
+{
+	const struct switch_tables *tables = node->tables;
+
+	if (tables && tables->lft_size)
+		memcpy(buffer_extend(out, tables->lft_size), tables->lft, tables->lft_size);
+}
+
+static void fill_counters(struct counters_record *record, const struct port_counters *counters,
+			  uint32_t now_ms)
+{
+	record->flags = counters->flags;
+	record->readings = counters->readings;
+	record->data_readings = counters->data_readings;
+	PUT(record->age_ms, now_ms - counters->read_ms);
+	PUT(record->interval_ms, counters->interval_ms);
+	PUT(record->cable_errors, counters->cable_errors);
+	PUT(record->quiet_seconds, counters->quiet_seconds);
+	for (int age = 0; age < READINGS; age++) {
+		struct reading_record *reading = &record->reading[age];
+
+		PUT(reading->sent, counters->sent[age]);
+		PUT(reading->received, counters->received[age]);
+		PUT(reading->wait, counters->wait[age]);
+		for (int i = 0; i < ERROR_COUNTERS; i++)
+			PUT(reading->errors[i], counters->errors[age][i]);
+	}
+}
+
+static void write_counters(struct buffer *out, const struct node *node, uint64_t now)
+{
+	FOR_EACH_CABLE_PORT(port, node) {
+		if (!port->counters)
+			continue;
+		struct counters_record *record = add_record(out, sizeof(*record));
+
+		record->port = port->number;
+		fill_counters(record, port->counters, (uint32_t)(now / MILLISECONDS));
+	}
+}
+
+static void write_pkeys(struct buffer *out, const struct node *node)
+{
+	FOR_EACH_PORT(port, node) {
+		for (unsigned int i = 0; is_end_port(port) && i < port->pkey_count; i++) {
+			struct pkey_record *record = add_record(out, sizeof(*record));
+
+			record->port = port->number;
+			PUT(record->pkey, port->pkeys[i]);
+		}
+	}
+}
+
+/* Returns where the records will start. */
+static size_t open_section(struct buffer *out)
+{
+	add_record(out, sizeof(struct section_header));
+	return out->size;
+}
+
+/* An empty section is left out. */
+static void close_section(struct buffer *out, size_t start, enum section section, uint64_t guid)
+{
+	const struct section_format *format = &section_formats[section];
+	struct section_header *header = (struct section_header *)(out->bytes + start) - 1;
+
+	put_text(header->name, sizeof(header->name), format->name);
+	PUT(header->node_guid, guid);
+	PUT(header->record_size, format->record_size);
+	PUT(header->record_count, (out->size - start) / format->record_size);
+	if (out->size == start)
+		out->size -= sizeof(*header);
+}
+
+void snapshot_begin(struct snapshot_writer *writer, const struct sm *sm, unsigned int sections,
+		    uint64_t only_guid, struct buffer *out)
+{
+	static void (*const writers[SECTION_TABLE])(struct buffer *, const struct sm *) = {
+		write_status,     write_events, write_nodes,   write_ports,
+		write_partitions, write_groups, write_members,
+	};
+	struct snapshot_header *header = add_record(out, sizeof(*header));
+
+	put_text(header->magic, sizeof(header->magic), SNAPSHOT_MAGIC);
+	PUT(header->version, SNAPSHOT_VERSION);
+	for (enum section section = 0; section < SECTION_TABLE; section++) {
+		size_t start = open_section(out);
+
+		if (sections >> section & 1)
+			writers[section](out, sm);
+		close_section(out, start, section, 0);
+	}
+	*writer = (struct snapshot_writer){ .sections = sections,
+					    .blocks_at_start = sm->totals.blocks };
+	if (only_guid)
+		*APPEND(writer->guids, writer->guid_count) = only_guid;
+	else if (sections >> SECTION_TABLE)
+		FOR_EACH_NODE(node, &sm->fabric)
+			*APPEND(writer->guids, writer->guid_count) = node->guid;
+}
+
+static void write_node_sections(struct buffer *out, const struct sm *sm, const struct node *node,
+				unsigned int sections)
+{
+	for (enum section section = SECTION_TABLE; section < SECTION_END; section++) {
+		if (!(sections >> section & 1))
+			continue;
+		size_t start = open_section(out);
+
+		if (section == SECTION_TABLE)
+			write_table(out, node);
+		else if (section == SECTION_COUNTERS)
+			write_counters(out, node, sm->now);
+		else
+			write_pkeys(out, node);
+		close_section(out, start, section, node->guid);
+	}
+}
+
+bool snapshot_continue(struct snapshot_writer *writer, const struct sm *sm, struct buffer *out)
+{
+	for (; writer->next < writer->guid_count; writer->next++) {
+		const struct node *node = fabric_node(&sm->fabric, writer->guids[writer->next]);
+
+		if (out->size >= SLICE)
+			return true;
+		if (node)
+			write_node_sections(out, sm, node, writer->sections);
+	}
+	size_t start = open_section(out);
+	struct end_record *end = add_record(out, sizeof(*end));
+
+	end->tables_changed =
+		(writer->sections & SECTION(TABLE)) && sm->totals.blocks != writer->blocks_at_start;
+	close_section(out, start, SECTION_END, 0);
+	return false;
+}
+
+void snapshot_writer_free(struct snapshot_writer *writer)
+{
+	free(writer->guids);
+	*writer = (struct snapshot_writer){ 0 };
+}

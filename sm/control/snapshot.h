@@ -1,0 +1,120 @@
+/* The snapshot: what the manager knows, as sections of flat records. See docs/formats.md. */
+#pragma once
+
+#include "sm/control/buffer.h"
+#include "sm/fabric/counters.h"
+#include "sm/fabric/fabric.h"
+
+struct sm;
+
+#define SNAPSHOT_MAGIC "IBSMSNAP"
+enum { SNAPSHOT_VERSION = 1 };
+
+enum section {
+	SECTION_STATUS,
+	SECTION_EVENTS,
+	SECTION_NODES,
+	SECTION_PORTS,
+	SECTION_PARTITIONS,
+	SECTION_GROUPS,
+	SECTION_MEMBERS,
+	/* One of each for every node that has any. */
+	SECTION_TABLE,
+	SECTION_COUNTERS,
+	SECTION_PKEYS,
+	SECTION_END,
+	SECTION_COUNT,
+};
+
+#define SECTION(name) (1U << SECTION_##name)
+#define ALL_SECTIONS ((1U << SECTION_COUNT) - 1)
+
+/* Records are made of bytes alone, so they have no padding. Numbers are big-endian. */
+#define GET(member) get_be(member, sizeof(member))
+#define PUT(member, value) put_be(member, sizeof(member), value)
+
+struct snapshot_header {
+	uint8_t magic[8], version[4];
+};
+
+struct section_header {
+	uint8_t name[12];
+	uint8_t node_guid[8]; /* in the sections about one node */
+	uint8_t record_size[4], record_count[4];
+};
+
+enum { NODE_PRESENT = 1, NODE_SILENT = 2 };
+
+struct node_record {
+	uint8_t guid[8], type, port_count, flags;
+	uint8_t info[NODE_INFO_SIZE], description[SMP_DATA], name[NAME_SIZE - 1];
+};
+
+enum { PORT_LINKED = 1, PORT_LOST_LINK = 2, PORT_DRAINED = 4, PORT_HELD_DOWN = 8, PORT_LOCAL = 16 };
+enum { M_KEY_SIZE = 8 };
+
+/* In the order of the nodes: from port 0 on a switch, otherwise from port 1. */
+struct port_record {
+	uint8_t guid[8], lid[2], lmc, state, fault, lanes, speed, flags;
+	uint8_t far_node[4], far_port, link_losses[4];
+	uint8_t info[SMP_DATA - M_KEY_SIZE]; /* PortInfo, from after its M_Key */
+};
+
+struct partition_record {
+	uint8_t name[64], pkey[2], sl;
+};
+
+struct group_record {
+	uint8_t mgid[16], mlid[2], pkey[2], qkey[4], mtu, rate, sl, member_count[4];
+};
+
+/* In the order of the groups. */
+struct member_record {
+	uint8_t port_guid[8], join_state;
+};
+
+struct counters_record {
+	uint8_t port, flags, readings, data_readings;
+	uint8_t age_ms[4], interval_ms[4], cable_errors[2], quiet_seconds[2];
+	struct reading_record {
+		uint8_t sent[8], received[8], wait[4], errors[ERROR_COUNTERS][2];
+	} reading[READINGS];
+};
+
+struct pkey_record {
+	uint8_t port, pkey[2];
+};
+
+struct end_record {
+	uint8_t tables_changed; /* while they were being sent */
+};
+
+struct section_format {
+	const char *name;
+	size_t record_size;
+};
+
+extern const struct section_format section_formats[SECTION_COUNT];
+
+/* SECTION_COUNT if there is none of that name. */
+enum section section_named(const char *name);
+
+/*
+ * The topology is copied at once. Tables and counters are too large for that, and are copied a
+ * slice at a time, as the client takes them.
+ */
+struct snapshot_writer {
+	unsigned int sections;
+	uint64_t *guids; /* of the nodes whose own sections are wanted */
+	size_t guid_count, next;
+	uint64_t blocks_at_start;
+};
+
+/* `only_guid`, if not 0, is the one node whose own sections are wanted. */
+void snapshot_begin(struct snapshot_writer *writer, const struct sm *sm, unsigned int sections,
+		    uint64_t only_guid, struct buffer *out);
+
+/* Adds the next slice, and returns whether more will follow. */
+bool snapshot_continue(struct snapshot_writer *writer, const struct sm *sm, struct buffer *out);
+
+void snapshot_writer_free(struct snapshot_writer *writer);

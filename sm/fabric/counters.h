@@ -1,0 +1,46 @@
+/* A port's last two readings of its performance counters. There is one for each cabled port. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Snapshots list them in this order. */
+enum counter {
+	/* Signs of a bad cable or connector. */
+	COUNTER_SYMBOL_ERRORS,
+	COUNTER_RECOVERIES,
+	COUNTER_RECEIVE_ERRORS,
+	COUNTER_INTEGRITY_ERRORS,
+	COUNTER_OVERRUNS,
+	/* Signs of trouble elsewhere. */
+	COUNTER_LINK_DOWNED,
+	COUNTER_REMOTE_ERRORS,
+	COUNTER_RELAY_ERRORS,
+	COUNTER_DISCARDS,
+	COUNTER_SEND_CONSTRAINTS,
+	COUNTER_RECEIVE_CONSTRAINTS,
+	COUNTER_VL15_DROPS,
+	ERROR_COUNTERS,
+	CABLE_COUNTERS = COUNTER_LINK_DOWNED,
+};
+
+enum reading { LATEST, PREVIOUS, READINGS };
+
+enum counter_flag {
+	COUNTERS_KNOWN = 1, /* the agent has said what it can do, which is the next two */
+	COUNTERS_WIDE = 2, /* the data counters have 64 bits, not 32 */
+	COUNTERS_WAIT = 4,
+	COUNTERS_FAILED = 8, /* the last poll got no good answer */
+};
+
+struct port_counters {
+	uint64_t sent[READINGS], received[READINGS]; /* in words of 4 bytes */
+	uint32_t wait[READINGS]; /* ticks in which it had data but could not send */
+	uint16_t errors[READINGS][ERROR_COUNTERS];
+	uint32_t read_ms; /* the low bits of the manager's clock */
+	uint32_t interval_ms; /* between the two readings */
+	uint16_t cable_errors; /* seen to be counted, until an hour passes without one */
+	uint16_t quiet_seconds; /* since the last of those */
+	uint8_t readings, data_readings; /* how many of the two are valid */
+	uint8_t flags;
+};

@@ -1,0 +1,171 @@
+/* Polls the ports' error and traffic counters in the background, and never clears them. */
+#include "sm/sweep/counters.h"
+
+#include "sm/base/memory.h"
+#include "sm/core/manager.h"
+#include "sm/fabric/counters.h"
+
+/* Hosts are busy joining groups and asking for paths just after the subnet comes up. */
+#define FIRST_POLL_DELAY (5 * SECONDS)
+
+enum { ERROR_MEMORY_SECONDS = 3600 };
+enum step { ASK_ABILITIES, READ_ERRORS, READ_DATA };
+
+/* In the CapabilityMask of the agent's ClassPortInfo. */
+enum { HAS_EXTENDED = 1 << 9 | 1 << 10, HAS_XMIT_WAIT = 1 << 12 };
+
+static const enum MAD_FIELDS error_fields[ERROR_COUNTERS] = {
+	[COUNTER_SYMBOL_ERRORS] = IB_PC_ERR_SYM_F,
+	[COUNTER_RECOVERIES] = IB_PC_LINK_RECOVERS_F,
+	[COUNTER_RECEIVE_ERRORS] = IB_PC_ERR_RCV_F,
+	[COUNTER_INTEGRITY_ERRORS] = IB_PC_ERR_LOCALINTEG_F,
+	[COUNTER_OVERRUNS] = IB_PC_ERR_EXCESS_OVR_F,
+	[COUNTER_LINK_DOWNED] = IB_PC_LINK_DOWNED_F,
+	[COUNTER_REMOTE_ERRORS] = IB_PC_ERR_PHYSRCV_F,
+	[COUNTER_RELAY_ERRORS] = IB_PC_ERR_SWITCH_REL_F,
+	[COUNTER_DISCARDS] = IB_PC_XMT_DISCARDS_F,
+	[COUNTER_SEND_CONSTRAINTS] = IB_PC_ERR_XMTCONSTR_F,
+	[COUNTER_RECEIVE_CONSTRAINTS] = IB_PC_ERR_RCVCONSTR_F,
+	[COUNTER_VL15_DROPS] = IB_PC_VL15_DROPPED_F,
+};
+
+static struct port_counters *counters_of(struct port *port)
+{
+	if (!port->counters)
+		port->counters = allocate(1, sizeof(*port->counters));
+	return port->counters;
+}
+
+/* One agent serves all the ports of a switch, so port 0 remembers what it can do. */
+static uint8_t abilities_of(struct port *port)
+{
+	return counters_of(end_port_of(port))->flags & ~COUNTERS_FAILED;
+}
+
+static bool can_poll(const struct port *port)
+{
+	return port->peer && port->state == PORT_ACTIVE && port->node->present &&
+	       !port->node->silent && end_port_of(port)->lid;
+}
+
+static bool next_request(struct sm *sm, struct port *port, struct call *call)
+{
+	static const uint16_t attributes[] = { [ASK_ABILITIES] = UMAD_ATTR_CLASS_PORT_INFO,
+					       [READ_ERRORS] = IB_GSI_PORT_COUNTERS,
+					       [READ_DATA] = IB_GSI_PORT_COUNTERS_EXT };
+
+	if (!sm->config->counter_interval || !can_poll(port))
+		return false;
+	uint8_t abilities = abilities_of(port);
+	if (call->step == ASK_ABILITIES && (abilities & COUNTERS_KNOWN))
+		call->step = READ_ERRORS;
+	if (call->step > (abilities & COUNTERS_WIDE ? READ_DATA : READ_ERRORS))
+		return false;
+	call->mgmt_class = UMAD_CLASS_PERF_MGMT;
+	call->class_version = 1;
+	call->attribute = attributes[call->step];
+	if (call->step != ASK_ABILITIES)
+		set_field(call->data, IB_PC_PORT_SELECT_F, port->number);
+	return true;
+}
+
+static void take_abilities(struct port_counters *counters, const uint8_t *data)
+{
+	uint32_t mask = field(data, IB_CPI_CAPMASK_F);
+
+	counters->flags = COUNTERS_KNOWN | (mask & HAS_EXTENDED ? COUNTERS_WIDE : 0) |
+			  (mask & HAS_XMIT_WAIT ? COUNTERS_WAIT : 0);
+}
+
+static void take_data(struct port_counters *counters, uint64_t sent, uint64_t received)
+{
+	counters->sent[PREVIOUS] = counters->sent[LATEST];
+	counters->received[PREVIOUS] = counters->received[LATEST];
+	counters->sent[LATEST] = sent;
+	counters->received[LATEST] = received;
+	counters->data_readings += counters->data_readings < READINGS;
+}
+
+/* Rare errors would pass unseen if only the last interval were remembered. */
+static void remember_cable_errors(struct port_counters *counters)
+{
+	const uint16_t *now = counters->errors[LATEST], *before = counters->errors[PREVIOUS];
+	uint32_t quiet = counters->quiet_seconds + (counters->interval_ms + 500ULL) / 1000;
+	uint32_t total = counters->cable_errors;
+
+	/* Every link counts some errors while it trains, as when its host reboots. */
+	if (now[COUNTER_LINK_DOWNED] <= before[COUNTER_LINK_DOWNED])
+		for (int i = 0; i < CABLE_COUNTERS; i++)
+			total += now[i] >= before[i] ? now[i] - before[i] : now[i];
+	if (total > counters->cable_errors)
+		quiet = 0;
+	if (quiet >= ERROR_MEMORY_SECONDS)
+		total = quiet = 0;
+	counters->cable_errors = total < UINT16_MAX ? total : UINT16_MAX;
+	counters->quiet_seconds = quiet;
+}
+
+static void take_errors(struct port_counters *counters, const uint8_t *data, uint32_t now_ms)
+{
+	for (int i = 0; i < ERROR_COUNTERS; i++) {
+		counters->errors[PREVIOUS][i] = counters->errors[LATEST][i];
+		counters->errors[LATEST][i] = field(data, error_fields[i]);
+	}
+	counters->wait[PREVIOUS] = counters->wait[LATEST];
+	counters->wait[LATEST] = field(data, IB_PC_XMT_WAIT_F);
+	counters->interval_ms = now_ms - counters->read_ms;
+	counters->read_ms = now_ms;
+	counters->readings += counters->readings < READINGS;
+	if (counters->readings == READINGS)
+		remember_cable_errors(counters);
+	if (!(counters->flags & COUNTERS_WIDE))
+		take_data(counters, field(data, IB_PC_XMT_BYTES_F), field(data, IB_PC_RCV_BYTES_F));
+}
+
+static void take_answer(struct sm *sm, struct port *port, const struct call *call,
+			const uint8_t *data)
+{
+	if (call->step == ASK_ABILITIES) {
+		take_abilities(counters_of(end_port_of(port)), data);
+	} else if (call->step == READ_ERRORS) {
+		counters_of(port)->flags = abilities_of(port);
+		take_errors(port->counters, data, (uint32_t)(sm->now / MILLISECONDS));
+	} else {
+		take_data(counters_of(port), field64(data, IB_PC_EXT_XMT_BYTES_F),
+			  field64(data, IB_PC_EXT_RCV_BYTES_F));
+	}
+}
+
+static bool take_failure(struct sm *sm, struct port *port, const struct call *call, int status)
+{
+	struct port_counters *counters = counters_of(port);
+
+	(void)sm;
+	(void)status;
+	counters->flags |= COUNTERS_FAILED;
+	if (call->step == READ_DATA)
+		counters->data_readings = 0;
+	return false;
+}
+
+const struct chore counters_chore = {
+	.what = "counters", .next = next_request, .answered = take_answer, .failed = take_failure
+};
+
+/* Each second of the interval has its share of the nodes. */
+uint64_t counters_run(struct sm *sm)
+{
+	unsigned int interval = sm->config->counter_interval;
+
+	if (!sm->counters_due || !interval || sm->now > sm->counters_due + FIRST_POLL_DELAY)
+		sm->counters_due = sm->now + FIRST_POLL_DELAY;
+	if (sm->now < sm->counters_due || !interval)
+		return sm->counters_due;
+	for (uint64_t i = sm->counters_due / SECONDS % interval; i < sm->fabric.node_count;
+	     i += interval)
+		FOR_EACH_CABLE_PORT(port, sm->fabric.nodes[i])
+			if (can_poll(port) && !chore_is_due(port, CHORE_COUNTERS))
+				chore_add(sm, port, CHORE_COUNTERS);
+	sm->counters_due += SECONDS;
+	return sm->counters_due;
+}
