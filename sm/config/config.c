@@ -1,10 +1,14 @@
 /* Puts the configuration together: defaults, then files, then flags. */
 #include "sm/config/config.h"
 
+#include <errno.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "sm/config/names.h"
 #include "sm/config/options.h"
+#include "sm/config/partitions.h"
+#include "sm/config/sections.h"
 
 struct config *config_create(void)
 {
@@ -36,28 +40,84 @@ void config_destroy(struct config *config)
 	free(config->partitions_file);
 	free(config->names_file);
 	names_free(config->names);
+	for (size_t i = 0; i < config->partition_count; i++)
+		free(config->partitions[i].groups);
+	free(config->partitions);
+	free(config->partition_by_pkey);
+	free(config->members);
+	free(config->services);
+	if (config->congestion)
+		free(config->congestion->table);
+	free(config->congestion);
 	free(config);
+}
+
+/* `flags` is what the command line says by itself. */
+static void read_files(struct reader *reader, struct config *config, const struct config *flags,
+		       int argc, char **argv)
+{
+	if (flags->file)
+		sections_read(reader, config, flags->file);
+	else if (!access(DEFAULT_CONFIG_FILE, F_OK) || errno != ENOENT)
+		sections_read(reader, config, DEFAULT_CONFIG_FILE);
+
+	/* A port chosen by flags replaces the file's, whichever way either names it. */
+	if (flags->guid) {
+		free(config->ca);
+		config->ca = NULL;
+		config->port = -1;
+	} else if (flags->ca || flags->port >= 0) {
+		config->guid = 0;
+	}
+	flags_read(reader, config, argc, argv);
+
+	if (config->m_key && config->m_key_lease && config->m_key_lease <= config->sweep_interval)
+		complain(reader, "m-key-lease (%u s) must be longer than sweep-interval (%u s)",
+			 config->m_key_lease, config->sweep_interval);
+	if (config->partitions_file && config->partition_count)
+		complain(reader, "partitions come from %s or from [partition] sections, not both",
+			 config->partitions_file);
+	else if (config->partitions_file)
+		partitions_conf_read(reader, config, config->partitions_file);
+	if (config->names_file) {
+		config->names = names_load(config->names_file, reader->messages);
+		reader->errors += !config->names;
+	}
+}
+
+static enum config_outcome read_call(struct reader *reader, struct config *flags, int argc,
+				     char **argv)
+{
+	if (!flags_read(reader, flags, argc, argv))
+		return CONFIG_BAD_CALL;
+	if (flags->help)
+		flags_print_help(stdout);
+	else if (flags->version)
+		puts("ibsmd " IBSM_VERSION);
+	else if (flags->guid && (flags->ca || flags->port >= 0))
+		complain(reader, "choose the port by --guid, or by --ca and --port, but not both");
+	else
+		return CONFIG_LOADED;
+	return reader->errors ? CONFIG_BAD_CALL : CONFIG_HELP_SHOWN;
 }
 
 enum config_outcome config_load(struct config **config, int argc, char **argv, FILE *messages)
 {
 	struct reader reader = { .messages = messages };
-	enum config_outcome outcome = CONFIG_LOADED;
+	struct config *flags = config_create();
+	enum config_outcome outcome = read_call(&reader, flags, argc, argv);
 
-	*config = config_create();
-	if (!flags_read(&reader, *config, argc, argv)) {
-		outcome = CONFIG_BAD_CALL;
-	} else if ((*config)->help) {
-		flags_print_help(stdout);
-		outcome = CONFIG_HELP_SHOWN;
-	} else if ((*config)->version) {
-		puts("ibsmd " IBSM_VERSION);
-		outcome = CONFIG_HELP_SHOWN;
+	*config = NULL;
+	if (outcome == CONFIG_LOADED) {
+		*config = config_create();
+		read_files(&reader, *config, flags, argc, argv);
 	}
-	if (outcome != CONFIG_LOADED) {
+	if (*config && reader.errors) {
 		config_destroy(*config);
 		*config = NULL;
+		outcome = CONFIG_BAD_FILE;
 	}
+	config_destroy(flags);
 	return outcome;
 }
 
@@ -66,8 +126,20 @@ const char *config_node_name(const struct config *config, uint64_t node_guid)
 	return names_find(config->names, node_guid);
 }
 
+static int against_range(const void *key, const void *element)
+{
+	const uint64_t *id = key;
+	const struct service_range *range = element;
+
+	return (*id > range->last) - (*id < range->first);
+}
+
 int config_service_sl(const struct config *config, uint64_t service_id)
 {
-	(void)config, (void)service_id;
-	return -1;
+	const struct service_range *range = NULL;
+
+	if (config->service_count)
+		range = bsearch(&service_id, config->services, config->service_count,
+				sizeof(*range), against_range);
+	return range ? range->sl : -1;
 }

@@ -11,6 +11,7 @@
 #define DEFAULT_STATE_DIR "/var/lib/ibsm"
 
 enum { DEFAULT_PKEY = 0x7fff, PKEY_FULL = 0x8000, LMC_UNSET = 255 };
+enum { SL_COUNT = 16, MAX_CLASSES = 15, MAX_CCT_ENTRIES = 8192 };
 
 /* A multicast group that exists whether or not it has members. */
 struct group_setting {
@@ -26,6 +27,32 @@ struct partition {
 	uint8_t sl;
 	struct group_setting *groups; /* IPoIB's broadcast group among them */
 	size_t group_count;
+	unsigned int line; /* where a file defines it, or 0 */
+};
+
+/* Service levels that share a virtual lane. */
+struct traffic_class {
+	char name[64];
+	uint16_t sls; /* a bit for each; those of no class go with SL 0 */
+	uint8_t sl; /* the one given to its partitions and services */
+	uint8_t share; /* of a busy link, in percent */
+	bool high_priority;
+};
+
+struct service_range {
+	uint64_t first, last;
+	unsigned int line;
+	uint8_t sl;
+};
+
+/* As the attributes of class 0x21 have them. */
+struct congestion_settings {
+	uint64_t key;
+	uint8_t threshold, packet_size;
+	uint16_t marking_rate, ccti_timer;
+	uint8_t ccti_increase, ccti_min, trigger_threshold;
+	uint16_t *table;
+	size_t table_size;
 };
 
 struct config {
@@ -56,6 +83,16 @@ struct config {
 
 	struct partition *partitions; /* none: as the fabric has them */
 	size_t partition_count;
+	uint16_t *partition_by_pkey; /* 1 more than its index, or 0 */
+	struct member *members; /* see partitions.h */
+	size_t member_count;
+
+	struct traffic_class classes[MAX_CLASSES]; /* the one that has SL 0 is first */
+	size_t class_count; /* 0: as the fabric has them */
+	struct service_range *services; /* in order, and apart */
+	size_t service_count;
+
+	struct congestion_settings *congestion; /* NULL: as the fabric has them */
 };
 
 /* The defaults. */
@@ -66,7 +103,8 @@ enum config_outcome { CONFIG_LOADED, CONFIG_HELP_SHOWN, CONFIG_BAD_CALL, CONFIG_
 
 /*
  * Reads ibsmd's command line and the files that it names, at start and again on each reload.
- * Every error is one line in `messages`. --help and --version go to standard output.
+ * Every error is one line in `messages`, and so is every note, which may come with success.
+ * --help and --version go to standard output.
  */
 enum config_outcome config_load(struct config **config, int argc, char **argv, FILE *messages);
 

@@ -1,1 +1,3 @@
-sm_sources += files('config.c', 'names.c', 'options.c', 'settings.c')
+sm_sources += files(
+  'config.c', 'ini_file.c', 'names.c', 'options.c', 'partitions.c', 'partitions_conf.c',
+  'sections.c', 'settings.c')

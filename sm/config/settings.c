@@ -25,11 +25,11 @@ bool complain(struct reader *reader, const char *format, ...)
 	va_list values;
 
 	va_start(values, format);
-	if (reader->errors < MAX_COMPLAINTS)
+	if (reader->errors < MAX_MESSAGES)
 		say(reader, "", format, values);
-	else if (reader->errors == MAX_COMPLAINTS)
+	else if (reader->errors == MAX_MESSAGES)
 		fprintf(reader->messages, "more than %d errors; the rest are not shown\n",
-			MAX_COMPLAINTS);
+			MAX_MESSAGES);
 	va_end(values);
 	reader->errors++;
 	return false;
@@ -40,7 +40,8 @@ void remark(struct reader *reader, const char *format, ...)
 	va_list values;
 
 	va_start(values, format);
-	say(reader, "note: ", format, values);
+	if (reader->notes++ < MAX_MESSAGES)
+		say(reader, "note: ", format, values);
 	va_end(values);
 }
 

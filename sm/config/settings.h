@@ -6,14 +6,14 @@
 #include "sm/base/lines.h"
 #include "sm/base/memory.h"
 
-enum { CONFIG_SIZE_LIMIT = 16 << 20, MAX_COMPLAINTS = 200 };
+enum { CONFIG_SIZE_LIMIT = 16 << 20, MAX_MESSAGES = 200 };
 
 /* Where text is being read, and what has been wrong so far. */
 struct reader {
 	FILE *messages;
 	const char *file; /* NULL on the command line */
 	unsigned int line; /* 0 for the file as a whole */
-	unsigned int errors;
+	unsigned int errors, notes;
 };
 
 enum setting_place { ANYWHERE, FLAG_ONLY, FILE_ONLY };
