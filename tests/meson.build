@@ -3,4 +3,5 @@ if not cmocka.found()
   subdir_done()
 endif
 
+subdir('model')
 subdir('routing')

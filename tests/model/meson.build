@@ -1,0 +1,25 @@
+model = declare_dependency(
+  link_with: static_library('model',
+    'agent.c',
+    'build.c',
+    'client.c',
+    'clock.c',
+    'host.c',
+    'kernel.c',
+    'links.c',
+    'port_info.c',
+    'process.c',
+    'rival.c',
+    'services.c',
+    'tables.c',
+    'traps.c',
+    'verify.c',
+    'watch.c',
+    'wire.c',
+    dependencies: sm),
+  dependencies: sm)
+
+# For programs that are made of TESTs; see testing.h.
+model_testing = declare_dependency(
+  link_with: static_library('model_testing', 'testing.c', dependencies: [model, cmocka]),
+  dependencies: [model, cmocka])
