@@ -59,6 +59,7 @@ struct port {
 	struct errand errand, background_errand;
 	uint32_t qos_digest; /* of the QoS tables that it was last given; 0 after a reset */
 	uint64_t m_key; /* end ports: the one that it last obeyed */
+	struct sa_client *client; /* what the SA keeps for it; freed when it leaves service */
 	bool pkeys_known;
 	bool ours; /* it has our settings, and has not been reset since */
 	bool in_service; /* end ports: Active and routed, and the SA knows it */

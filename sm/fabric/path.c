@@ -1,0 +1,120 @@
+/* What the tables in force offer between two end ports, and which partitions they share. */
+#include "sm/fabric/path.h"
+
+#include "sm/base/memory.h"
+#include "sm/config/config.h"
+
+/* For a path that crosses no link of a known rate, such as that from a switch to itself. */
+enum { NOMINAL_MBPS = 10000 };
+
+static void lower_mtu(struct path *path, uint32_t mtu)
+{
+	if (mtu >= MTU_256 && mtu < path->mtu)
+		path->mtu = mtu;
+}
+
+/* Port 0 of a switch has no link, and so neither a neighbour nor a rate that means anything. */
+static void narrow(struct path *path, const struct port *port)
+{
+	uint32_t mbps = link_rate_mbps(port->rate);
+
+	lower_mtu(path, field(port->info, IB_PORT_MTU_CAP_F));
+	if (port->number == 0)
+		return;
+	lower_mtu(path, field(port->info, IB_PORT_NEIGHBOR_MTU_F));
+	if (mbps && mbps < path->mbps)
+		path->mbps = mbps;
+}
+
+const struct port *path_exit(const struct port *at, unsigned int lid)
+{
+	const struct node *node = at->node;
+	unsigned int number = is_switch(node) ? switch_port_for(node, lid) : at->number;
+
+	return number <= node->port_count && node->ports[number].peer ? &node->ports[number] : NULL;
+}
+
+static bool follow(const struct port *from, const struct port *to, unsigned int lid,
+		   struct path *path)
+{
+	const struct port *at = from;
+
+	if (from->number == 0 || from == to)
+		narrow(path, from);
+	for (unsigned int links = 0; end_port_of(at) != to; links++) {
+		const struct port *out = path_exit(at, lid);
+
+		if (!out || links == PATH_MAX_LINKS || (links && !is_switch(at->node)))
+			return false;
+		narrow(path, out);
+		at = out->peer;
+	}
+	return from == to || !is_switch(to->node) || switch_port_for(to->node, lid) == 0;
+}
+
+bool path_walk(const struct port *from, unsigned int from_lid, const struct port *to,
+	       unsigned int to_lid, struct path *path)
+{
+	*path = (struct path){ .mtu = MTU_4096, .mbps = UINT32_MAX };
+	if (!follow(from, to, to_lid, path) || !follow(to, from, from_lid, path))
+		return false;
+	if (path->mbps == UINT32_MAX)
+		path->mbps = NOMINAL_MBPS;
+	return true;
+}
+
+struct path path_at(const struct port *port)
+{
+	struct path path;
+
+	path_walk(port, port->lid, port, port->lid, &path);
+	return path;
+}
+
+uint8_t path_rate_code(uint32_t mbps, uint64_t capabilities)
+{
+	/* Each code came with some width or speed, and drivers refuse those newer than they are. */
+	static const uint64_t known_with[] = {
+		[19] = CAN_2X,
+		[20] = CAN_2X | CAN_HDR,
+		[21] = CAN_HDR | CAN_NDR | CAN_XDR,
+		[22] = CAN_HDR | CAN_NDR | CAN_XDR,
+		[23] = CAN_NDR | CAN_XDR,
+		[24] = 0, /* Linux lacks it */
+		[25] = CAN_XDR,
+	};
+	enum { FIRST_NEW_CODE = 19 };
+	uint8_t code = rate_code_at_most(mbps);
+
+	while (code >= FIRST_NEW_CODE &&
+	       (code >= COUNT(known_with) || !(known_with[code] & capabilities)))
+		code = rate_code_at_most(rate_code_mbps(code) - 1);
+	return code;
+}
+
+uint16_t port_pkey(const struct port *port, uint16_t pkey)
+{
+	uint16_t full = pkey | PKEY_FULL, found = 0;
+
+	if (full == PKEY_FULL)
+		return 0;
+	for (size_t i = 0; i < port->pkey_count && found != full; i++)
+		if ((port->pkeys[i] | PKEY_FULL) == full)
+			found = port->pkeys[i];
+	return found;
+}
+
+bool ports_share(const struct port *a, const struct port *b, uint16_t pkey)
+{
+	uint16_t key_a = port_pkey(a, pkey), key_b = port_pkey(b, pkey);
+
+	return key_a && key_b && (a == b || ((key_a | key_b) & PKEY_FULL));
+}
+
+uint16_t shared_pkey(const struct port *a, const struct port *b)
+{
+	for (size_t i = 0; i < a->pkey_count; i++)
+		if (ports_share(a, b, a->pkeys[i]))
+			return port_pkey(a, a->pkeys[i]);
+	return 0;
+}
