@@ -1,1 +1,3 @@
-sm_sources += files('sa.c')
+sm_sources += files(
+  'groups.c', 'joins.c', 'look_ups.c', 'mft.c', 'paths.c', 'query.c', 'records.c', 'reports.c',
+  'sa.c', 'services.c', 'trees.c')

@@ -1,53 +1,244 @@
-/* The SA's entry points, as yet without an SA behind them. */
-#include "sm/sa/sa.h"
+/* The SA's door: who is served, in what order, and for how long at a time. */
+#include "sm/sa/state.h"
 
-#pragma GCC diagnostic ignored "-Wunused-parameter"
+#include <stdarg.h>
+
+#include "sm/policy/policy.h"
+
+enum { MAX_QUEUED = 128 }; /* requests from one port */
 
 struct sa *sa_create(void)
 {
-	return NULL;
+	struct sa *sa = allocate(1, sizeof(*sa));
+
+	TAILQ_INIT(&sa->quick);
+	TAILQ_INIT(&sa->slow);
+	STAILQ_INIT(&sa->reports.news);
+	return sa;
 }
+
 void sa_destroy(struct sm *sm)
 {
+	sa_stop(sm);
+	forest_free(&sm->sa->forest);
+	free(sm->sa);
 }
-void sa_receive(struct sm *sm, const struct packet *packet)
+
+struct sa_client *client_of(struct sm *sm, struct port *port)
 {
+	if (!port || !port->in_service || !port->pkeys_known)
+		return NULL;
+	if (!port->client) {
+		port->client = allocate(1, sizeof(*port->client));
+		port->client->port = port;
+		STAILQ_INIT(&port->client->requests);
+		LIST_INSERT_HEAD(&sm->sa->clients, port->client, link);
+	}
+	return port->client;
 }
-uint64_t sa_run(struct sm *sm)
+
+void complain(struct sm *sm, struct sa_client *client, const char *format, ...)
 {
-	return NEVER;
+	char text[EVENT_TEXT_SIZE];
+	uint32_t digest = 1;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	for (const char *c = text; *c; c++)
+		digest = digest * 33 + (uint8_t)*c;
+	for (size_t i = 0; i < COMPLAINTS_KEPT; i++)
+		if (client->complaints[i] == digest)
+			return;
+	client->complaints[client->complaint_count++ % COMPLAINTS_KEPT] = digest;
+	report(sm, SEVERITY_WARNING, EVENT_SA, "%s %s", port_label(client->port).text, text);
 }
-void sa_serve(struct sm *sm)
+
+/* Puts it at the back of that lane, or in none. */
+static void line_up(struct sa_client *client, struct lane *lane)
 {
+	if (client->lane)
+		TAILQ_REMOVE(client->lane, client, turn);
+	client->lane = lane;
+	if (lane)
+		TAILQ_INSERT_TAIL(lane, client, turn);
 }
-void sa_stop(struct sm *sm)
+
+static void finish_request(struct sa *sa, struct sa_client *client)
 {
+	struct request *request = STAILQ_FIRST(&client->requests);
+
+	STAILQ_REMOVE_HEAD(&client->requests, link);
+	free(request);
+	line_up(client, --client->request_count ? &sa->quick : NULL);
 }
+
+static void forget_client(struct sm *sm, struct sa_client *client)
+{
+	if (sm->sa->search.asker == client)
+		query_clear(&sm->sa->search);
+	while (client->request_count)
+		finish_request(sm->sa, client);
+	look_ups_cancel(sm, client);
+	reports_cancel(sm, client);
+	groups_leave_all(sm, client);
+	client->port->client = NULL;
+	LIST_REMOVE(client, link);
+	free(client->services);
+	free(client);
+}
+
 void sa_port_changed(struct sm *sm, struct port *port)
 {
+	if (!port->in_service && port->client)
+		forget_client(sm, port->client);
+	reports_port_changed(sm, port);
 }
-void sa_store_groups(struct sm *sm)
+
+void sa_serve(struct sm *sm)
 {
+	size_t count;
+	const struct partition *partitions = policy_partitions(sm, &count);
+
+	if (!sm->sa->open)
+		groups_recall(sm);
+	sm->sa->open = true;
+	memset(sm->sa->partition_sl, 0, sizeof(sm->sa->partition_sl));
+	for (size_t i = 0; i < count; i++)
+		sm->sa->partition_sl[partitions[i].pkey % PKEY_FULL] = partitions[i].sl;
+	groups_configure(sm, partitions, count);
 }
-void multicast_switch_found(struct sm *sm, struct node *sw)
+
+void sa_stop(struct sm *sm)
 {
+	struct sa *sa = sm->sa;
+
+	sa_store_groups(sm);
+	sa->open = false;
+	for (struct sa_client *client = LIST_FIRST(&sa->clients), *next; client; client = next) {
+		next = LIST_NEXT(client, link);
+		forget_client(sm, client);
+	}
+	groups_clear(sm);
+	forest_clear(&sa->forest);
+	query_clear(&sa->query);
 }
-void multicast_switch_gone(struct sm *sm, struct node *sw)
+
+/* Whether the method is one that expects an answer from us. */
+static bool is_request(const struct umad_hdr *header)
 {
+	return header->base_version == UMAD_BASE_VERSION && header->method != UMAD_METHOD_SEND &&
+	       header->method != UMAD_METHOD_TRAP && header->method != UMAD_METHOD_TRAP_REPRESS;
 }
-void multicast_replanned(struct sm *sm)
+
+/* A host that tires of waiting for a table asks again, which would double the work. */
+static bool is_repeat(const struct sa_client *client, const struct packet *packet, size_t length)
 {
-}
-bool multicast_next_pass(struct sm *sm)
-{
+	const struct request *request;
+
+	if (header_of(packet)->method != UMAD_SA_METHOD_GET_TABLE)
+		return false;
+	STAILQ_FOREACH(request, &client->requests, link)
+		if (request->length == length && request->address.qpn == packet->address.qpn &&
+		    !memcmp(request->mad, packet->mad, length))
+			return true;
 	return false;
 }
-static bool next_block(struct sm *sm, struct port *port, struct call *call)
+
+static bool enqueue(struct sm *sm, const struct packet *packet)
 {
-	return false;
+	const struct record_type *type = record_type_of(header_of(packet));
+	size_t length = SA_HEADER + (type ? type->size : 0);
+
+	if (!sm->sa->open || packet->length < length || !is_request(header_of(packet)))
+		return false;
+	struct sa_client *client = client_of(sm, port_with_lid(sm, be16toh(packet->address.lid)));
+
+	if (!client || client->request_count == MAX_QUEUED)
+		return false;
+	if (is_repeat(client, packet, length))
+		return true;
+	struct request *request = or_die(malloc(sizeof(*request) + length));
+
+	request->address = packet->address;
+	request->length = length;
+	memcpy(request->mad, packet->mad, length);
+	STAILQ_INSERT_TAIL(&client->requests, request, link);
+	if (!client->request_count++)
+		line_up(client, &sm->sa->quick);
+	return true;
 }
-const struct chore multicast_chore = { .what = "multicast table", .next = next_block };
-void sa_each_group(const struct sm *sm, void (*visit)(void *, const struct group_facts *),
-		   void *context)
+
+void sa_receive(struct sm *sm, const struct packet *packet)
 {
+	/* The kernel has already done what the fate of a Report or a table calls for. */
+	if (packet->undelivered || (header_of(packet)->method & UMAD_METHOD_RESP_MASK))
+		return;
+	sm->totals.sa_requests++;
+	if (!enqueue(sm, packet))
+		sm->totals.sa_dropped++;
+}
+
+static void conclude(struct query *query)
+{
+	struct sa_client *client = query->asker;
+	struct sa *sa = query->sm->sa;
+
+	if (!query->status && query->count && query->type->look_up)
+		look_up_begin(query);
+	else
+		query_reply(query);
+	finish_request(sa, client);
+}
+
+static void serve_quick(struct sm *sm, struct sa_client *client)
+{
+	struct query *query = &sm->sa->query;
+
+	sm->sa->work += WORK_MAD;
+	query_open(query, sm, client, STAILQ_FIRST(&client->requests));
+	if (!query_is_done(query) && query->end_lid - query->next_lid > 1) {
+		line_up(client, &sm->sa->slow);
+		return;
+	}
+	if (!query_is_done(query))
+		query_advance(query);
+	conclude(query);
+}
+
+static void serve_slow(struct sm *sm, struct sa_client *client)
+{
+	struct query *search = &sm->sa->search;
+
+	if (!search->asker)
+		query_open(search, sm, client, STAILQ_FIRST(&client->requests));
+	while (!query_is_done(search) && sm->sa->work < WORK_PER_TURN)
+		query_advance(search);
+	if (query_is_done(search)) {
+		conclude(search);
+		query_clear(search);
+	}
+}
+
+static uint64_t earlier(uint64_t a, uint64_t b)
+{
+	return a < b ? a : b;
+}
+
+uint64_t sa_run(struct sm *sm)
+{
+	struct sa *sa = sm->sa;
+
+	if (!sa->open)
+		return NEVER;
+	for (sa->work = 0; sa->work < WORK_PER_TURN && !TAILQ_EMPTY(&sa->quick);)
+		serve_quick(sm, TAILQ_FIRST(&sa->quick));
+	sa->work = 0;
+	if (!TAILQ_EMPTY(&sa->slow))
+		serve_slow(sm, TAILQ_FIRST(&sa->slow));
+
+	uint64_t due = earlier(earlier(look_ups_run(sm), reports_run(sm)), multicast_run(sm));
+
+	return TAILQ_EMPTY(&sa->quick) && TAILQ_EMPTY(&sa->slow) ? due : sm->now;
 }

@@ -28,10 +28,10 @@ void sa_port_changed(struct sm *sm, struct port *port);
 void sa_store_groups(struct sm *sm);
 
 /* A switch is new to us, or its tables can no longer be trusted. See tables->running. */
-void multicast_switch_found(struct sm *sm, struct node *sw);
+void multicast_switch_found(struct sm *sm, struct node *node);
 
 /* It has left the fabric. Nothing may refer to it afterwards. */
-void multicast_switch_gone(struct sm *sm, struct node *sw);
+void multicast_switch_gone(struct sm *sm, struct node *node);
 
 /* A new plan is in force: cables and tables->tree_ports may have changed. */
 void multicast_replanned(struct sm *sm);
@@ -43,6 +43,9 @@ void multicast_replanned(struct sm *sm);
 bool multicast_next_pass(struct sm *sm);
 
 extern const struct chore multicast_chore;
+
+/* Reads, in the background, the tables that a host has asked the SA for. */
+extern const struct chore look_up_chore;
 
 /* For reports. */
 struct group_facts {

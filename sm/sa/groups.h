@@ -1,0 +1,94 @@
+/* Multicast groups: their members, and the MLIDs that they go by. */
+#pragma once
+
+#include "sm/sa/query.h"
+#include "sm/sa/trees.h"
+
+enum {
+	JOIN_STATE_BITS = 0xf,
+	/* Members in these states make a group and keep it alive. */
+	FULL_STATES =
+		UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER | UMAD_SA_MCM_JOIN_STATE_SEND_ONLY_FULL_MEMBER,
+	RECEIVING_STATES = UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER | UMAD_SA_MCM_JOIN_STATE_NON_MEMBER,
+};
+
+struct member {
+	uint64_t group_serial; /* its key in the client's index */
+	struct group *group;
+	struct sa_client *client;
+	LIST_ENTRY(member) in_group, in_client;
+	struct seat seat;
+	uint8_t state;
+	bool proxy; /* another port joined it */
+};
+
+struct group {
+	struct umad_sa_mcmember_record record; /* without a port or join state; the MGID is first */
+	uint64_t serial;
+	LIST_ENTRY(group) link;
+	LIST_HEAD(, member) members;
+	size_t member_count, full_count;
+	bool configured; /* it exists even without members */
+};
+
+/* IPv6 solicited-node groups of one partition share an MLID; every other group has its own. */
+struct mlid {
+	uint8_t name[GID_SIZE]; /* the MGID, less what its groups differ in; zero if it is free */
+	uint16_t founder; /* the LID of the port that it is charged to, or 0 */
+	LIST_HEAD(, group) groups;
+};
+
+struct groups {
+	void *by_mgid;
+	size_t count, member_count;
+	uint64_t last_serial;
+	bool partitions_changed;
+	unsigned int mlid_end; /* no index from here on has been in use */
+	struct mlid mlids[MLID_COUNT];
+	uint16_t mlids_founded[LID_LIMIT];
+};
+
+/* Reserves the stored MLIDs for their groups, until groups_release_unclaimed. */
+void groups_recall(struct sm *sm);
+void groups_release_unclaimed(struct sm *sm);
+
+/* Makes the groups of these partitions exist, and lets other groups end with their members. */
+void groups_configure(struct sm *sm, const struct partition *partitions, size_t count);
+
+/* Once new P_Key tables are in place: ports leave the groups of partitions that they have left. */
+void groups_expel_outsiders(struct sm *sm);
+
+void groups_clear(struct sm *sm);
+
+struct group *group_find(const struct sm *sm, const uint8_t *mgid);
+
+/* Whether an MLID is in use or reserved for this MGID. */
+bool group_has_mlid(const struct sm *sm, const uint8_t *mgid);
+
+/* Gives it an MLID. Returns NULL, and why, at a limit. `founder` is NULL for our own groups. */
+struct group *group_create(struct sm *sm, const struct umad_sa_mcmember_record *record,
+			   const struct port *founder, const char **why_not);
+
+struct member *member_find(const struct sa_client *client, const struct group *group);
+struct member *member_add(struct sm *sm, struct sa_client *client, struct group *group);
+
+/* State 0 ends the membership, and the last full member to go ends the group. */
+void member_set_state(struct sm *sm, struct member *member, uint8_t state);
+
+void groups_leave_all(struct sm *sm, struct sa_client *client);
+
+static inline bool group_admits(const struct group *group, const struct port *port)
+{
+	return port_pkey(port, be16toh(group->record.pkey)) != 0;
+}
+
+static inline bool group_has_pkey(const struct group *group, __be16 pkey)
+{
+	return (be16toh(pkey) | PKEY_FULL) == be16toh(group->record.pkey);
+}
+
+struct gid_text {
+	char text[INET6_ADDRSTRLEN];
+};
+
+struct gid_text gid_text(const uint8_t *gid);

@@ -1,0 +1,274 @@
+/* PathRecords, worked out from the tables in force each time that one is asked for. */
+#include "sm/sa/state.h"
+
+enum {
+	REVERSIBLE = 0x80,
+	MAX_PATHS_PER_PAIR = 0x7f, /* as many as NumbPath can ask for */
+	FLOW_LABEL_BITS = 0xfffff << 8,
+	RAW_BIT = 31,
+	SL_BITS = 0xf,
+	SOURCE = PATH_SGID | PATH_SLID,
+	DESTINATION = PATH_DGID | PATH_DLID,
+};
+
+static const struct path_record *asked_of(const struct query *query)
+{
+	return (const struct path_record *)query->mad.data;
+}
+
+/* Both ends were named, so that the host takes "no path" to mean that there will be none. */
+static bool names_both_ends(const struct query *query)
+{
+	return (query->mask & SOURCE) && (query->mask & DESTINATION);
+}
+
+static void mind_not_ready(struct query *query)
+{
+	if (names_both_ends(query) && !query->status)
+		query->status = STATUS_NOT_READY;
+}
+
+static bool is_ready(struct query *query, const struct port *port)
+{
+	if (port->in_service && port->pkeys_known)
+		return true;
+	if (port->fault == FAULT_NONE)
+		mind_not_ready(query);
+	return false;
+}
+
+/* The SL of the service, or else the one asked for, or else the partition's. -1 if they clash. */
+static int choose_sl(const struct query *query, uint16_t pkey)
+{
+	const struct path_record *asked = asked_of(query);
+	int asked_sl = be16toh(asked->qos_sl) & SL_BITS, sl = -1;
+
+	if (query->mask & PATH_SERVICE_ID)
+		sl = config_service_sl(query->sm->config, be64toh(asked->service_id));
+	if (query_has(query, PATH_SL))
+		return sl < 0 || sl == asked_sl ? asked_sl : -1;
+	return sl < 0 ? query->sm->sa->partition_sl[pkey % PKEY_FULL] : sl;
+}
+
+/* A GID goes back with the prefix that it came with. */
+static void fill_gids(const struct query *query, const struct port *from, const struct port *to,
+		      struct path_record *record)
+{
+	gid_of_port(query->sm, from, record->sgid);
+	gid_of_port(query->sm, to, record->dgid);
+	if (query_has(query, PATH_SGID))
+		memcpy(record->sgid, asked_of(query)->sgid, GID_SIZE);
+	if (query_has(query, PATH_DGID))
+		memcpy(record->dgid, asked_of(query)->dgid, GID_SIZE);
+}
+
+/* Fills in what all paths between two ports have in common; false if they may not talk. */
+static bool describe_pair(const struct query *query, const struct port *from, const struct port *to,
+			  struct path_record *record)
+{
+	const struct path_record *asked = asked_of(query);
+	uint16_t pkey = query_has(query, PATH_PKEY) ? be16toh(asked->pkey) : shared_pkey(from, to);
+	int sl = choose_sl(query, pkey);
+
+	if (sl < 0 || !ports_share(from, to, pkey))
+		return false;
+	*record = (struct path_record){
+		.service_id = query->mask & PATH_SERVICE_ID ? asked->service_id : 0,
+		.tclass = query_has(query, PATH_TCLASS) ? asked->tclass : 0,
+		.reversible_count = REVERSIBLE,
+		.pkey = htobe16(pkey),
+		.qos_sl = htobe16(sl),
+	};
+	if (query_has(query, PATH_FLOW_LABEL))
+		record->raw_flow_hop = asked->raw_flow_hop & htobe32(FLOW_LABEL_BITS);
+	if (query_has(query, PATH_QOS_CLASS))
+		record->qos_sl |= asked->qos_sl & htobe16(0xffff ^ SL_BITS);
+	fill_gids(query, from, to, record);
+	return true;
+}
+
+/* Adds the path if its MTU, rate and life can be brought to what was asked for. */
+static void add_if_selected(struct query *query, struct path_record *record)
+{
+	const struct path_record *asked = asked_of(query);
+
+	if ((query_has(query, PATH_MTU) &&
+	     !selector_lower(MEASURE_MTU, asked->mtu, &record->mtu)) ||
+	    (query_has(query, PATH_RATE) &&
+	     !selector_lower(MEASURE_RATE, asked->rate, &record->rate)) ||
+	    (query_has(query, PATH_LIFE) &&
+	     !selector_lower(MEASURE_LIFE, asked->life, &record->life)) ||
+	    (query_has(query, PATH_PREFERENCE) && asked->preference != record->preference))
+		return;
+	record->mtu = exactly(record->mtu);
+	record->rate = exactly(record->rate);
+	record->life = exactly(record->life);
+	query_add(query, record);
+}
+
+static size_t paths_wanted(const struct query *query)
+{
+	size_t count = asked_of(query)->reversible_count & MAX_PATHS_PER_PAIR;
+
+	if (query->mad.mad_hdr.method == UMAD_METHOD_GET)
+		return 1;
+	return query_has(query, PATH_COUNT) && count ? count : MAX_PATHS_PER_PAIR;
+}
+
+/* With LMC, the paths that have no LID in common come first, and are preferred. */
+static void add_pair(struct query *query, const struct port *from, const struct port *to)
+{
+	bool one_source = query_has(query, PATH_SLID), one_target = query_has(query, PATH_DLID);
+	unsigned int first_slid = one_source ? be16toh(asked_of(query)->slid) : from->lid;
+	unsigned int first_dlid = one_target ? be16toh(asked_of(query)->dlid) : to->lid;
+	unsigned int slids = one_source ? 1 : 1U << from->lmc,
+		     dlids = one_target ? 1 : 1U << to->lmc;
+	size_t enough = query->count + paths_wanted(query), before = query->count;
+	struct path_record record;
+	bool broken = false;
+
+	if (!is_ready(query, from) || !is_ready(query, to) ||
+	    !describe_pair(query, from, to, &record))
+		return;
+	for (unsigned int i = 0; i < slids * dlids && i < MAX_PATHS_PER_PAIR; i++) {
+		unsigned int shift = i / dlids;
+		unsigned int slid = first_slid + (i % dlids + shift) % slids;
+		unsigned int dlid = first_dlid + i % dlids;
+		struct path path;
+
+		query->sm->sa->work += WORK_WALK;
+		if (!path_walk(from, slid, to, dlid, &path)) {
+			broken = true;
+			continue;
+		}
+		record.slid = htobe16(slid);
+		record.dlid = htobe16(dlid);
+		record.mtu = path.mtu;
+		record.rate = rate_for_ports(query->sm, path.mbps, from, to);
+		record.life = from == to ? 0 : PACKET_LIFE;
+		record.preference = shift;
+		add_if_selected(query, &record);
+		if (query->count == enough)
+			return;
+	}
+	if (broken && query->count == before)
+		mind_not_ready(query);
+}
+
+/* `port` is the end that was left open, or the source if both were. */
+static void visit_port(struct query *query, const struct port *port)
+{
+	const struct sm *sm = query->sm;
+	const struct port *other = port_with_lid(sm, query->source_lid | query->destination_lid);
+
+	if (other && query->source_lid)
+		add_pair(query, other, port);
+	else if (other)
+		add_pair(query, port, other);
+	if (query->mask & (SOURCE | DESTINATION))
+		return;
+	FOR_EACH_NODE(node, &sm->fabric)
+		FOR_EACH_PORT(to, node)
+			if (to->lid && is_attached(to) && query_may_see(query, to))
+				add_pair(query, port, to);
+}
+
+static void visit_group(struct query *query, const struct group *group)
+{
+	const struct umad_sa_mcmember_record *facts = &group->record;
+	const struct path_record *asked = asked_of(query);
+	const struct port *from = port_with_lid(query->sm, query->source_lid);
+	uint32_t sl_flow_hop = be32toh(facts->sl_flow_hop);
+	struct path_record record = {
+		.dlid = facts->mlid,
+		.slid = query_has(query, PATH_SLID) ? asked->slid : htobe16(query->source_lid),
+		.raw_flow_hop = htobe32(sl_flow_hop & (FLOW_LABEL_BITS | 0xff)),
+		.tclass = facts->tclass,
+		.pkey = facts->pkey,
+		.qos_sl = htobe16(sl_flow_hop >> 28),
+		.mtu = without_selector(facts->mtu),
+		.rate = without_selector(facts->rate),
+		.life = without_selector(facts->pkt_life),
+	};
+
+	if (!from || !group_admits(group, from) || !group_admits(group, query->asker->port) ||
+	    (query_has(query, PATH_DLID) && asked->dlid != facts->mlid) ||
+	    (query_has(query, PATH_PKEY) && !group_has_pkey(group, asked->pkey)) ||
+	    (query_has(query, PATH_SL) && (be16toh(asked->qos_sl) & SL_BITS) != sl_flow_hop >> 28))
+		return;
+	memcpy(record.dgid, facts->mgid, GID_SIZE);
+	gid_of_port(query->sm, from, record.sgid);
+	add_if_selected(query, &record);
+}
+
+static int begin_multicast(struct query *query, const struct port *from)
+{
+	const struct path_record *asked = asked_of(query);
+	const struct group *group = group_find(query->sm, asked->dgid);
+
+	query->source_lid = (from ? from : query->asker->port)->lid;
+	if (query_has(query, PATH_DGID)) {
+		if (group)
+			visit_group(query, group);
+	} else if (be16toh(asked->dlid) != PERMISSIVE_LID) {
+		query->next_lid = be16toh(asked->dlid);
+		query->end_lid = query->next_lid + 1;
+	}
+	return 0;
+}
+
+/* The port that a GID, a LID or both name, if the asker may see it. */
+static const struct port *find_end(struct query *query, const uint8_t *gid, const __be16 *lid)
+{
+	const struct port *by_lid = lid ? port_with_lid(query->sm, be16toh(*lid)) : NULL;
+	const struct port *port = gid ? port_with_gid(query->sm, gid) : by_lid;
+
+	if (!port || (lid && port != by_lid))
+		return NULL;
+	return is_ready(query, port) && query_may_see(query, port) ? port : NULL;
+}
+
+static int begin_all_pairs(const struct query *query)
+{
+	uint64_t lids = (uint64_t)query->sm->fabric.node_count << query->asker->port->lmc;
+
+	return lids * lids > MAX_ANSWER / sizeof(struct path_record) ? SA_STATUS(NO_RESOURCES) : 0;
+}
+
+static int begin(struct query *query)
+{
+	const struct path_record *asked = asked_of(query);
+	const uint8_t *sgid = query_has(query, PATH_SGID) ? asked->sgid : NULL;
+	const uint8_t *dgid = query_has(query, PATH_DGID) ? asked->dgid : NULL;
+	const __be16 *slid = query_has(query, PATH_SLID) ? &asked->slid : NULL;
+	const __be16 *dlid = query_has(query, PATH_DLID) ? &asked->dlid : NULL;
+	bool multicast = dgid ? dgid[0] == MULTICAST_GID : dlid && be16toh(*dlid) >= LID_LIMIT;
+	bool raw = query_has(query, PATH_RAW) && be32toh(asked->raw_flow_hop) >> RAW_BIT;
+
+	if ((sgid && !gid_is_local(query->sm, sgid)) ||
+	    (dgid && !multicast && !gid_is_local(query->sm, dgid)))
+		return SA_STATUS(INVALID_GID);
+	const struct port *from = find_end(query, sgid, slid);
+	const struct port *to = find_end(query, dgid, dlid);
+	bool impossible = raw || (!from && (sgid || slid)) || (!to && !multicast && (dgid || dlid));
+
+	query->source_lid = from ? from->lid : 0;
+	query->destination_lid = to ? to->lid : 0;
+	if (!impossible && !multicast && !(from && to))
+		return from || to ? 0 : begin_all_pairs(query);
+	query_only(query, NULL);
+	if (impossible)
+		return 0;
+	if (multicast)
+		return begin_multicast(query, from);
+	add_pair(query, from, to);
+	return 0;
+}
+
+const struct record_type path_type = {
+	.attribute = UMAD_SA_ATTR_PATH_REC,
+	.size = sizeof(struct path_record),
+	.begin = begin,
+	.visit_port = visit_port,
+	.visit_group = visit_group,
+};

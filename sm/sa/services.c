@@ -1,0 +1,153 @@
+/* ServiceRecords: what programs advertise. Each is kept with the port that its GID names. */
+#include "sm/sa/state.h"
+
+enum { MAX_SERVICES = 64 }; /* on one port */
+
+struct service {
+	struct service_record record;
+	uint64_t expires;
+};
+
+static const struct service_record *asked_of(const struct query *query)
+{
+	return (const struct service_record *)query->mad.data;
+}
+
+static void remove_service(struct sa_client *owner, struct service *service)
+{
+	*service = owner->services[--owner->service_count];
+}
+
+static void remove_expired(const struct sm *sm, struct sa_client *owner)
+{
+	for (size_t i = owner->service_count; i-- > 0;)
+		if (owner->services[i].expires <= sm->now)
+			remove_service(owner, &owner->services[i]);
+}
+
+static void add_service(struct query *query, const struct service *service)
+{
+	struct service_record record = service->record;
+
+	if (service->expires != NEVER)
+		record.lease = htobe32((service->expires - query->sm->now + SECONDS - 1) / SECONDS);
+	if (!query->trusted)
+		memset(record.key, 0, sizeof(record.key));
+	query_add(query, &record);
+}
+
+static int begin(struct query *query)
+{
+	if (query_has(query, SERVICE_GID))
+		query_only(query, port_with_gid(query->sm, asked_of(query)->gid));
+	return 0;
+}
+
+static void visit_port(struct query *query, const struct port *port)
+{
+	if (!port->client)
+		return;
+	remove_expired(query->sm, port->client);
+	query->sm->sa->work += port->client->service_count * WORK_RECORD;
+	for (size_t i = 0; i < port->client->service_count; i++) {
+		const struct service *service = &port->client->services[i];
+		uint16_t pkey = be16toh(service->record.pkey);
+
+		if (query_matches(query, &service->record) &&
+		    (!pkey || ports_share(query->asker->port, port, pkey)))
+			add_service(query, service);
+	}
+}
+
+/* Only a trusted asker may change the services of another port. */
+static int find_owner(struct query *query, struct sa_client **owner)
+{
+	*owner = query->asker;
+	if (query_has(query, SERVICE_GID)) {
+		struct port *port = port_with_gid(query->sm, asked_of(query)->gid);
+
+		if (!port || !query_may_see(query, port))
+			return SA_STATUS(INVALID_GID);
+		if (port != query->asker->port && !query->trusted)
+			return SA_STATUS(REQ_DENIED);
+		*owner = client_of(query->sm, port);
+		if (!*owner)
+			return STATUS_NOT_READY;
+	}
+	remove_expired(query->sm, *owner);
+	return 0;
+}
+
+/* The service with the same ID and partition, or else a new one if there is room. */
+static struct service *place_for(struct sa_client *owner, const struct service_record *record)
+{
+	for (size_t i = 0; i < owner->service_count; i++)
+		if (owner->services[i].record.id == record->id &&
+		    owner->services[i].record.pkey == record->pkey)
+			return &owner->services[i];
+	if (owner->service_count == MAX_SERVICES)
+		return NULL;
+	return APPEND(owner->services, owner->service_count);
+}
+
+static int advertise(struct query *query)
+{
+	uint32_t lease =
+		query_has(query, SERVICE_LEASE) ? be32toh(asked_of(query)->lease) : UINT32_MAX;
+	struct service_record record;
+	struct sa_client *owner;
+
+	if (!query_has(query, SERVICE_ID | SERVICE_GID))
+		return SA_STATUS(INSUF_COMPS);
+	int status = find_owner(query, &owner);
+
+	if (status)
+		return status;
+	for (size_t i = 0; i < sizeof(record); i++)
+		((uint8_t *)&record)[i] = query->mad.data[i] & query->compared[i];
+	record.lease = htobe32(lease);
+	if (record.pkey && !ports_share(query->asker->port, owner->port, be16toh(record.pkey)))
+		return SA_STATUS(REQ_INVALID);
+
+	struct service *service = place_for(owner, &record);
+
+	if (!service) {
+		complain(query->sm, owner, "may not have more than %d services", MAX_SERVICES);
+		return SA_STATUS(NO_RESOURCES);
+	}
+	service->record = record;
+	service->expires = lease == UINT32_MAX ? NEVER : query->sm->now + lease * SECONDS;
+	add_service(query, service);
+	return 0;
+}
+
+static int withdraw(struct query *query)
+{
+	struct service *found = NULL;
+	struct sa_client *owner;
+	int status = find_owner(query, &owner);
+
+	if (status)
+		return status;
+	for (size_t i = 0; i < owner->service_count; i++)
+		if (query_matches(query, &owner->services[i].record)) {
+			found = &owner->services[i];
+			add_service(query, found);
+		}
+	/* More than one match has made the status "too many". */
+	if (found && !query->status)
+		remove_service(owner, found);
+	return 0;
+}
+
+const struct record_type service_type = {
+	.attribute = UMAD_SA_ATTR_SERVICE_REC,
+	.size = sizeof(struct service_record),
+	.widths = WIDTHS(64, 128, 16, 16, 32, 128, 512, 8, 8, 8, 8, 8, 8, 8, 8, 8, 8, 8, 8, 8, 8, 8,
+			 8, 16, 16, 16, 16, 16, 16, 16, 16, 32, 32, 32, 32, 64, 64),
+	.not_compared = SERVICE_LEASE,
+	.begin = begin,
+	.visit_port = visit_port,
+	.set = advertise,
+	.remove = withdraw,
+};

@@ -1,0 +1,80 @@
+/* All that the SA remembers, and what its parts ask of each other. */
+#pragma once
+
+#include "sm/sa/groups.h"
+#include "sm/sa/query.h"
+#include "sm/sa/sa.h"
+#include "sm/sa/trees.h"
+
+/* The core reads no clock, so it counts its work. A unit is about a tenth of a microsecond. */
+enum { WORK_RECORD = 1, WORK_WALK = 8, WORK_MAD = 64, WORK_PER_TURN = 2048 };
+
+enum { COMPLAINTS_KEPT = 8 };
+
+TAILQ_HEAD(lane, sa_client);
+
+/* An end port in service that has had dealings with the SA. */
+struct sa_client {
+	struct port *port;
+	LIST_ENTRY(sa_client) link;
+
+	STAILQ_HEAD(, request) requests;
+	unsigned int request_count;
+	struct lane *lane; /* where it waits, if it has requests */
+	TAILQ_ENTRY(sa_client) turn;
+
+	LIST_HEAD(, member) memberships;
+	struct index memberships_by_group;
+	unsigned int membership_count;
+
+	struct service *services;
+	size_t service_count;
+	LIST_HEAD(, subscription) subscriptions;
+
+	uint32_t complaints[COMPLAINTS_KEPT]; /* digests of the last that were logged */
+	unsigned int complaint_count;
+};
+
+struct reports {
+	LIST_HEAD(, subscription) subscriptions;
+	STAILQ_HEAD(, news) news;
+	size_t news_count;
+	bool begun; /* the first news has gone to those before `next` */
+	struct subscription *next;
+	uint64_t resume_at;
+	uint32_t last_tid;
+};
+
+struct sa {
+	bool open;
+	unsigned int work; /* done in this turn */
+	LIST_HEAD(, sa_client) clients;
+
+	/* Hosts take turns, a request each. Searches of the whole fabric go one at a time. */
+	struct lane quick, slow;
+	struct query query, search;
+
+	LIST_HEAD(, look_up) look_ups;
+	struct reports reports;
+	struct groups groups;
+	struct forest forest;
+	uint8_t partition_sl[PKEY_FULL];
+};
+
+/* NULL unless the port is in service and its partitions are known. */
+struct sa_client *client_of(struct sm *sm, struct port *port);
+
+/* Logs a warning about a host, unless it was among the last about that host. */
+PRINTF_LIKE(3) void complain(struct sm *sm, struct sa_client *client, const char *format, ...);
+
+/* Takes over the query, and replies once its records have been read from the fabric. */
+void look_up_begin(struct query *query);
+void look_ups_cancel(struct sm *sm, const struct sa_client *client);
+uint64_t look_ups_run(struct sm *sm);
+
+/* Tell subscribers of traps 64 and 65, and of 66 and 67. */
+void reports_port_changed(struct sm *sm, const struct port *port);
+void reports_group_changed(struct sm *sm, const struct group *group, uint16_t trap);
+
+void reports_cancel(struct sm *sm, struct sa_client *client);
+uint64_t reports_run(struct sm *sm);
