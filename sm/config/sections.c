@@ -200,7 +200,9 @@ static void read_members(struct reader *reader, const struct setting *key, void 
 	struct partition_draft *draft = value;
 
 	for (char *word; (word = next_word(&text));) {
-		struct member member = { MEMBER_PORT, .line = reader->line, .full = key->most };
+		struct member member = { .kind = MEMBER_PORT,
+					 .line = reader->line,
+					 .full = key->most };
 		struct suggestion near = { .typed = word };
 		bool known = text_guid(word, &member.guid);
 

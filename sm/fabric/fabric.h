@@ -55,6 +55,11 @@ struct port {
 	struct port_counters *counters; /* NULL until first polled; one allocation */
 
 	/* The rest is the manager's own. */
+	struct {
+		uint32_t congestion_digest;
+		uint8_t congestion_blocks;
+		bool congestion_done, qos_done, qos_differs;
+	} policy; /* see sm/policy */
 	uint32_t due; /* a bit for each chore */
 	struct errand errand, background_errand;
 	uint32_t qos_digest; /* of the QoS tables that it was last given; 0 after a reset */

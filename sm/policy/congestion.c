@@ -1,0 +1,122 @@
+/* Standard congestion control (class 0x21), for the devices that answer CongestionInfo. */
+#include "sm/policy/in_force.h"
+#include "sm/policy/policy.h"
+
+enum { CLASS_VERSION = 2, ENTRIES_PER_BLOCK = 64, LIST_AT = 4, SL_ENTRY_SIZE = 8 };
+enum { VICTIM_MASK_END = 36, SETS_VICTIMS = 1, SETS_THRESHOLD = 4, SETS_MARKING_RATE = 16 };
+
+/* Hosts mark no packets, so the ports that face them mark whenever they are held up. */
+static void fill_switch_setting(const struct congestion_settings *settings, const struct node *sw,
+				uint8_t *data)
+{
+	set_field(data, IB_CC_SWITCH_CONGESTION_SETTING_CONTROL_MAP_F,
+		  SETS_VICTIMS | SETS_THRESHOLD | SETS_MARKING_RATE);
+	set_field(data, IB_CC_SWITCH_CONGESTION_SETTING_THRESHOLD_F, settings->threshold);
+	set_field(data, IB_CC_SWITCH_CONGESTION_SETTING_PACKET_SIZE_F, settings->packet_size);
+	set_field(data, IB_CC_SWITCH_CONGESTION_SETTING_MARKING_RATE_F, settings->marking_rate);
+	FOR_EACH_CABLE_PORT(port, sw)
+		if (faces_host(port))
+			data[VICTIM_MASK_END - 1 - port->number / 8] |= 1U << port->number % 8;
+}
+
+static void fill_adapter_setting(const struct congestion_settings *settings, uint8_t *data)
+{
+	set_field(data, IB_CC_CA_CONGESTION_SETTING_CONTROL_MAP_F, (1U << SL_COUNT) - 1);
+	for (size_t sl = 0; sl < SL_COUNT; sl++) {
+		uint8_t *entry = data + LIST_AT + sl * SL_ENTRY_SIZE;
+
+		set_field(entry, IB_CC_CA_CONGESTION_ENTRY_CCTI_TIMER_F, settings->ccti_timer);
+		set_field(entry, IB_CC_CA_CONGESTION_ENTRY_CCTI_INCREASE_F,
+			  settings->ccti_increase);
+		set_field(entry, IB_CC_CA_CONGESTION_ENTRY_TRIGGER_THRESHOLD_F,
+			  settings->trigger_threshold);
+		set_field(entry, IB_CC_CA_CONGESTION_ENTRY_CCTI_MIN_F, settings->ccti_min);
+	}
+}
+
+static void fill_table_block(const struct congestion_settings *settings, size_t entries,
+			     size_t block, uint8_t *data)
+{
+	size_t first = block * ENTRIES_PER_BLOCK;
+
+	set_field(data, IB_CC_CONGESTION_CONTROL_TABLE_CCTI_LIMIT_F, (uint32_t)entries - 1);
+	for (size_t i = 0; i < ENTRIES_PER_BLOCK && first + i < entries; i++)
+		put_be(data + LIST_AT + 2 * i, 2, settings->table[first + i]);
+}
+
+/* An adapter gets as much of the table as it holds, and then the setting that puts it to use. */
+static bool next_set(const struct congestion_settings *settings, const struct port *port,
+		     const uint8_t *setting, struct call *call)
+{
+	size_t room = (size_t)port->policy.congestion_blocks * ENTRIES_PER_BLOCK;
+	size_t entries = settings->table_size < room ? settings->table_size : room;
+	size_t blocks = (entries + ENTRIES_PER_BLOCK - 1) / ENTRIES_PER_BLOCK,
+	       done = call->step - 1U;
+
+	if (done < blocks) {
+		call_set(call, IB_CC_ATTR_CONGESTION_CONTROL_TABLE, (uint32_t)done);
+		fill_table_block(settings, entries, done, call->data);
+		return true;
+	}
+	call_set(call,
+		 port->number ? IB_CC_ATTR_CA_CONGESTION_SETTING
+			      : IB_CC_ATTR_SWITCH_CONGESTION_SETTING,
+		 0);
+	memcpy(call->data, setting, CALL_DATA);
+	return done == blocks && (blocks || !port->number);
+}
+
+static bool next_call(struct sm *sm, struct port *port, struct call *call)
+{
+	const struct congestion_settings *settings = sm->config->congestion;
+	uint8_t setting[CALL_DATA] = { 0 };
+
+	if (!settings || port->node->type == NODE_ROUTER)
+		return false;
+	if (!is_end_port(port)) {
+		/* Its switch's mask may have changed. */
+		chore_add(sm, end_port_of(port), CHORE_CONGESTION);
+		return false;
+	}
+	if (port->number)
+		fill_adapter_setting(settings, setting);
+	else
+		fill_switch_setting(settings, port->node, setting);
+	const uint32_t parts[] = {
+		policy_digest(setting, sizeof(setting)),
+		port->number ? policy_digest(settings->table, 2 * settings->table_size) : 0,
+	};
+	if (port->policy.congestion_digest != policy_digest(parts, sizeof(parts))) {
+		port->policy.congestion_digest = policy_digest(parts, sizeof(parts));
+		port->policy.congestion_done = false;
+		call->step = 0;
+	}
+	call->mgmt_class = UMAD_CLASS_CONG_MGMT;
+	call->class_version = CLASS_VERSION;
+	call->key = settings->key;
+	call->attribute = IB_CC_ATTR_CONGESTION_INFO;
+	if (call->step && !next_set(settings, port, setting, call))
+		port->policy.congestion_done = true;
+	return !port->policy.congestion_done;
+}
+
+static void take_answer(struct sm *sm, struct port *port, const struct call *call,
+			const uint8_t *data)
+{
+	(void)sm;
+	if (call->attribute == IB_CC_ATTR_CONGESTION_INFO && port->number)
+		port->policy.congestion_blocks =
+			(uint8_t)field(data, IB_CC_CONGESTION_INFO_CONTROL_TABLE_CAP_F);
+}
+
+/* Many devices lack the class, and say so or stay silent. Each is asked again at a reload. */
+static bool take_failure(struct sm *sm, struct port *port, const struct call *call, int status)
+{
+	if (call->method == UMAD_METHOD_SET)
+		report(sm, SEVERITY_WARNING, EVENT_POLICY, "%s %s its congestion control settings",
+		       port_label(port).text, status == CALL_UNANSWERED ? "ignored" : "refused");
+	return false;
+}
+
+const struct chore congestion_chore = { "congestion control", next_call, take_answer,
+					take_failure };

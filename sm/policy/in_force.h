@@ -1,0 +1,36 @@
+/* What the policy's own files share: the partitions in force, and what was found. */
+#pragma once
+
+#include "sm/config/partitions.h"
+#include "sm/core/manager.h"
+
+struct policy {
+	/* Stands in for partitions while none are configured: an open fabric, or those found. */
+	struct config *found;
+	bool inherited; /* `found` comes from another manager's P_Keys */
+	bool enforced; /* and that manager had switches enforce them */
+
+	uint64_t qos_sample; /* the port GUID whose link is looked at for another's QoS tables */
+	bool qos_reported;
+	bool had_classes, had_congestion;
+};
+
+/* It may be carrying traffic, so what is found on it may be in use. */
+static inline bool is_running(const struct port *port)
+{
+	return port->number ? port->state == PORT_ACTIVE : port->node->tables->running;
+}
+
+static inline bool faces_host(const struct port *port)
+{
+	return !is_end_port(port) && port->peer && !is_switch(port->peer->node);
+}
+
+/* The P_Keys that an end port should have. */
+void policy_keys(const struct sm *sm, const struct port *port, struct port_keys *keys);
+
+void enforcement_port_info(const struct sm *sm, const struct port *port, uint8_t *info);
+void qos_port_info(const struct sm *sm, const struct port *port, uint8_t *info);
+
+/* FNV-1a, but never 0. */
+uint32_t policy_digest(const void *bytes, size_t size);

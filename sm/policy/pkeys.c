@@ -1,0 +1,247 @@
+/* P_Key tables: those of end ports, and the copies with which switch ports check their hosts. */
+#include "sm/policy/in_force.h"
+#include "sm/policy/policy.h"
+
+enum { KEYS_PER_BLOCK = 32, MOST_SLOTS = 1024 };
+
+struct key_table {
+	uint16_t slots[MOST_SLOTS];
+	size_t size;
+	size_t unplaced;
+};
+
+static size_t table_size(const struct port *port)
+{
+	size_t size = is_end_port(port)
+			      ? field(port->node->info, IB_NODE_PARTITION_CAP_F)
+			      : field(port->node->tables->info, IB_SW_PARTITION_ENFORCE_CAP_F);
+
+	return size > MOST_SLOTS ? MOST_SLOTS : size ? size : is_end_port(port);
+}
+
+static size_t block_count(const struct port *port)
+{
+	return (table_size(port) + KEYS_PER_BLOCK - 1) / KEYS_PER_BLOCK;
+}
+
+static uint32_t block_modifier(const struct port *port, size_t block)
+{
+	return (is_switch(port->node) ? (uint32_t)port->number << 16 : 0) | (uint32_t)block;
+}
+
+static uint16_t key_at(const struct port *port, size_t slot)
+{
+	return slot < port->pkey_count ? port->pkeys[slot] : 0;
+}
+
+static void keep_key(struct port *port, size_t slot, uint16_t key)
+{
+	if (!(key & DEFAULT_PKEY))
+		key = 0;
+	if (slot >= port->pkey_count && key) {
+		port->pkeys = reallocate(port->pkeys, slot + 1, sizeof(*port->pkeys));
+		while (port->pkey_count <= slot)
+			port->pkeys[port->pkey_count++] = 0;
+	}
+	if (slot < port->pkey_count)
+		port->pkeys[slot] = key;
+}
+
+static void take_block(struct sm *sm, struct port *port, const struct call *call,
+		       const uint8_t *data)
+{
+	size_t block = call->modifier & 0xffff, first = block * KEYS_PER_BLOCK;
+	size_t size = table_size(port);
+
+	(void)sm;
+	if (call->method == UMAD_METHOD_SET)
+		data = call->data;
+	else if (block + 1 == block_count(port))
+		port->pkeys_known = true;
+	for (size_t i = 0; i < KEYS_PER_BLOCK && first + i < size; i++)
+		keep_key(port, first + i, (uint16_t)get_be(data + 2 * i, 2));
+	while (port->pkey_count && (port->pkey_count > size || !port->pkeys[port->pkey_count - 1]))
+		port->pkey_count--;
+}
+
+static bool read_block(const struct port *port, struct call *call)
+{
+	call->step %= block_count(port);
+	call->attribute = UMAD_SM_ATTR_PKEY_TABLE;
+	call->modifier = block_modifier(port, call->step);
+	return true;
+}
+
+/* A switch port's table is read only when it has to be written. */
+static bool next_read(struct sm *sm, struct port *port, struct call *call)
+{
+	(void)sm;
+	return is_end_port(port) && !port->pkeys_known && read_block(port, call);
+}
+
+const struct chore read_pkeys_chore = { "P_Key table", next_read, take_block, NULL };
+
+static bool is_left_alone(const struct sm *sm, const struct port *port)
+{
+	return !sm->config->partition_count && is_running(port);
+}
+
+static bool can_enforce(const struct port *port)
+{
+	const uint8_t *info = port->node->tables->info;
+
+	return table_size(port) &&
+	       (field(info, IB_SW_PARTITION_ENF_INB_F) || field(info, IB_SW_PARTITION_ENF_OUTB_F));
+}
+
+/* Leaves aside whether the keys fit. */
+static bool should_enforce(const struct sm *sm, const struct port *port)
+{
+	if (!faces_host(port) || !can_enforce(port))
+		return false;
+	if (is_left_alone(sm, port))
+		return field(port->info, IB_PORT_PART_EN_INB_F) ||
+		       field(port->info, IB_PORT_PART_EN_OUTB_F);
+	return sm->config->partition_count || sm->policy->enforced;
+}
+
+void enforcement_port_info(const struct sm *sm, const struct port *port, uint8_t *info)
+{
+	struct port_keys keys;
+
+	if (is_end_port(port) || is_left_alone(sm, port))
+		return;
+	const uint8_t *switch_info = port->node->tables->info;
+	bool on = should_enforce(sm, port);
+
+	if (on) {
+		policy_keys(sm, port->peer, &keys);
+		on = keys.count <= table_size(port);
+	}
+	set_field(info, IB_PORT_PART_EN_INB_F, on && field(switch_info, IB_SW_PARTITION_ENF_INB_F));
+	set_field(info, IB_PORT_PART_EN_OUTB_F,
+		  on && field(switch_info, IB_SW_PARTITION_ENF_OUTB_F));
+}
+
+/* The first slot whose bits under `mask` are those of `key`, or else the table's size. */
+static size_t find_slot(const uint16_t *slots, size_t size, uint16_t key, uint16_t mask)
+{
+	size_t slot = 0;
+
+	while (slot < size && (slots[slot] ^ key) & mask)
+		slot++;
+	return slot;
+}
+
+/* Queue pairs hold slot numbers, so a slot that was another key's is the last to be used again. */
+static void place_new_key(struct key_table *table, const struct port *port, uint16_t key)
+{
+	size_t used = (key & DEFAULT_PKEY) == DEFAULT_PKEY ? 0 : port->pkey_count;
+	size_t slot = used + find_slot(table->slots + used, table->size - used, 0, UINT16_MAX);
+
+	if (slot == table->size)
+		slot = find_slot(table->slots, table->size, 0, UINT16_MAX);
+	if (slot < table->size)
+		table->slots[slot] = key;
+	else
+		table->unplaced++;
+}
+
+static void plan_table(struct key_table *table, const struct port *port,
+		       const struct port_keys *keys, bool keep_others)
+{
+	table->size = table_size(port);
+	table->unplaced = 0;
+	for (size_t slot = 0; slot < block_count(port) * KEYS_PER_BLOCK; slot++)
+		table->slots[slot] = keep_others ? key_at(port, slot) : 0;
+
+	/* A key that stays keeps its slot, even if it changes between full and limited. */
+	for (size_t i = 0; i < keys->count; i++) {
+		size_t slot = find_slot(port->pkeys, port->pkey_count, keys->keys[i], UINT16_MAX);
+
+		if (slot == port->pkey_count)
+			slot = find_slot(port->pkeys, port->pkey_count, keys->keys[i],
+					 DEFAULT_PKEY);
+		if (slot < port->pkey_count)
+			table->slots[slot] = keys->keys[i];
+	}
+	if (keys->index0 && is_end_port(port) && !is_running(port)) {
+		size_t slot = find_slot(table->slots, table->size, keys->index0, UINT16_MAX);
+
+		if (slot < table->size)
+			table->slots[slot] = 0;
+		table->slots[0] = keys->index0;
+	}
+	for (size_t i = 0; i < keys->count; i++)
+		if (find_slot(table->slots, table->size, keys->keys[i], UINT16_MAX) == table->size)
+			place_new_key(table, port, keys->keys[i]);
+}
+
+/* From the last block down, so that new keys are placed before old slots fall free. */
+static bool write_difference(const struct key_table *table, const struct port *port,
+			     struct call *call)
+{
+	size_t end = table->size;
+
+	while (end && table->slots[end - 1] == key_at(port, end - 1))
+		end--;
+	if (!end)
+		return false;
+	size_t block = (end - 1) / KEYS_PER_BLOCK;
+	call_set(call, UMAD_SM_ATTR_PKEY_TABLE, block_modifier(port, block));
+	for (size_t i = 0; i < KEYS_PER_BLOCK; i++)
+		put_be(call->data + 2 * i, 2, table->slots[block * KEYS_PER_BLOCK + i]);
+	return true;
+}
+
+static void report_shortfalls(struct sm *sm, const struct port *port, const struct port_keys *keys,
+			      const struct key_table *table)
+{
+	struct label label = port_label(port);
+
+	if (table->unplaced)
+		report(sm, SEVERITY_ERROR, EVENT_POLICY,
+		       "%s: its P_Key table is too small: %zu slots for %zu partitions", label.text,
+		       table->size, keys->count);
+	if (keys->index0 && table->slots[0] != keys->index0)
+		report(sm, SEVERITY_WARNING, EVENT_POLICY,
+		       "%s: P_Key 0x%04x moves to index 0 only when its link next comes up",
+		       label.text, keys->index0);
+	if (sm->policy->inherited && !sm->config->partition_count && !keys->listed &&
+	    !is_switch(port->node))
+		report(sm, SEVERITY_WARNING, EVENT_POLICY,
+		       "%s: its partitions are not known, so it is only a %s member of the default "
+		       "one: configure [partition] sections or --partitions",
+		       label.text, keys->keys[0] & PKEY_FULL ? "full" : "limited");
+}
+
+static bool next_write(struct sm *sm, struct port *port, struct call *call)
+{
+	const struct port *holder = is_end_port(port) ? port : port->peer;
+	bool left_alone = is_left_alone(sm, port);
+	struct port_keys keys;
+	struct key_table table;
+
+	/* Whatever else stays, the manager has to be a full member to serve limited ones. */
+	if ((left_alone && holder != sm->fabric.local) ||
+	    (holder != port && !should_enforce(sm, port)))
+		return false;
+	policy_keys(sm, holder, &keys);
+	if (holder != port && keys.count > table_size(port)) {
+		report(sm, SEVERITY_ERROR, EVENT_POLICY,
+		       "%s: its P_Key table is too small to enforce %s's partitions: %zu slots for %zu",
+		       port_label(port).text, holder->node->name, table_size(port), keys.count);
+		return false;
+	}
+	if (!port->pkeys_known)
+		return read_block(port, call);
+	plan_table(&table, port, &keys,
+		   left_alone || (!sm->config->partition_count && !sm->policy->inherited));
+	if (write_difference(&table, port, call))
+		return true;
+	if (holder == port)
+		report_shortfalls(sm, port, &keys, &table);
+	return false;
+}
+
+const struct chore write_pkeys_chore = { "P_Key table", next_write, take_block, NULL };
