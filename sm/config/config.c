@@ -69,7 +69,7 @@ static void read_files(struct reader *reader, struct config *config, const struc
 	} else if (flags->ca || flags->port >= 0) {
 		config->guid = 0;
 	}
-	flags_read(reader, config, argc, argv);
+	flags_read(reader, options, config, argc, argv, NULL);
 
 	if (config->m_key && config->m_key_lease && config->m_key_lease <= config->sweep_interval)
 		complain(reader, "m-key-lease (%u s) must be longer than sweep-interval (%u s)",
@@ -85,13 +85,22 @@ static void read_files(struct reader *reader, struct config *config, const struc
 	}
 }
 
+static void print_help(void)
+{
+	puts("Usage: ibsmd [OPTION]...\n"
+	     "An InfiniBand subnet manager. It stays in the foreground and logs to standard error.\n"
+	     "Flags override the configuration file. Defaults are in brackets.\n");
+	flags_print(stdout, options);
+	puts("\nKeys, partitions, QoS and congestion control are set in the file: see ibsmd.conf(5).");
+}
+
 static enum config_outcome read_call(struct reader *reader, struct config *flags, int argc,
 				     char **argv)
 {
-	if (!flags_read(reader, flags, argc, argv))
+	if (!flags_read(reader, options, flags, argc, argv, NULL))
 		return CONFIG_BAD_CALL;
 	if (flags->help)
-		flags_print_help(stdout);
+		print_help();
 	else if (flags->version)
 		puts("ibsmd " IBSM_VERSION);
 	else if (flags->guid && (flags->ca || flags->port >= 0))

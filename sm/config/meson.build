@@ -1,3 +1,3 @@
 sm_sources += files(
-  'config.c', 'ini_file.c', 'names.c', 'options.c', 'partitions.c', 'partitions_conf.c',
-  'sections.c', 'settings.c')
+  'config.c', 'flags.c', 'ini_file.c', 'names.c', 'options.c', 'partitions.c',
+  'partitions_conf.c', 'sections.c', 'settings.c')

@@ -1,4 +1,4 @@
-/* The one table of options, and the command line. */
+/* The one table of options. */
 #include "sm/config/options.h"
 
 #include <arpa/inet.h>
@@ -6,7 +6,7 @@
 
 #include "mad/wire.h"
 
-enum { DAY = 86400, HELP_COLUMN = 28 };
+enum { DAY = 86400 };
 
 static void read_prefix(struct reader *reader, const struct setting *setting, void *value,
 			char *text)
@@ -78,67 +78,3 @@ const struct setting options[] = {
 	  .help = "print the version, then exit" },
 	{ 0 },
 };
-
-/* `following` is the next argument, if any. Returns how many arguments the flag took up. */
-static int flag_read(struct reader *reader, struct config *config, char *flag, char *following)
-{
-	char *name = flag + strspn(flag, "-"), *value = strchr(name, '=');
-	char yes[] = "yes", nothing[] = "";
-
-	if (value)
-		*value++ = '\0';
-	struct suggestion near = { .typed = strcmp(flag, "-h") ? name : "help" };
-	const struct setting *option = setting_find(options, &near);
-
-	if (name == flag)
-		return complain(reader, "unexpected argument '%.64s'; see --help", flag);
-	if (!option && near.best)
-		return complain(reader, "unknown option %.64s; did you mean --%s?", flag,
-				near.best);
-	if (!option)
-		return complain(reader, "unknown option %.64s; see --help", flag);
-	if (option->place == FILE_ONLY)
-		return complain(reader, "set %s in the configuration file: anyone can read flags",
-				option->name);
-	if (value || !option->argument) {
-		setting_apply(reader, option, config, value ? value : yes);
-		return 1;
-	}
-	setting_apply(reader, option, config,
-		      following && strncmp(following, "--", 2) != 0 ? following : nothing);
-	return 2;
-}
-
-bool flags_read(struct reader *reader, struct config *config, int argc, char **argv)
-{
-	unsigned int errors = reader->errors;
-
-	reader->file = NULL;
-	for (int at = 1; at < argc && reader->errors == errors;) {
-		/* Reading cuts the text up, and a reload needs it again. */
-		char *flag = or_die(strdup(argv[at]));
-		char *following = at + 1 < argc ? or_die(strdup(argv[at + 1])) : NULL;
-
-		at += flag_read(reader, config, flag, following);
-		free(flag);
-		free(following);
-	}
-	return reader->errors == errors;
-}
-
-void flags_print_help(FILE *out)
-{
-	fputs("Usage: ibsmd [OPTION]...\n"
-	      "An InfiniBand subnet manager. It stays in the foreground and logs to standard error.\n"
-	      "Flags override the configuration file. Defaults are in brackets.\n\n",
-	      out);
-	for (const struct setting *option = options; option->name; option++) {
-		if (option->place == FILE_ONLY)
-			continue;
-		int width = fprintf(out, "  --%s %s", option->name,
-				    option->argument ? option->argument : "");
-		fprintf(out, "%*s  %s\n", HELP_COLUMN - width, "", option->help);
-	}
-	fputs("\nKeys, partitions, QoS and congestion control are set in the file: see ibsmd.conf(5).\n",
-	      out);
-}

@@ -7,8 +7,3 @@
 #define DEFAULT_CONFIG_FILE "/etc/ibsm/ibsmd.conf"
 
 extern const struct setting options[];
-
-/* Stops at the first wrong one. */
-bool flags_read(struct reader *reader, struct config *config, int argc, char **argv);
-
-void flags_print_help(FILE *out);

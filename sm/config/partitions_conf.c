@@ -4,7 +4,6 @@
  */
 #include <arpa/inet.h>
 #include <ctype.h>
-#include <errno.h>
 
 #include "mad/wire.h"
 #include "sm/config/partitions.h"
@@ -51,15 +50,6 @@ static int find_word(struct suggestion *near, const char *const *words, size_t c
 		suggestion_offer(near, words[i]);
 	}
 	return -1;
-}
-
-static bool c_number(const char *text, uint64_t *value)
-{
-	char *end;
-
-	errno = 0;
-	*value = strtoull(text, &end, 0);
-	return isdigit((unsigned char)*text) && !errno && !*end;
 }
 
 static void read_fullness(struct reader *reader, const char *text, bool *full)
@@ -119,7 +109,7 @@ static void read_flag(struct reader *reader, struct flags *flags, struct item it
 		complain(reader, "%s takes no value", names[flag]);
 	else if (flag >= IPOIB)
 		*(flag == IPOIB ? &flags->ipoib : &flags->index0) = true;
-	else if (item.value && c_number(item.value, &value) && value >= ranges[flag][0] &&
+	else if (item.value && text_c_number(item.value, &value) && value >= ranges[flag][0] &&
 		 value <= ranges[flag][1])
 		set_group_flag(flags, flag, (uint32_t)value);
 	else
@@ -212,7 +202,7 @@ static struct partition *read_identity(struct parser *parser, struct item item)
 	const char *name = bare_key ? "" : item.name, *key = bare_key ? item.name : item.value;
 	uint64_t pkey = 0;
 
-	if (key && (!c_number(key, &pkey) || pkey > UINT16_MAX)) {
+	if (key && (!text_c_number(key, &pkey) || pkey > UINT16_MAX)) {
 		complain(parser->reader, "a P_Key is a number up to 0xffff, not '%.64s'", key);
 		return NULL;
 	}
@@ -258,7 +248,7 @@ static void read_member(struct parser *parser, struct item item)
 		.index0 = parser->flags.index0,
 	};
 
-	if (word < 0 && (!c_number(item.name, &member.guid) || !member.guid))
+	if (word < 0 && (!text_c_number(item.name, &member.guid) || !member.guid))
 		complain(parser->reader,
 			 "a member is a port GUID with 0x, ALL, SELF or the like, not '%.64s'%s",
 			 item.name, hint_of(&near).text);

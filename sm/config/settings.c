@@ -2,6 +2,7 @@
 #include "sm/config/settings.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <string.h>
@@ -106,6 +107,15 @@ void setting_store(const struct setting *setting, void *value, uint64_t number)
 		*(uint32_t *)value = (uint32_t)number;
 	else
 		*(uint64_t *)value = number;
+}
+
+bool text_c_number(const char *text, uint64_t *value)
+{
+	char *end;
+
+	errno = 0;
+	*value = strtoull(text, &end, 0);
+	return isdigit((unsigned char)*text) && !errno && !*end;
 }
 
 bool text_guid(const char *text, uint64_t *guid)

@@ -54,6 +54,14 @@ const struct setting *setting_find(const struct setting *table, struct suggestio
 void setting_apply(struct reader *reader, const struct setting *setting, void *owner, char *text);
 void setting_store(const struct setting *setting, void *value, uint64_t number);
 
+/* Stops at the first wrong flag. If `operand` is not NULL, it takes one word that is no flag. */
+bool flags_read(struct reader *reader, const struct setting *table, void *owner, int argc,
+		char **argv, char **operand);
+void flags_print(FILE *out, const struct setting *table);
+
+/* As OpenSM reads numbers: decimal, 0x, or octal after a 0. */
+bool text_c_number(const char *text, uint64_t *value);
+
 /* 0x and up to 16 digits, or four groups of digits with colons between. */
 bool text_guid(const char *text, uint64_t *guid);
 
