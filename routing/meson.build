@@ -1,5 +1,6 @@
 routing = declare_dependency(
   include_directories: root,
   link_with: static_library('routing',
-    'check.c', 'router.c', 'walk.c',
+    'adopt.c', 'audit.c', 'bandwidth.c', 'cabling.c', 'check.c', 'columns.c', 'homes.c', 'mend.c',
+    'order.c', 'plan.c', 'ranks.c', 'router.c', 'survey.c', 'trees.c', 'walk.c',
     include_directories: root))

@@ -1,139 +1,175 @@
-/* Up/down routes in breadth-first order from the switch with the lowest GUID. */
-#include "routing/router.h"
+/* An update, step by step, and the answers that the router gives between updates. */
+#include "routing/state.h"
 
-#include "routing/alloc.h"
-#include "routing/walk.h"
+#include <stddef.h>
 
-#include <string.h>
-
-struct router {
-	enum route_engine engine;
-	uint32_t switch_count, lid_count;
-	uint8_t *tables, *parent;
-	uint64_t changed[ROUTE_BLOCK_WORDS];
+struct loan {
+	struct loan *next;
+	max_align_t memory[];
 };
+
+void *route_borrow(struct router *router, size_t count, size_t size)
+{
+	struct loan *loan = route_alloc(1, sizeof(*loan) + count * size);
+
+	loan->next = router->loans;
+	router->loans = loan;
+	return loan->memory;
+}
+
+static void return_loans(struct router *router)
+{
+	while (router->loans) {
+		struct loan *loan = router->loans;
+
+		router->loans = loan->next;
+		free(loan);
+	}
+}
+
+static void forget(struct router *router)
+{
+	FOR_EACH_COLUMN(router, column)
+		route_free_column(column);
+	free(router->columns);
+	free(router->slots);
+	free(router->spans);
+	free(router->rank);
+	free(router->order);
+	free(router->slot_of);
+	free(router->cables);
+	free(router->far);
+	*router = (struct router){ .engine = router->engine, .count = 1 };
+}
 
 struct router *router_create(enum route_engine engine)
 {
 	struct router *router;
 
 	ALLOC(router, 1)->engine = engine;
-	memset(router->changed, 0xff, sizeof(router->changed));
+	router->count = 1;
 	return router;
 }
 
 void router_destroy(struct router *router)
 {
-	if (!router)
-		return;
-	free(router->tables);
-	free(router->parent);
+	if (router)
+		forget(router);
 	free(router);
 }
 
-static void rank_switches(struct router *router, const struct route_graph *graph, uint32_t *rank,
-			  uint32_t *queue, int32_t *hops)
+static void observe(struct router *router, const struct route_graph *graph, bool heed_avoid)
 {
-	for (uint32_t placed = 0; placed < graph->switch_count;) {
-		queue[0] = NO_LINK;
-		for (uint32_t x = 0; x < graph->switch_count; x++)
-			if (!rank[x] && (queue[0] == NO_LINK ||
-					 graph->switches[x].guid < graph->switches[queue[0]].guid))
-				queue[0] = x;
-		for (uint32_t i = 0, count = spread(graph, queue, 1, hops); i < count; i++) {
-			const struct route_switch *sw = &graph->switches[queue[i]];
-
-			for (uint32_t l = sw->first_link + sw->link_count; l-- > sw->first_link;)
-				if (rank[graph->links[l].far])
-					router->parent[queue[i]] = graph->links[l].port;
-			rank[queue[i]] = ++placed;
-		}
-	}
+	router->now++;
+	router->news = (struct news){ .gap = NEVER, .whole = true };
+	route_observe_cabling(router, graph, heed_avoid);
+	route_observe_ends(router, graph);
 }
 
-static void route_end(struct router *router, const struct route_graph *graph,
-		      const struct route_end *end, const uint32_t *rank, uint32_t *queue,
-		      int32_t *hops, bool *down_only)
+static void route_anew(struct router *router)
 {
-	bool any = router->engine == ROUTE_MINHOP;
+	route_assign_homes(router);
+	route_fresh_columns(router);
+}
 
-	memset(hops, 0xff, graph->switch_count * sizeof(*hops));
-	hops[queue[0] = end->sw] = 0;
-	for (uint32_t head = 0, tail = 1; head < tail; head++) {
-		uint32_t x = queue[head], count = 0;
-		const struct route_link *links = &graph->links[graph->switches[x].first_link];
-		uint8_t ports[PORTS];
+static bool some_column_missed_a_cable(const struct router *router)
+{
+	FOR_EACH_COLUMN(router, column)
+		if (column->born > router->news.gap)
+			return true;
+	return false;
+}
 
-		down_only[x] = true;
-		for (uint32_t n = 0; head && n < graph->switches[x].link_count; n++) {
-			uint32_t y = links[n].far;
-
-			if (hops[y] == hops[x] - 1 && (any || rank[y] < rank[x] || down_only[y])) {
-				ports[count++] = links[n].port;
-				down_only[x] &= rank[y] > rank[x];
-			}
-		}
-		for (uint32_t lid = end->lid; lid < end->lid + (1U << end->lmc); lid++)
-			router->tables[(size_t)x * router->lid_count + lid] =
-				count ? ports[(end->port + lid - end->lid) % count] : end->port;
-		for (uint32_t n = 0; n < graph->switches[x].link_count; n++) {
-			uint32_t y = links[n].far;
-
-			if (hops[y] == LOST && (any || rank[y] > rank[x] || down_only[x]))
-				hops[queue[tail++] = y] = hops[x] + 1;
-		}
+/* Brings the order, the tables and the trees in line with what was last observed. */
+void route_react(struct router *router)
+{
+	if (!router->news.gap)
+		route_amend_order(router);
+	route_rank(router);
+	if (router->foreign) {
+		if (router->news.whole && !router->news.turned && !router->news.upheaval &&
+		    route_imitate(router))
+			return;
+		router->foreign = false;
+		router->news.upheaval = true;
 	}
+	if (router->news.fresh || some_column_missed_a_cable(router))
+		route_anew(router);
+	route_mend_columns(router);
+	route_mend_trees(router);
+}
+
+/* A plan counts on avoided cables too, and is then mended: so it is there when they return. */
+static void plan(struct router *router, const struct route_graph *graph)
+{
+	forget(router);
+	observe(router, graph, false);
+	router->planning = true;
+	router->planned_hosts = router->hosts;
+	router->planned_switches = graph->switch_count;
+	route_plan_order(router);
+	route_rank(router);
+	route_anew(router);
+	route_plan_trees(router);
+	return_loans(router);
+	observe(router, graph, true);
+	route_react(router);
 }
 
 void router_update(struct router *router, const struct route_graph *graph, enum route_mode mode,
 		   struct route_result *result)
 {
-	size_t count = router->switch_count = graph->switch_count;
-	uint32_t *rank, *queue;
-	int32_t *hops;
-	bool *down_only;
+	bool afresh = mode != ROUTE_MEND || !route_knows_any(router, graph);
 
-	*result = (struct route_result){ .planned = mode != ROUTE_MEND || !router->tables };
-	free(router->tables);
-	free(router->parent);
-	for (const struct route_end *end = graph->ends; end < graph->ends + graph->end_count; end++)
-		if (end->lid + (1U << end->lmc) > router->lid_count)
-			router->lid_count = end->lid + (1U << end->lmc);
-	memset(ALLOC(router->tables, count * router->lid_count), 0xff, count * router->lid_count);
-	ALLOC(router->parent, count);
-	ALLOC(rank, count);
-	ALLOC(queue, count);
-	ALLOC(hops, count);
-	ALLOC(down_only, count);
-	rank_switches(router, graph, rank, queue, hops);
-	for (uint32_t e = 0; e < graph->end_count; e++)
-		route_end(router, graph, &graph->ends[e], rank, queue, hops, down_only);
-	free(rank);
-	free(queue);
-	free(hops);
-	free(down_only);
+	*result = (struct route_result){ .planned = afresh };
+	router->unsound = false;
+	if (afresh) {
+		plan(router, graph);
+	} else {
+		observe(router, graph, true);
+		route_react(router);
+	}
+	if (mode == ROUTE_ADOPT)
+		route_adopt(router, graph, result);
+	if (afresh && router->engine == ROUTE_MINHOP)
+		route_find_own_loop(router, graph, &result->cycle);
+	for (uint32_t x = 1; afresh && x < router->count; x++)
+		memset(router->slots[x].changed, 0xff, sizeof(router->slots[x].changed));
+	router->planning = false;
+	return_loans(router);
+	result->unsound = router->unsound;
+	result->improvable = router->improvable;
+	result->outgrown = (router->hosts && router->hosts >= 2 * router->planned_hosts) ||
+			   (router->present && router->present >= 2 * router->planned_switches);
 }
 
 uint8_t router_port(const struct router *router, uint32_t sw, uint16_t lid)
 {
-	return lid < router->lid_count ? router->tables[(size_t)sw * router->lid_count + lid]
-				       : ROUTE_NO_PORT;
+	const uint8_t *entries = lid < router->lid_end ? router->columns[lid].live : NULL;
+
+	return entries ? entries[router->slot_of[sw]] : ROUTE_NO_PORT;
 }
 
 void router_block(const struct router *router, uint32_t sw, uint32_t block,
 		  uint8_t ports[ROUTE_BLOCK])
 {
+	if (block >= router->lid_end / ROUTE_BLOCK) {
+		memset(ports, ROUTE_NO_PORT, ROUTE_BLOCK);
+		return;
+	}
+	const struct column *columns = &router->columns[block * ROUTE_BLOCK];
+	uint32_t x = router->slot_of[sw];
+
 	for (uint32_t i = 0; i < ROUTE_BLOCK; i++)
-		ports[i] = router_port(router, sw, block * ROUTE_BLOCK + i);
+		ports[i] = columns[i].live ? columns[i].live[x] : ROUTE_NO_PORT;
 }
 
 const uint64_t *router_changed_blocks(const struct router *router, uint32_t sw)
 {
-	(void)sw;
-	return router->changed;
+	return router->slots[router->slot_of[sw]].changed;
 }
 
 void router_tree_ports(const struct router *router, uint32_t sw, uint8_t ports[ROUTE_TREES])
 {
-	memset(ports, router->parent[sw], ROUTE_TREES);
+	memcpy(ports, router->slots[router->slot_of[sw]].parent, ROUTE_TREES);
 }

@@ -3,8 +3,6 @@
 
 #include "routing/alloc.h"
 
-#include <string.h>
-
 enum { UNSEEN = -2 };
 
 void walk_init(struct walk *walk, const struct route_graph *graph)
@@ -65,7 +63,8 @@ void walk_column(struct walk *walk, const uint8_t *column, uint32_t target)
 	walk->arrived = arrived;
 }
 
-uint32_t spread(const struct route_graph *graph, uint32_t *queue, uint32_t count, int32_t *hops)
+uint32_t walk_spread(const struct route_graph *graph, uint32_t *queue, uint32_t count,
+		     int32_t *hops)
 {
 	for (uint32_t x = 0; x < graph->switch_count; x++)
 		hops[x] = LOST;
@@ -88,10 +87,11 @@ uint32_t spread(const struct route_graph *graph, uint32_t *queue, uint32_t count
 
 void walk_turns(const struct walk *walk, const uint8_t *column, struct turns *turns)
 {
-	for (uint32_t i = 1; i < walk->arrived; i++) {
-		uint32_t link = walk->next[walk->order[i]];
+	for (uint32_t x = 0; x < walk->graph->switch_count; x++) {
+		uint32_t link = walk_link(walk, x, column[x]);
 
-		turn_add(&turns[link], column[walk->graph->links[link].far]);
+		if (link != NO_LINK)
+			turn_add(&turns[link], column[walk->graph->links[link].far]);
 	}
 }
 
@@ -145,8 +145,8 @@ static void search_from(const struct route_graph *graph, const struct turns *tur
 	}
 }
 
-bool find_credit_loop(const struct route_graph *graph, const struct turns *turns,
-		      struct route_cycle *cycle)
+bool walk_find_loop(const struct route_graph *graph, const struct turns *turns,
+		    struct route_cycle *cycle)
 {
 	struct search search = { 0 };
 

@@ -1,7 +1,7 @@
 /* Following tables hop by hop, and finding credit loops among the turns that they make. */
 #pragma once
 
-#include "routing/router.h"
+#include "routing/check.h"
 
 #include <stddef.h>
 
@@ -10,6 +10,7 @@ enum { PORTS = 256, NO_LINK = INT32_MAX, LOST = -1 };
 /* A column is one LID's entry in every switch's table. */
 struct walk {
 	const struct route_graph *graph;
+	const struct router *router; /* if set, walk_bandwidth reads its tables, not the graph's */
 	uint8_t *link_at; /* by switch and port: which of the switch's links, or ROUTE_NO_PORT */
 
 	/* The last column followed: */
@@ -38,7 +39,11 @@ static inline uint8_t table_port(const struct route_switch *sw, uint32_t lid)
 void walk_column(struct walk *walk, const uint8_t *column, uint32_t target);
 
 /* Hops from the nearest of the first `count` switches in `queue`, which gets all those reached. */
-uint32_t spread(const struct route_graph *graph, uint32_t *queue, uint32_t count, int32_t *hops);
+uint32_t walk_spread(const struct route_graph *graph, uint32_t *queue, uint32_t count,
+		     int32_t *hops);
+
+struct route_bandwidth walk_bandwidth(const struct walk *walk, const uint32_t *hosts,
+				      uint32_t count);
 
 /* For each link, the ports by which its packets leave the far switch. */
 struct turns {
@@ -55,7 +60,7 @@ static inline bool turn_made(const struct turns *turns, uint8_t port)
 	return turns->ports[port / 64] >> port % 64 & 1;
 }
 
-/* Adds the turns of the last column followed. */
+/* Adds every turn of a column, so that a forwarding loop shows as a credit loop. */
 void walk_turns(const struct walk *walk, const uint8_t *column, struct turns *turns);
-bool find_credit_loop(const struct route_graph *graph, const struct turns *turns,
-		      struct route_cycle *cycle);
+bool walk_find_loop(const struct route_graph *graph, const struct turns *turns,
+		    struct route_cycle *cycle);

@@ -1,0 +1,13 @@
+routing_judge = static_library('routing_judge', 'judge.c', 'net.c',
+  dependencies: [routing, cmocka])
+
+foreach name : ['adopt', 'check', 'mend', 'plan']
+  test('routing_' + name,
+    executable('test_' + name, 'test_' + name + '.c',
+      dependencies: [routing, cmocka],
+      link_with: routing_judge),
+    suite: 'routing',
+    timeout: 120)
+endforeach
+
+bench_plan = executable('bench_plan', 'bench_plan.c', dependencies: routing)

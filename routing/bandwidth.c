@@ -1,0 +1,114 @@
+/* The share of line rate that tables give to traffic patterns, by a static count of flows. */
+#include "routing/alloc.h"
+#include "routing/walk.h"
+
+enum { HOP_LIMIT = 64, SAMPLES = 48 };
+
+/* Lists the links from one end to another. Returns whether the route arrives. */
+static bool trace(const struct walk *walk, uint32_t from, uint32_t to, uint32_t path[HOP_LIMIT],
+		  uint32_t *length)
+{
+	const struct route_graph *graph = walk->graph;
+	const struct route_end *end = &graph->ends[to];
+	uint32_t x = graph->ends[from].sw;
+
+	for (*length = 0; x != end->sw && *length < HOP_LIMIT;) {
+		uint8_t port = walk->router ? router_port(walk->router, x, end->lid)
+					    : table_port(&graph->switches[x], end->lid);
+		uint32_t link = walk_link(walk, x, port);
+
+		if (link == NO_LINK)
+			break;
+		path[(*length)++] = link;
+		x = graph->links[link].far;
+	}
+	return x == end->sw;
+}
+
+static double permutation(const struct walk *walk, const uint32_t *hosts, const uint32_t *to,
+			  uint32_t count, uint32_t *link_flows)
+{
+	uint32_t path[HOP_LIMIT], length;
+	double share = 0;
+
+	memset(link_flows, 0, walk->graph->link_count * sizeof(*link_flows));
+	for (uint32_t i = 0; i < count; i++) {
+		trace(walk, hosts[i], hosts[to[i]], path, &length);
+		while (length--)
+			link_flows[path[length]]++;
+	}
+	for (uint32_t i = 0; i < count; i++) {
+		uint32_t most = 1;
+
+		if (!trace(walk, hosts[i], hosts[to[i]], path, &length))
+			continue;
+		while (length--)
+			if (link_flows[path[length]] > most)
+				most = link_flows[path[length]];
+		share += 1.0 / most;
+	}
+	return count ? share / count : 0;
+}
+
+double route_permutation(const struct route_graph *graph, const uint32_t *hosts, const uint32_t *to,
+			 uint32_t count, uint32_t *link_flows)
+{
+	struct walk walk;
+
+	walk_init(&walk, graph);
+	double share = permutation(&walk, hosts, to, count, link_flows);
+
+	walk_free(&walk);
+	return share;
+}
+
+static void shuffle(uint32_t *items, uint32_t count, unsigned short seed[3])
+{
+	for (uint32_t i = count - 1; i; i--) {
+		uint32_t j = nrand48(seed) % (i + 1), held = items[i];
+
+		items[i] = items[j];
+		items[j] = held;
+	}
+}
+
+struct route_bandwidth walk_bandwidth(const struct walk *walk, const uint32_t *hosts,
+				      uint32_t count)
+{
+	const struct route_graph *graph = walk->graph;
+	unsigned short seed[3] = { 0x330e, 1, 0 }; /* the sequence of srand48(1) */
+	struct route_bandwidth result = { 0 };
+	uint32_t *to, *flows;
+
+	ALLOC(to, count);
+	ALLOC(flows, graph->link_count);
+	for (int sample = 0; count > 1 && sample < SAMPLES; sample++) {
+		uint32_t by = 1 + nrand48(seed) % (count - 1);
+
+		for (uint32_t i = 0; i < count; i++)
+			to[i] = (i + by) % count;
+		result.shift += permutation(walk, hosts, to, count, flows) / SAMPLES;
+		for (uint32_t link = 0; link < graph->link_count; link++)
+			if (flows[link] > result.shift_worst)
+				result.shift_worst = flows[link];
+		shuffle(to, count, seed);
+		result.random += permutation(walk, hosts, to, count, flows) / SAMPLES;
+	}
+	if (count > 1 && !result.shift_worst)
+		result.shift_worst = 1; /* each host's own link */
+	free(to);
+	free(flows);
+	return result;
+}
+
+struct route_bandwidth route_bandwidth(const struct route_graph *graph, const uint32_t *hosts,
+				       uint32_t count)
+{
+	struct walk walk;
+
+	walk_init(&walk, graph);
+	struct route_bandwidth result = walk_bandwidth(&walk, hosts, count);
+
+	walk_free(&walk);
+	return result;
+}

@@ -1,0 +1,99 @@
+/*
+ * Spanning trees for multicast. Each switch's parent is up from it, so no turn in a tree goes down
+ * and then up: the trees obey the rule of the unicast routes, and add no credit loop to them.
+ */
+#include "routing/state.h"
+
+static bool goes_up(const struct router *router, uint32_t x, uint8_t port)
+{
+	return router->cables[link_at(router, x, port)].way == WAY_UP;
+}
+
+/* The way up of least `distance`; trees take turns among equals. Port 0 if there is none. */
+static uint8_t nearest_parent(const struct router *router, uint32_t x, uint32_t tree,
+			      const uint32_t *distance)
+{
+	uint8_t ports[ROUTE_NO_PORT];
+	uint32_t count = 0, least = FAR;
+
+	FOR_EACH_LINK(router, x, link) {
+		uint32_t y = router->far[link];
+
+		if (!y || router->rank[y] > router->rank[x] || distance[y] > least)
+			continue;
+		count = distance[y] < least ? 0 : count;
+		least = distance[y];
+		ports[count++] = port_of(router, x, link);
+	}
+	return count ? ports[tree % count] : 0;
+}
+
+static uint32_t parent_of(const struct router *router, uint32_t x, uint32_t tree)
+{
+	return router->far[link_at(router, x, router->slots[x].parent[tree])];
+}
+
+/* A tree has a stem from one top switch to the root, and all else joins the stem soonest. */
+static void plan_tree(struct router *router, uint32_t tree, uint32_t top, uint32_t *distance)
+{
+	memset(distance, 0xff, router->count * sizeof(*distance));
+	for (uint32_t x = top; x; x = parent_of(router, x, tree)) {
+		router->slots[x].parent[tree] = nearest_parent(router, x, tree, router->rank);
+		distance[x] = 0;
+	}
+	distance[NOWHERE] = 0;
+	for (uint32_t i = 0; i < router->present; i++) {
+		uint32_t x = router->order[i];
+		struct slot *slot = &router->slots[x];
+
+		if (distance[x]) {
+			slot->parent[tree] = nearest_parent(router, x, tree, distance);
+			distance[x] = distance[parent_of(router, x, tree)] + 1;
+		}
+		slot->planned_parent[tree] = slot->parent[tree];
+	}
+}
+
+static bool is_top(const struct router *router, uint32_t x)
+{
+	FOR_EACH_LINK(router, x, link)
+		if (is_riser(router, x, link))
+			return false;
+	return true;
+}
+
+void route_plan_trees(struct router *router)
+{
+	uint32_t *tops, *distance, count = 0;
+
+	BORROW(router, tops, router->count);
+	BORROW(router, distance, router->count);
+	for (uint32_t i = 0; i < router->present; i++)
+		if (is_top(router, router->order[i]))
+			tops[count++] = router->order[i];
+	for (uint32_t tree = 0; count && tree < ROUTE_TREES; tree++)
+		plan_tree(router, tree,
+			  tops[count < ROUTE_TREES ? tree % count : tree * count / ROUTE_TREES],
+			  distance);
+}
+
+/* A switch has its planned parent whenever it can, and else stays with the one it has. */
+void route_mend_trees(struct router *router)
+{
+	uint32_t *depth;
+
+	BORROW(router, depth, router->count);
+	for (uint32_t tree = 0; tree < ROUTE_TREES; tree++)
+		for (uint32_t i = 0; i < router->present; i++) {
+			uint32_t x = router->order[i];
+			struct slot *slot = &router->slots[x];
+
+			if (goes_up(router, x, slot->planned_parent[tree]))
+				slot->parent[tree] = slot->planned_parent[tree];
+			else if (!goes_up(router, x, slot->parent[tree]))
+				slot->parent[tree] = nearest_parent(router, x, tree, depth);
+			if (router->news.whole)
+				slot->planned_parent[tree] = slot->parent[tree];
+			depth[x] = depth[parent_of(router, x, tree)] + 1;
+		}
+}
