@@ -5,3 +5,4 @@ endif
 
 subdir('model')
 subdir('routing')
+subdir('config')

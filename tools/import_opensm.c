@@ -57,12 +57,7 @@ static struct path path_in(const char *folder, const char *name)
 
 static void put(struct import *import, const char *key, const char *value)
 {
-	struct suggestion near = { .typed = key };
-	char *copy = or_die(strdup(value));
-
-	setting_apply(&import->reader, setting_find(options, &near), import->config, copy);
-	fprintf(import->out, "%s = %s\n", key, value);
-	free(copy);
+	opensm_put(&import->reader, options, import->config, key, value, import->out);
 }
 
 static void put_number(struct import *import, const char *key, uint64_t number, bool hex)

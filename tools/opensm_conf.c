@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "sm/config/config.h"
+#include "sm/config/sections.h"
 
 enum { DROPPING_VL = 15, NO_HIGH_LIMIT = 255, MOST_ENTRIES = 10000 };
 
@@ -138,11 +138,11 @@ static size_t read_list(struct reader *reader, const struct opensm_entry *entry,
 	const char *text = entry ? entry->value : fallback;
 	size_t count = 0;
 
+	reader->line = entry ? entry->line : 0;
 	for (char *end; *(text += strspn(text, ",: ")) && count < room; text = end) {
 		unsigned long number = strtoul(text, &end, 0);
 
 		if (entry && (end == text || number > most)) {
-			reader->line = entry->line;
 			complain(reader, "%s takes numbers up to %lu", entry->key, most);
 			break;
 		}
@@ -274,6 +274,17 @@ static unsigned int take_per_sl(struct reader *reader, struct opensm_conf *conf,
 	return chosen;
 }
 
+void opensm_put(struct reader *reader, const struct setting *keys, void *values, const char *key,
+		const char *value, FILE *out)
+{
+	struct suggestion near = { .typed = key };
+	char *copy = or_die(strdup(value));
+
+	setting_apply(reader, setting_find(keys, &near), values, copy);
+	fprintf(out, "%s = %s\n", key, value);
+	free(copy);
+}
+
 void opensm_print_congestion(struct reader *reader, struct opensm_conf *conf, FILE *out)
 {
 	static const char *const keys[][2] = {
@@ -286,15 +297,21 @@ void opensm_print_congestion(struct reader *reader, struct opensm_conf *conf, FI
 		{ PER_SL_PREFIX "ccti_min", "ccti-min" },
 		{ PER_SL_PREFIX "trigger_threshold", "trigger-threshold" },
 	};
+	struct congestion_settings settings = { 0 };
+	char number[24];
 
 	if (!opensm_take_flag(conf, "congestion_control"))
 		return;
 	fputs("\n[congestion]\n", out);
-	for (size_t i = 0; i < COUNT(keys); i++)
-		fprintf(out, "%s = %" PRIu64 "\n", keys[i][1],
-			strstr(keys[i][0], PER_SL_PREFIX)
-				? take_per_sl(reader, conf, keys[i][0])
-				: opensm_take_number(reader, conf, keys[i][0], 0));
+	for (size_t i = 0; i < COUNT(keys); i++) {
+		snprintf(number, sizeof(number), "%" PRIu64,
+			 strstr(keys[i][0], PER_SL_PREFIX)
+				 ? take_per_sl(reader, conf, keys[i][0])
+				 : opensm_take_number(reader, conf, keys[i][0], 0));
+		opensm_put(reader, congestion_keys, &settings, keys[i][1], number, out);
+	}
 	const struct opensm_entry *table = opensm_take(conf, "cc_cct");
-	fprintf(out, "table = %s\n", table ? table->value : "0:0");
+	reader->line = table ? table->line : 0;
+	opensm_put(reader, congestion_keys, &settings, "table", table ? table->value : "0:0", out);
+	free(settings.table);
 }

@@ -30,6 +30,10 @@ uint64_t opensm_take_number(struct reader *reader, struct opensm_conf *conf, con
 /* It is neither carried nor the default. */
 bool opensm_is_left(const struct opensm_entry *entry);
 
+/* Prints "key = value", and checks it by storing it in `values` as ibsmd would. */
+void opensm_put(struct reader *reader, const struct setting *keys, void *values, const char *key,
+		const char *value, FILE *out);
+
 /* Print [class] sections, and [congestion] if it is turned on. */
 void opensm_print_classes(struct reader *reader, struct opensm_conf *conf, FILE *out);
 void opensm_print_congestion(struct reader *reader, struct opensm_conf *conf, FILE *out);

@@ -373,7 +373,7 @@ static void read_table(struct reader *reader, const struct setting *key, void *v
 
 #define IN_CONGESTION(member) FIELD(struct congestion_settings, member)
 
-static const struct setting congestion_keys[] = {
+const struct setting congestion_keys[] = {
 	{ "threshold", read_number, IN_CONGESTION(threshold), .most = 15 },
 	{ "packet-size", read_number, IN_CONGESTION(packet_size), .most = UINT8_MAX },
 	{ "marking-rate", read_number, IN_CONGESTION(marking_rate), .most = UINT16_MAX },

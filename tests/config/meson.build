@@ -1,0 +1,12 @@
+config_files = declare_dependency(
+  link_with: static_library('config_files', 'files.c', dependencies: sm),
+  dependencies: sm)
+
+foreach name : ['config', 'partitions_conf']
+  test(name,
+    executable('test_' + name, 'test_' + name + '.c',
+      name == 'import' ? files('../../tools/import_opensm.c', '../../tools/opensm_conf.c') : [],
+      c_args: '-DSOURCE_DIR="@0@"'.format(meson.project_source_root()),
+      dependencies: [config_files, cmocka]),
+    suite: 'config')
+endforeach

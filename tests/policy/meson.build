@@ -1,0 +1,5 @@
+foreach name : ['partitions', 'traffic', 'm_key']
+  test(name,
+    executable('test_' + name, 'test_' + name + '.c', dependencies: [config_files, model_testing]),
+    suite: 'policy')
+endforeach
