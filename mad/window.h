@@ -20,7 +20,7 @@ struct pace {
 
 struct slot {
 	uint32_t tid; /* 0 if free */
-	uint64_t deadline;
+	uint64_t sent_at, deadline;
 	uint64_t counts_until; /* 0 once it takes no room */
 	struct pace *pace;
 	bool paused; /* waiting to be sent again, not for an answer */
@@ -42,7 +42,7 @@ bool pace_has_room(const struct pace *pace);
 
 /*
  * Takes a slot and returns its number. `pace` is NULL for a request that may well go unanswered:
- * its loss means nothing, and it soon stops taking room.
+ * its loss says nothing about the fabric's queues.
  */
 int window_take(struct window *window, struct pace *pace);
 void window_release(struct window *window, int slot);

@@ -8,3 +8,8 @@ sm_needs = [mad, routing, inih, jansson]
 sm = declare_dependency(
   link_with: static_library('sm', sm_sources, dependencies: sm_needs),
   dependencies: sm_needs)
+
+ibsmd = executable('ibsmd', daemon_sources,
+  dependencies: [sm, ev, threads],
+  install: true,
+  install_dir: get_option('sbindir'))

@@ -87,6 +87,12 @@ static inline bool chore_is_due(const struct port *port, enum chore_id chore)
 	       port->background_errand.chore == chore;
 }
 
+/* From `answered`, outside the background: no further step is needed. */
+static inline void chore_finish(struct port *port)
+{
+	port->errand = (struct errand){ 0 };
+}
+
 static inline void call_set(struct call *call, uint16_t attribute, uint32_t modifier)
 {
 	call->method = UMAD_METHOD_SET;

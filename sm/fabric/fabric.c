@@ -63,7 +63,7 @@ struct node *fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_typ
 }
 
 /* A lost cable is remembered at both ends or at neither. */
-static void forget_last_peer(struct port *port)
+void port_forget_last_peer(struct port *port)
 {
 	if (port->last_peer)
 		port->last_peer->last_peer = NULL;
@@ -74,7 +74,7 @@ void fabric_remove_node(struct fabric *fabric, struct node *node)
 {
 	FOR_EACH_PORT(port, node) {
 		port_disconnect(port);
-		forget_last_peer(port);
+		port_forget_last_peer(port);
 		fabric_set_lid(fabric, port, 0, 0);
 		fabric_set_port_guid(fabric, port, 0);
 	}
@@ -136,8 +136,8 @@ void port_connect(struct port *a, struct port *b)
 {
 	port_disconnect(a);
 	port_disconnect(b);
-	forget_last_peer(a);
-	forget_last_peer(b);
+	port_forget_last_peer(a);
+	port_forget_last_peer(b);
 	a->peer = b;
 	b->peer = a;
 }
@@ -171,6 +171,14 @@ bool is_host(const struct node *node)
 	return !is_switch(node) && !memmem(node->description, SMP_DATA, mark, sizeof(mark) - 1);
 }
 
+bool switch_has_hosts(const struct node *sw)
+{
+	FOR_EACH_CABLE_PORT(port, sw)
+		if (port->peer && is_host(port->peer->node))
+			return true;
+	return false;
+}
+
 struct label port_label(const struct port *port)
 {
 	const struct node *node = port->node;
@@ -198,6 +206,8 @@ const char *port_fault_text(enum port_fault fault)
 		return "refuses its settings";
 	case FAULT_NO_LID:
 		return "has no LID, as none is left that the switches can route";
+	case FAULT_SMALL_TABLE:
+		return "has a forwarding table too small for the LIDs in use";
 	case FAULT_TOO_FAR:
 		return "leads beyond 63 hops, or beyond the limit on nodes";
 	}

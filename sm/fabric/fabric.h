@@ -24,14 +24,25 @@ enum port_fault {
 	FAULT_BAD_REPLY,
 	FAULT_REFUSED, /* it would not take its settings */
 	FAULT_NO_LID,
+	FAULT_SMALL_TABLE, /* port 0 of a switch that cannot hold all LIDs */
 	FAULT_TOO_FAR, /* beyond the reach of a directed route, or the limit on nodes */
 };
+
+/* Rounds wait for the chores in the foreground, but not for those in the background. */
+enum urgency { FOREGROUND, BACKGROUND, URGENCIES };
 
 /* How far a port has come with one chore; see sm/core/chores.h. */
 struct errand {
 	uint8_t chore;
 	bool waiting;
 	uint16_t step;
+};
+
+/* Times are whole seconds since the manager started, plus one. */
+struct flapping {
+	uint32_t lost_at[2]; /* the latest first */
+	uint32_t held_until;
+	uint32_t holds;
 };
 
 /* An "end port" is one with a LID: any port of an adapter or router, and port 0 of a switch. */
@@ -63,12 +74,21 @@ struct port {
 	uint32_t due; /* a bit for each chore */
 	struct errand errand, background_errand;
 	uint32_t qos_digest; /* of the QoS tables that it was last given; 0 after a reset */
-	uint64_t m_key; /* end ports: the one that it last obeyed */
 	struct sa_client *client; /* what the SA keeps for it; freed when it leaves service */
+	uint32_t settings_digest; /* likewise of its PortInfo */
+	uint64_t m_key; /* end ports */
+	struct flapping flapping;
+	uint8_t deferred; /* chores that wait for the next round */
+	uint8_t looks; /* probes in a row whose answer could not be believed */
+	uint8_t reported_fault;
+	bool m_key_known;
 	bool pkeys_known;
 	bool ours; /* it has our settings, and has not been reset since */
 	bool in_service; /* end ports: Active and routed, and the SA knows it */
-	bool unconfirmed; /* its neighbour has not been seen since the link became Active */
+	bool unconfirmed; /* its neighbour is to be probed once more when the link is Active */
+	bool link_announced; /* its link has been Active */
+	bool restarted; /* by us, since its link was last Active */
+	bool shunned; /* directed routes that came in here went unanswered */
 };
 
 struct switch_tables {
@@ -83,6 +103,8 @@ struct switch_tables {
 	uint64_t known_blocks[ROUTE_BLOCK_WORDS]; /* where `lft` is what the switch holds */
 	uint64_t stale_blocks[ROUTE_BLOCK_WORDS]; /* where it may differ from the plan */
 	struct port *entry; /* where directed routes come in */
+	bool ports_unread; /* read them all, whatever PortStateChange says */
+	bool surveyed; /* since it was found or reset */
 	bool routed; /* it is in the plan */
 	bool running; /* it has an Active link, so its tables may be carrying traffic */
 	struct multicast_switch *multicast; /* freed by multicast_switch_gone */
@@ -104,10 +126,11 @@ struct node {
 	/* The rest is the manager's own. */
 	struct pace pace;
 	uint8_t hops; /* switches: the length of the directed route */
-	uint8_t failures; /* requests given up since it last answered a sweep */
-	uint8_t errands_waiting;
-	bool listed, queued, background_queued; /* see sm/core/scheduler.c */
-	struct node *next_queued, *next_background;
+	uint8_t failures; /* requests given up since it last answered */
+	uint32_t cable_chores; /* at least those that are due or under way on ports 1 and up */
+	bool background_waiting;
+	bool listed, queued[URGENCIES];
+	struct node *next_queued[URGENCIES];
 };
 
 struct fabric {
@@ -153,6 +176,7 @@ void fabric_set_lid(struct fabric *fabric, struct port *port, uint16_t lid, uint
 /* Records a cable, in place of any that either port had. */
 void port_connect(struct port *a, struct port *b);
 void port_disconnect(struct port *port);
+void port_forget_last_peer(struct port *port);
 
 /* Names it `mapped_name` if that is not NULL, or else by its description. */
 void node_set_name(struct node *node, const char *mapped_name);
@@ -162,6 +186,8 @@ void switch_grow_table(struct node *sw, uint32_t lids);
 
 /* Adapters and routers, but not the aggregation node inside a switch. */
 bool is_host(const struct node *node);
+
+bool switch_has_hosts(const struct node *sw);
 
 /* "leaf1[7]", or the bare name for port 0 and for an adapter's only port. */
 struct label {
@@ -207,6 +233,17 @@ static inline bool is_trunk(const struct port *port)
 {
 	return port->peer && port->peer->node != port->node && is_switch(port->node) &&
 	       is_switch(port->peer->node);
+}
+
+static inline bool link_is_active(const struct port *port)
+{
+	return port->peer && port->state == PORT_ACTIVE && port->peer->state == PORT_ACTIVE;
+}
+
+/* An end port that may be carrying traffic. */
+static inline bool is_live(const struct port *port)
+{
+	return port->number ? port->state == PORT_ACTIVE : port->node->tables->running;
 }
 
 /* An end port that is part of the fabric now. */

@@ -3,10 +3,21 @@
 
 #include "sm/base/memory.h"
 
+/* A silent switch cannot learn new routes, but its own hosts are best served by the old ones. */
 static bool is_avoided(const struct port *port)
 {
-	return port->drained || port->held_down || port->node->ports[0].drained ||
-	       port->node->silent;
+	const struct node *sw = port->node;
+
+	return port->drained || port->held_down || port->fault || sw->ports[0].drained ||
+	       ((sw->silent || sw->ports[0].fault) && !switch_has_hosts(sw));
+}
+
+static bool can_carry_routes(const struct port *port)
+{
+	const struct port *peer = port->peer;
+
+	return link_is_active(port) ||
+	       !(port->fault || peer->fault || port->node->silent || peer->node->silent);
 }
 
 static void add_link(struct fabric_graph *built, struct port *port)
@@ -50,14 +61,14 @@ static void add_switch(struct fabric_graph *built, struct node *node)
 			continue;
 		if (!is_switch(port->peer->node))
 			add_end(built, port->peer, port);
-		else if (is_trunk(port) && !port->fault && !port->peer->fault)
+		else if (is_trunk(port) && can_carry_routes(port))
 			add_link(built, port);
 	}
 	built->graph.switches[node->tables->route_index] = (struct route_switch){
 		.guid = node->guid,
 		.first_link = first_link,
 		.link_count = built->graph.link_count - first_link,
-		.table = node->tables->lft,
+		.table = node->tables->lft_size ? node->tables->lft : NULL,
 		.table_size = node->tables->lft_size,
 	};
 }
@@ -93,4 +104,28 @@ void fabric_graph_free(struct fabric_graph *built)
 	free(built->link_ports);
 	free(built->end_ports);
 	*built = (struct fabric_graph){ 0 };
+}
+
+static int by_description(const void *a, const void *b, void *end_ports)
+{
+	const struct port *ports[] = { ((struct port **)end_ports)[*(const uint32_t *)a],
+				       ((struct port **)end_ports)[*(const uint32_t *)b] };
+	char texts[2][SMP_DATA + 1] = { 0 };
+
+	for (int i = 0; i < 2; i++)
+		memcpy(texts[i], ports[i]->node->description, SMP_DATA);
+	int order = strverscmp(texts[0], texts[1]);
+	return order ? order : compare_u64(ports[0]->guid, ports[1]->guid);
+}
+
+uint32_t *fabric_graph_hosts(const struct fabric_graph *built, uint32_t *count)
+{
+	uint32_t *hosts = allocate(built->graph.end_count, sizeof(*hosts));
+
+	*count = 0;
+	for (uint32_t end = 0; end < built->graph.end_count; end++)
+		if (built->graph.ends[end].is_host)
+			hosts[(*count)++] = end;
+	qsort_r(hosts, *count, sizeof(*hosts), by_description, built->end_ports);
+	return hosts;
 }

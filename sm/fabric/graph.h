@@ -12,8 +12,11 @@ struct fabric_graph {
 };
 
 /*
- * Takes every present switch and every attached port with a LID, and leaves out cables with a
- * fault. Sets each switch's route_index.
+ * Takes every present switch and every attached port with a LID, and leaves out cables that
+ * cannot be made Active. Sets each switch's route_index.
  */
 void fabric_graph_build(struct fabric_graph *built, struct fabric *fabric);
 void fabric_graph_free(struct fabric_graph *built);
+
+/* The ends that are hosts, in natural order of their descriptions, as jobs rank them. Free it. */
+uint32_t *fabric_graph_hosts(const struct fabric_graph *built, uint32_t *count);

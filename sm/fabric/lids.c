@@ -112,14 +112,6 @@ static bool try_lid(struct assignment *job, struct port *port, unsigned int lid,
 	return true;
 }
 
-static bool has_hosts(const struct node *sw)
-{
-	FOR_EACH_CABLE_PORT(port, sw)
-		if (port->peer && is_host(port->peer->node))
-			return true;
-	return false;
-}
-
 /* Leaves come first, each with its adapters by port and then itself. */
 static int by_place(const void *a, const void *b)
 {
@@ -130,7 +122,7 @@ static int by_place(const void *a, const void *b)
 		on[i] = ports[i]->number ? ports[i]->peer : ports[i];
 	if (on[0]->node == on[1]->node)
 		return (uint8_t)(on[0]->number - 1) - (uint8_t)(on[1]->number - 1);
-	int order = has_hosts(on[1]->node) - has_hosts(on[0]->node);
+	int order = switch_has_hosts(on[1]->node) - switch_has_hosts(on[0]->node);
 	return order ? order : compare_u64(on[0]->node->guid, on[1]->node->guid);
 }
 
@@ -143,32 +135,26 @@ static void list_waiting(struct assignment *job)
 	sort(job->waiting, job->waiting_count, sizeof(*job->waiting), by_place);
 }
 
-static bool is_live(const struct port *port)
+/*
+ * A LID that may be carrying traffic outranks the book, which can be older than another manager's
+ * work. Of two ports with one LID, the book's owner keeps it.
+ */
+static void keep_live_lids(struct assignment *job, enum claim claim)
 {
-	return port->number ? port->state == PORT_ACTIVE : port->node->tables->running;
+	for (size_t i = 0; i < job->waiting_count; i++)
+		if (is_live(job->waiting[i]))
+			try_lid(job, job->waiting[i], lid_shown(job->waiting[i]), claim);
 }
 
-/*
- * A LID that is carrying traffic outranks the book, which may be older than another manager's
- * work. One that is only left over in an idle port does not.
- */
-static void keep_old_lids(struct assignment *job)
+static void keep_idle_lids(struct assignment *job)
 {
-	enum { LIVE_AS_BOOKED, LIVE, BOOKED, LEFT_OVER, PASSES };
+	for (size_t i = 0; i < job->waiting_count; i++) {
+		struct port *port = job->waiting[i];
 
-	for (int pass = 0; pass < PASSES; pass++) {
-		for (size_t i = 0; i < job->waiting_count; i++) {
-			struct port *port = job->waiting[i];
-			unsigned int found = field(port->info, IB_PORT_LID_F);
-
-			if (pass == BOOKED)
-				try_lid(job, port, lid_book_find(job->book, port->guid),
-					CLAIM_UNOWNED);
-			else if (pass == LEFT_OVER || is_live(port))
-				try_lid(job, port, found,
-					pass == LIVE ? CLAIM_FROM_ABSENT : CLAIM_UNOWNED);
-		}
+		try_lid(job, port, lid_book_find(job->book, port->guid), CLAIM_UNOWNED);
 	}
+	for (size_t i = 0; i < job->waiting_count; i++)
+		try_lid(job, job->waiting[i], lid_shown(job->waiting[i]), CLAIM_UNOWNED);
 }
 
 static void give_new_lids(struct assignment *job, enum claim claim)
@@ -185,14 +171,28 @@ static void give_new_lids(struct assignment *job, enum claim claim)
 	}
 }
 
-void lids_assign(struct fabric *fabric, struct lid_book *book, uint8_t lmc)
+static struct assignment start_assignment(struct fabric *fabric, struct lid_book *book, uint8_t lmc)
 {
 	struct assignment job = {
 		.fabric = fabric, .book = book, .lmc = lmc, .capacity = lids_capacity(fabric)
 	};
 
 	list_waiting(&job);
-	keep_old_lids(&job);
+	keep_live_lids(&job, CLAIM_UNOWNED);
+	keep_live_lids(&job, CLAIM_FROM_ABSENT);
+	return job;
+}
+
+void lids_note(struct fabric *fabric, struct lid_book *book, uint8_t lmc)
+{
+	free(start_assignment(fabric, book, lmc).waiting);
+}
+
+void lids_assign(struct fabric *fabric, struct lid_book *book, uint8_t lmc)
+{
+	struct assignment job = start_assignment(fabric, book, lmc);
+
+	keep_idle_lids(&job);
 	give_new_lids(&job, CLAIM_UNOWNED);
 	/* Those of departed ports go last: hosts may still have them cached. */
 	give_new_lids(&job, CLAIM_FROM_ABSENT);

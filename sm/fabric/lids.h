@@ -28,5 +28,13 @@ uint16_t lid_book_find(const struct lid_book *book, uint64_t guid);
  */
 void lids_assign(struct fabric *fabric, struct lid_book *book, uint8_t lmc);
 
+/* The first part of that, for a manager that only watches: it takes note of LIDs in use. */
+void lids_note(struct fabric *fabric, struct lid_book *book, uint8_t lmc);
+
+static inline uint16_t lid_shown(const struct port *port)
+{
+	return field(port->info, IB_PORT_LID_F);
+}
+
 /* One more than the highest LID that every switch can route. A LinearFDBCap of 0 is no limit. */
 uint32_t lids_capacity(const struct fabric *fabric);

@@ -257,8 +257,8 @@ static int join_group(struct query *query)
 
 	if (join.why_not[0]) {
 		query->sm->totals.joins_refused++;
-		complain(query->sm, query->asker, "may not join %s: %s", gid_text(mgid).text,
-			 join.why_not);
+		sa_complain(query->sm, query->asker, "may not join %s: %s", gid_text(mgid).text,
+			    join.why_not);
 	}
 	if (status)
 		return status;

@@ -292,7 +292,7 @@ static void visit_guid_info(struct query *query, const struct port *port)
 
 static int refuse_alias(struct query *query)
 {
-	complain(
+	sa_complain(
 		query->sm, query->asker,
 		"asks for alias GUIDs, but SR-IOV is not supported: its virtual functions stay down");
 	return SA_STATUS(REQ_DENIED);

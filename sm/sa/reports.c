@@ -85,8 +85,8 @@ static int set_inform_info(struct query *query)
 	if (!found && !asked->subscribe)
 		return SA_STATUS(REQ_INVALID);
 	if (!found && count == MAX_SUBSCRIPTIONS) {
-		complain(query->sm, query->asker, "may not have more than %d subscriptions",
-			 MAX_SUBSCRIPTIONS);
+		sa_complain(query->sm, query->asker, "may not have more than %d subscriptions",
+			    MAX_SUBSCRIPTIONS);
 		return SA_STATUS(NO_RESOURCES);
 	}
 	if (!found) {

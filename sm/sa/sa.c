@@ -37,7 +37,7 @@ struct sa_client *client_of(struct sm *sm, struct port *port)
 	return port->client;
 }
 
-void complain(struct sm *sm, struct sa_client *client, const char *format, ...)
+void sa_complain(struct sm *sm, struct sa_client *client, const char *format, ...)
 {
 	char text[EVENT_TEXT_SIZE];
 	uint32_t digest = 1;

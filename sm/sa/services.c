@@ -112,7 +112,7 @@ static int advertise(struct query *query)
 	struct service *service = place_for(owner, &record);
 
 	if (!service) {
-		complain(query->sm, owner, "may not have more than %d services", MAX_SERVICES);
+		sa_complain(query->sm, owner, "may not have more than %d services", MAX_SERVICES);
 		return SA_STATUS(NO_RESOURCES);
 	}
 	service->record = record;

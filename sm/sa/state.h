@@ -65,7 +65,7 @@ struct sa {
 struct sa_client *client_of(struct sm *sm, struct port *port);
 
 /* Logs a warning about a host, unless it was among the last about that host. */
-PRINTF_LIKE(3) void complain(struct sm *sm, struct sa_client *client, const char *format, ...);
+PRINTF_LIKE(3) void sa_complain(struct sm *sm, struct sa_client *client, const char *format, ...);
 
 /* Takes over the query, and replies once its records have been read from the fabric. */
 void look_up_begin(struct query *query);

@@ -1,0 +1,439 @@
+/* Who is master: higher priority wins, then the lower GUID, and a newcomer waits to be asked. */
+#include "sm/core/election.h"
+
+#include <inttypes.h>
+
+#include "sm/base/memory.h"
+#include "sm/core/manager.h"
+#include "sm/core/sminfo.h"
+#include "sm/sweep/addresses.h"
+
+#define QUICK_POLL (200 * MILLISECONDS)
+#define SLOW_POLL (2 * SECONDS)
+
+/* How long a better standby gets to take over by itself, before we do and hand over to it. */
+#define STANDBY_PATIENCE (3 * SECONDS)
+#define HEIR_FRESHNESS (5 * SECONDS)
+#define DECLINE_MEMORY (30 * SECONDS)
+
+enum { REMINDERS = 3 };
+
+struct peer_manager *election_peer(const struct sm *sm, const struct port *port)
+{
+	for (size_t i = 0; i < sm->election.peer_count; i++)
+		if (sm->election.peers[i].port == port)
+			return &sm->election.peers[i];
+	return NULL;
+}
+
+static bool runs_manager(const struct port *port)
+{
+	return is_attached(port) && (port_capabilities(port) & CAN_BE_MANAGER);
+}
+
+void election_note_port(struct sm *sm, struct port *port, bool is_new)
+{
+	if (port == sm->fabric.local || !runs_manager(port))
+		return;
+	if (is_new)
+		chore_add(sm, port, CHORE_READ_MANAGER);
+	if (election_peer(sm, port))
+		return;
+	/* One whose own port names it as master counts as such, even if it is too busy to say so.
+	 */
+	bool names_itself =
+		lid_shown(port) && lid_shown(port) == field(port->info, IB_PORT_SMLID_F);
+	*APPEND(sm->election.peers, sm->election.peer_count) = (struct peer_manager){
+		.port = port,
+		.state = names_itself && port->state == PORT_ACTIVE ? SM_MASTER : SM_NOT_ACTIVE,
+		.alive_at = sm->now,
+	};
+	chore_add(sm, port, CHORE_READ_MANAGER);
+}
+
+void election_forget(struct sm *sm, const struct node *node)
+{
+	struct election *election = &sm->election;
+
+	for (size_t i = election->peer_count; i-- > 0;)
+		if (election->peers[i].port->node == node)
+			election->peers[i] = election->peers[--election->peer_count];
+}
+
+static void drop_lost_peers(struct sm *sm)
+{
+	struct election *election = &sm->election;
+	unsigned int timeout = sm->config->master_timeout;
+
+	for (size_t i = election->peer_count; i-- > 0;) {
+		struct peer_manager *peer = &election->peers[i];
+
+		if (!runs_manager(peer->port)) {
+			if (peer->heard)
+				report(sm, SEVERITY_WARNING, EVENT_MANAGER,
+				       "the manager on %s is gone", port_label(peer->port).text);
+			*peer = election->peers[--election->peer_count];
+		} else if (peer->state && sm->now > peer->alive_at + timeout * SECONDS) {
+			report(sm, SEVERITY_WARNING, EVENT_MANAGER,
+			       "the manager on %s has shown no life for %u s",
+			       port_label(peer->port).text, timeout);
+			peer->state = SM_NOT_ACTIVE;
+		}
+	}
+}
+
+static bool outranks(uint8_t priority, uint64_t guid, uint8_t other_priority, uint64_t other_guid)
+{
+	return priority != other_priority ? priority > other_priority : guid < other_guid;
+}
+
+bool outranks_us(const struct sm *sm, const struct peer_manager *peer)
+{
+	return outranks(peer->priority, peer->port->guid, sm->config->priority,
+			sm->fabric.local->guid);
+}
+
+/* A manager with another SM_Key is a stranger, who can be ignored if an M_Key shuts it out. */
+static bool counts_as_master(const struct sm *sm, const struct peer_manager *peer)
+{
+	return peer->state == SM_MASTER && !(peer->foreign_key && sm->config->m_key);
+}
+
+static bool is_fit_heir(const struct sm *sm, const struct peer_manager *peer)
+{
+	return peer->state == SM_STANDBY && !peer->foreign_key &&
+	       sm->now < peer->alive_at + HEIR_FRESHNESS;
+}
+
+static struct peer_manager *best_peer(const struct sm *sm,
+				      bool (*fits)(const struct sm *, const struct peer_manager *))
+{
+	struct peer_manager *best = NULL;
+
+	for (size_t i = 0; i < sm->election.peer_count; i++) {
+		struct peer_manager *peer = &sm->election.peers[i];
+
+		if (fits(sm, peer) && (!best || outranks(peer->priority, peer->port->guid,
+							 best->priority, best->port->guid)))
+			best = peer;
+	}
+	return best;
+}
+
+const struct peer_manager *election_other_master(const struct sm *sm)
+{
+	return best_peer(sm, counts_as_master);
+}
+
+bool election_has_link(const struct sm *sm)
+{
+	const struct port *local = sm->fabric.local;
+
+	return local && (local->number ? local->peer != NULL : local->node->present);
+}
+
+bool election_may_write(const struct sm *sm)
+{
+	const struct election *election = &sm->election;
+
+	if (sm->config->dry_run)
+		return election_has_link(sm);
+	return election->state == SM_MASTER && !election->has_rival && !election->unsure &&
+	       !election->stopping && !sm->round.must_rediscover;
+}
+
+static void become(struct sm *sm, enum sm_state state)
+{
+	struct election *election = &sm->election;
+
+	if (election->state == SM_MASTER) {
+		round_step_down(sm);
+		round_abort(sm);
+	}
+	election->state = state;
+	election->has_rival = false;
+	if (state == SM_MASTER)
+		election->stepped_down = false;
+}
+
+/* Another manager has been at work, so nothing that we know can be trusted. */
+static void start_over(struct sm *sm, enum sm_state state, const char *cause)
+{
+	become(sm, state);
+	sm->election.surveyed = true;
+	sm->election.asked_again = false;
+	sm->election.waiting_since = NEVER;
+	round_rediscover(sm, cause);
+}
+
+static void stand_by(struct sm *sm, const struct peer_manager *master)
+{
+	struct election *election = &sm->election;
+
+	if (election->state == SM_DISCOVERING)
+		addresses_note(sm);
+	if (election->state != SM_STANDBY || election->master_guid != master->port->guid) {
+		report(sm, SEVERITY_INFO, EVENT_MANAGER,
+		       "standing by and writing nothing: the master is on %s (0x%016" PRIx64
+		       ", priority %u)%s",
+		       port_label(master->port).text, master->port->guid, master->priority,
+		       master->foreign_key ? ", and its SM_Key is not ours" : "");
+		election->reminders = election->state == SM_MASTER ? 0 : REMINDERS;
+		election->remind_at = sm->now + SECONDS / 2;
+	}
+	become(sm, SM_STANDBY);
+	election->master_guid = master->port->guid;
+	election->surveyed = false;
+}
+
+/* OpenSM never acknowledges, so we do not wait for that: the polls show what came of it. */
+static void hand_over(struct sm *sm, struct peer_manager *heir)
+{
+	report(sm, SEVERITY_INFO, EVENT_MANAGER, "handing over to the manager on %s",
+	       port_label(heir->port).text);
+	heir->state = SM_MASTER;
+	heir->alive_at = sm->now;
+	heir->declined_until = sm->now + DECLINE_MEMORY;
+	sminfo_send(sm, heir, SM_HANDOVER);
+	stand_by(sm, heir);
+}
+
+bool election_step_down(struct sm *sm)
+{
+	struct peer_manager *heir = best_peer(sm, is_fit_heir);
+
+	if (sm->election.state != SM_MASTER || !heir)
+		return false;
+	hand_over(sm, heir);
+	sm->election.stepped_down = true;
+	return true;
+}
+
+static void face_rival(struct sm *sm, struct peer_manager *rival)
+{
+	if (rival->heard && !rival->foreign_key && outranks_us(sm, rival)) {
+		hand_over(sm, rival);
+	} else if (!sm->election.has_rival) {
+		report(sm, SEVERITY_WARNING, EVENT_MANAGER,
+		       "there is a second master, on %s%s: writing nothing until it gives way",
+		       port_label(rival->port).text,
+		       rival->foreign_key ? ", with another SM_Key" : "");
+		sm->election.has_rival = true;
+		sm->election.remind_at = sm->now;
+	}
+}
+
+static void decide_as_master(struct sm *sm)
+{
+	struct peer_manager *rival = best_peer(sm, counts_as_master);
+	struct peer_manager *heir = best_peer(sm, is_fit_heir);
+
+	if (rival)
+		face_rival(sm, rival);
+	else if (sm->election.has_rival)
+		start_over(sm, SM_MASTER, "the second master has given way");
+	else if (heir && outranks_us(sm, heir) && sm->now >= heir->declined_until)
+		hand_over(sm, heir);
+}
+
+/*
+ * With no master, we wait for a better manager to take over, and for a worse one to finish
+ * discovering, as it may not have seen us. Returns the state to wait in, or SM_MASTER.
+ */
+static enum sm_state state_earned(const struct sm *sm)
+{
+	uint64_t waited = sm->now - sm->election.waiting_since;
+	enum sm_state state = SM_MASTER;
+
+	for (size_t i = 0; i < sm->election.peer_count; i++) {
+		const struct peer_manager *peer = &sm->election.peers[i];
+		bool discovers = peer->state == SM_DISCOVERING &&
+				 waited < sm->config->master_timeout * SECONDS;
+		bool stands_by = peer->state == SM_STANDBY && waited < STANDBY_PATIENCE;
+
+		if (peer->foreign_key)
+			continue;
+		if (outranks_us(sm, peer) && (discovers || stands_by))
+			return SM_STANDBY;
+		if (discovers)
+			state = SM_DISCOVERING;
+	}
+	return state;
+}
+
+static void ask_all(struct sm *sm, enum chore_id chore)
+{
+	for (size_t i = 0; i < sm->election.peer_count; i++)
+		if (!chore_is_due(sm->election.peers[i].port, chore))
+			chore_add(sm, sm->election.peers[i].port, chore);
+}
+
+static void decide_without_master(struct sm *sm)
+{
+	struct election *election = &sm->election;
+
+	/* Perhaps only our way to it has broken. */
+	if (!election->surveyed) {
+		start_over(sm, SM_DISCOVERING, "takeover");
+		return;
+	}
+	election->waiting_since = sooner(election->waiting_since, sm->now);
+	enum sm_state earned = state_earned(sm);
+	if (earned != SM_MASTER) {
+		become(sm, earned);
+		election->master_guid = 0;
+		election->asked_again = false;
+	} else if (election->peer_count && !election->asked_again) {
+		election->asked_again = true;
+		ask_all(sm, CHORE_READ_MANAGER);
+		round_request(sm, sm->round.current.cause);
+	} else {
+		become(sm, SM_MASTER);
+		report(sm, SEVERITY_INFO, EVENT_MANAGER, "now master, with priority %u",
+		       sm->config->priority);
+		decide_as_master(sm);
+	}
+}
+
+bool election_decide(struct sm *sm)
+{
+	struct election *election = &sm->election;
+	bool linked = election_has_link(sm);
+
+	if (!linked && !election->link_awaited && sm->fabric.local)
+		report(sm, SEVERITY_WARNING, EVENT_MANAGER, "waiting for a link on our own port");
+	election->link_awaited = !linked && sm->fabric.local;
+	if (!linked || sm->config->dry_run || sm->round.must_rediscover || election->unsure)
+		return election_may_write(sm);
+	drop_lost_peers(sm);
+	const struct peer_manager *master = election_other_master(sm);
+	if (election->state == SM_MASTER)
+		decide_as_master(sm);
+	else if (master)
+		stand_by(sm, master);
+	else if (!election->disabled)
+		decide_without_master(sm);
+	return election_may_write(sm);
+}
+
+void election_note_answer(struct sm *sm, const struct peer_manager *peer)
+{
+	/* A round that has begun to write must stop. Between rounds, election_run decides. */
+	if (election_may_write(sm) && !sm->config->dry_run && counts_as_master(sm, peer)) {
+		sm->election.unsure = true;
+		round_abort(sm);
+		round_request(sm, "a second master");
+	}
+}
+
+void election_own_link_lost(struct sm *sm)
+{
+	if (!sm->config->dry_run)
+		start_over(sm, SM_DISCOVERING, "our own link");
+}
+
+void election_overwritten(struct sm *sm, const struct port *port)
+{
+	if (sm->election.state != SM_MASTER || sm->round.must_rediscover)
+		return;
+	report(sm, SEVERITY_WARNING, EVENT_MANAGER, "another manager has written to %s",
+	       port_label(port).text);
+	start_over(sm, SM_MASTER, "another manager's writes");
+}
+
+void election_stalled(struct sm *sm, uint64_t duration)
+{
+	struct election *election = &sm->election;
+
+	/* The others' silence in that time was our own. */
+	for (size_t i = 0; i < election->peer_count; i++)
+		election->peers[i].alive_at =
+			sooner(election->peers[i].alive_at + duration, sm->now);
+	if (!sm->fabric.local || sm->config->dry_run)
+		return;
+	report(sm, SEVERITY_WARNING, EVENT_MANAGER,
+	       "stalled for %.1f s: asking the other managers before writing again",
+	       duration / 1e6);
+	election->unsure = true;
+	election->asked_again = false;
+	ask_all(sm, CHORE_READ_MANAGER);
+	chore_add(sm, sm->fabric.local, CHORE_READ_PORT);
+	round_abort(sm);
+	round_request(sm, "a stall");
+}
+
+bool election_note_asked(struct sm *sm)
+{
+	struct election *election = &sm->election;
+	struct peer_manager *rival = best_peer(sm, counts_as_master);
+
+	if (election->unsure && rival && election->state == SM_MASTER)
+		face_rival(sm, rival);
+	election->unsure = false;
+	return false;
+}
+
+static void accept_handover(struct sm *sm, uint64_t sender)
+{
+	struct election *election = &sm->election;
+	struct peer_manager *peer = election_peer(sm, fabric_port(&sm->fabric, sender));
+
+	if (peer)
+		peer->state = SM_STANDBY;
+	/* A repeat, sent because our answer was lost. */
+	if (election->state == SM_MASTER && election->predecessor == sender)
+		return;
+	report(sm, SEVERITY_INFO, EVENT_MANAGER,
+	       "now master, with priority %u: 0x%016" PRIx64 " has handed over",
+	       sm->config->priority, sender);
+	election->predecessor = sender;
+	start_over(sm, SM_MASTER, "handover");
+}
+
+bool election_obey(struct sm *sm, enum sm_control control, uint64_t sender)
+{
+	struct election *election = &sm->election;
+	bool stands_by = election->state == SM_STANDBY;
+
+	if (election->stopping)
+		return control == SM_ACKNOWLEDGE;
+	if (control == SM_HANDOVER && !election->disabled)
+		accept_handover(sm, sender);
+	else if (control == SM_DISABLE && stands_by)
+		election->disabled = true;
+	else if (control == SM_GO_STANDBY && stands_by)
+		election->disabled = election->stepped_down = false;
+	else if (control == SM_DISCOVER && stands_by && !election->disabled)
+		start_over(sm, SM_DISCOVERING, "the master's order");
+	else
+		return control == SM_ACKNOWLEDGE;
+	return true;
+}
+
+static bool is_undecided(const struct sm *sm, const struct peer_manager *peer)
+{
+	return peer->state == SM_DISCOVERING ||
+	       (!peer->heard && sm->now < peer->alive_at + SLOW_POLL);
+}
+
+uint64_t election_run(struct sm *sm)
+{
+	struct election *election = &sm->election;
+
+	if (sm->config->dry_run || election->stopping)
+		return NEVER;
+	if (round_is_idle(sm) && sm->fabric.local) {
+		if (election_decide(sm) && sm->round.must_take_over)
+			round_request(sm, "takeover");
+		sminfo_acknowledge(sm);
+	}
+	if (!election->peer_count)
+		return NEVER;
+	bool at_ease = election_may_write(sm) && !best_peer(sm, is_undecided);
+	if (sm->now >= election->poll_at + (at_ease ? SLOW_POLL : QUICK_POLL)) {
+		election->poll_at = sm->now;
+		ask_all(sm, CHORE_POLL_MANAGER);
+		sminfo_remind_master(sm);
+	}
+	return election->poll_at + (at_ease ? SLOW_POLL : QUICK_POLL);
+}

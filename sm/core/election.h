@@ -1,0 +1,66 @@
+/* Who is master: higher priority wins, then the lower GUID, and a newcomer waits to be asked. */
+#pragma once
+
+#include "sm/core/chores.h"
+
+/* Another subnet manager, as it last answered. */
+struct peer_manager {
+	struct port *port;
+	enum sm_state state; /* SM_NOT_ACTIVE until it has answered, and once it is given up */
+	uint8_t priority;
+	bool heard;
+	bool foreign_key;
+	uint32_t activity;
+	uint64_t alive_at;
+	uint64_t declined_until; /* it did not take over when it was asked to */
+	enum sm_control message; /* to be sent in place of the next poll, or 0 */
+};
+
+struct election {
+	enum sm_state state;
+	struct peer_manager *peers;
+	size_t peer_count;
+	uint64_t master_guid; /* that the log last named */
+	uint64_t predecessor; /* the GUID of a manager that is owed an ACKNOWLEDGE */
+	uint64_t waiting_since; /* for another manager to make up its mind */
+	uint64_t poll_at, remind_at, stop_by;
+	unsigned int reminders; /* still to be sent to a master that has never asked for us */
+	uint32_t answers;
+	bool surveyed; /* the whole fabric has been read since a master was last seen */
+	bool asked_again; /* and then all managers have been asked once more */
+	bool unsure; /* we were stalled, and have yet to ask the others */
+	bool has_rival; /* a second master, which is to hand over to us */
+	bool stepped_down, disabled, stopping;
+	bool link_awaited;
+};
+
+/* Call when the fabric has been observed. Changes our role if need be; true if we may write. */
+bool election_decide(struct sm *sm);
+
+bool election_may_write(const struct sm *sm);
+uint64_t election_run(struct sm *sm);
+
+/* An end port has been read, perhaps for the first time since it was found. */
+void election_note_port(struct sm *sm, struct port *port, bool is_new);
+struct peer_manager *election_peer(const struct sm *sm, const struct port *port);
+void election_forget(struct sm *sm, const struct node *node);
+
+/* A peer's record has changed. */
+void election_note_answer(struct sm *sm, const struct peer_manager *peer);
+
+void election_own_link_lost(struct sm *sm);
+void election_overwritten(struct sm *sm, const struct port *port);
+void election_stalled(struct sm *sm, uint64_t duration);
+
+/* Ends the first stage of a round. Always false. */
+bool election_note_asked(struct sm *sm);
+
+/* Obeys a Set of SMInfo from the manager with that port GUID; false if it makes no sense now. */
+bool election_obey(struct sm *sm, enum sm_control control, uint64_t sender);
+
+/* Hands over to the best standby and stays out of the way; false if there is none. */
+bool election_step_down(struct sm *sm);
+
+bool election_has_link(const struct sm *sm);
+bool outranks_us(const struct sm *sm, const struct peer_manager *peer);
+const struct peer_manager *election_other_master(const struct sm *sm);

@@ -1,0 +1,213 @@
+/* Carries one call of a chore to its node and back: route, key, deadline and retries. */
+#include "sm/core/exchange.h"
+
+#include "sm/core/manager.h"
+#include "sm/core/reach.h"
+
+enum {
+	TIMEOUT_MS = 200,
+	SLOW_TIMEOUT_MS = 600,
+	TRIES = 4,
+	LOSSY_TRIES = 12,
+	BACKGROUND_TRIES = 2,
+	MOST_BUSY_ANSWERS = 10,
+};
+
+/* The kernel reports a timeout, but not every failure, so we keep a later deadline of our own. */
+#define DEADLINE_MARGIN (50 * MILLISECONDS)
+#define BUSY_PAUSE (5 * MILLISECONDS)
+#define LOSSY_MEMORY (60 * SECONDS)
+#define EXTENDED_SPEEDS_BIT (UINT32_C(1) << 31)
+
+static bool is_directed(const struct call *call)
+{
+	return call->mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE;
+}
+
+bool answer_is_owed(enum chore_id chore, const struct call *call)
+{
+	return chore < FIRST_BACKGROUND_CHORE && !call->beyond &&
+	       call->attribute != UMAD_SM_ATTR_SM_INFO;
+}
+
+/* The port whose M_Key the request must carry, if we know which it is. */
+static struct port *key_holder(const struct flight *flight)
+{
+	const struct port *target = flight->call.beyond ? flight->port->peer : flight->port;
+
+	return target ? end_port_of(target) : NULL;
+}
+
+static void transmit(struct sm *sm, int slot)
+{
+	struct flight *flight = &sm->exchange.flights[slot];
+	const struct call *call = &flight->call;
+	int timeout_ms = call->slow ? SLOW_TIMEOUT_MS : TIMEOUT_MS;
+	uint32_t modifier = call->modifier;
+	struct outgoing out;
+
+	if (is_directed(call)) {
+		smp_directed(&out, &flight->route);
+		flight->m_key = keys_guess(sm, key_holder(flight), flight->losses);
+		sm->totals.smps++;
+		sm->round.current.smps += flight->chore < FIRST_BACKGROUND_CHORE;
+	} else {
+		general_mad(&out, end_port_of(flight->port)->lid, call->mgmt_class,
+			    call->class_version);
+	}
+	/* An agent that knows no extended speeds would take the bit for part of the port number. */
+	if (is_directed(call) && call->attribute == UMAD_SM_ATTR_PORT_INFO &&
+	    (port_capabilities(flight->port) & CAN_EXTEND_SPEED))
+		modifier |= EXTENDED_SPEEDS_BIT;
+	out.smp.method = call->method;
+	out.smp.attr_id = htobe16(call->attribute);
+	out.smp.attr_mod = htobe32(modifier);
+	out.smp.mkey = htobe64(is_directed(call) ? flight->m_key : call->key);
+	out.smp.tid = htobe64(window_send(&sm->exchange.window, slot, sm->now,
+					  timeout_ms * MILLISECONDS + DEADLINE_MARGIN));
+	memcpy((uint8_t *)&out.smp + SMP_DATA, call->data,
+	       is_directed(call) ? SMP_DATA : CALL_DATA);
+	/* A send that is refused runs into its deadline like any other loss. */
+	sm->host.send(sm->host.context, &out.packet, timeout_ms, 0);
+}
+
+bool exchange_start(struct sm *sm, struct port *port, enum chore_id chore, const struct call *call)
+{
+	struct directed_route route;
+
+	if (!reach_route(sm, port, call->beyond, &route))
+		return false;
+	int slot = window_take(&sm->exchange.window,
+			       answer_is_owed(chore, call) ? &port->node->pace : NULL);
+	sm->exchange.flights[slot] =
+		(struct flight){ .port = port, .chore = chore, .call = *call, .route = route };
+	transmit(sm, slot);
+	return true;
+}
+
+static void release(struct exchange *exchange, int slot)
+{
+	window_release(&exchange->window, slot);
+	exchange->flights[slot].port = NULL;
+}
+
+void exchange_cancel(struct sm *sm, const struct port *port, enum chore_id chore)
+{
+	struct exchange *exchange = &sm->exchange;
+
+	for (int slot = 0; slot < WINDOW_SLOTS; slot++)
+		if (exchange->flights[slot].port == port && exchange->flights[slot].chore == chore)
+			release(exchange, slot);
+}
+
+static void conclude(struct sm *sm, int slot, int status, const uint8_t *data)
+{
+	struct flight flight = sm->exchange.flights[slot];
+
+	release(&sm->exchange, slot);
+	scheduler_conclude(sm, flight.port, flight.chore, &flight.call, status, data);
+}
+
+static unsigned int allowed_tries(const struct sm *sm, const struct flight *flight)
+{
+	unsigned int tries = sm->now < sm->exchange.lossy_until ? LOSSY_TRIES : TRIES;
+
+	if (flight->chore >= FIRST_BACKGROUND_CHORE)
+		tries = BACKGROUND_TRIES;
+	return tries * keys_count(sm, key_holder(flight));
+}
+
+static void take_loss(struct sm *sm, int slot)
+{
+	struct flight *flight = &sm->exchange.flights[slot];
+
+	sm->totals.lost_smps += is_directed(&flight->call);
+	window_note_loss(&sm->exchange.window, slot, sm->now);
+	/* The likeliest cause is a dead cable on the way, and asking is quicker than retrying. */
+	if (++flight->losses == 1 && flight->chore < FIRST_BACKGROUND_CHORE)
+		reach_doubt(sm, flight->port);
+	if (flight->losses >= allowed_tries(sm, flight))
+		conclude(sm, slot, CALL_UNANSWERED, NULL);
+	else
+		window_pause(&sm->exchange.window, slot, sm->now);
+}
+
+static bool answers(const struct packet *packet, const struct call *call)
+{
+	const struct umad_hdr *header = header_of(packet);
+	uint32_t modifier = be32toh(header->attr_mod);
+
+	if (header->mgmt_class != call->mgmt_class || be16toh(header->attr_id) != call->attribute)
+		return false;
+	return packet->undelivered ||
+	       (header->method == UMAD_METHOD_GET_RESP && packet->length >= MAD_SIZE &&
+		!((modifier ^ call->modifier) & ~EXTENDED_SPEEDS_BIT));
+}
+
+static void take_answer(struct sm *sm, int slot, const struct packet *packet)
+{
+	struct exchange *exchange = &sm->exchange;
+	struct flight *flight = &exchange->flights[slot];
+	int status = be16toh(header_of(packet)->status) & ~UMAD_SMP_DIRECTION;
+
+	window_note_answer(&exchange->window, slot);
+	if (flight->losses)
+		exchange->lossy_until = sm->now + LOSSY_MEMORY;
+	if ((status & UMAD_STATUS_BUSY) && flight->busy_answers < MOST_BUSY_ANSWERS) {
+		flight->busy_answers++;
+		window_pause(&exchange->window, slot,
+			     sm->now + BUSY_PAUSE * flight->busy_answers * flight->busy_answers);
+		return;
+	}
+	if (is_directed(&flight->call))
+		keys_note_answer(sm, key_holder(flight), flight);
+	conclude(sm, slot, status & UMAD_STATUS_BUSY ? CALL_UNANSWERED : status,
+		 packet->mad + SMP_DATA);
+}
+
+void exchange_receive(struct sm *sm, const struct packet *packet)
+{
+	/* The kernel has overwritten the upper half of the TID. */
+	int slot = window_find(&sm->exchange.window, (uint32_t)be64toh(header_of(packet)->tid));
+
+	if (slot < 0)
+		return;
+	if (!answers(packet, &sm->exchange.flights[slot].call))
+		sm->totals.bad_mads++;
+	else if (packet->undelivered)
+		take_loss(sm, slot);
+	else
+		take_answer(sm, slot, packet);
+}
+
+void exchange_reroute(struct sm *sm)
+{
+	for (int slot = 0; slot < WINDOW_SLOTS; slot++) {
+		struct flight *flight = &sm->exchange.flights[slot];
+		struct directed_route route;
+
+		if (!flight->port)
+			continue;
+		if (!reach_route(sm, flight->port, flight->call.beyond, &route)) {
+			scheduler_drop(sm, flight->port);
+		} else if (memcmp(&route, &flight->route, sizeof(route)) != 0) {
+			flight->route = route;
+			flight->losses = 0;
+			window_pause(&sm->exchange.window, slot, sm->now);
+		}
+	}
+}
+
+void exchange_expire(struct sm *sm)
+{
+	struct window *window = &sm->exchange.window;
+
+	/* Nothing is sent again along a route that is outdated, or for a round that is to end. */
+	for (int slot; !sm->reach_outdated && !sm->round.must_abort &&
+		       (slot = window_expired(window, sm->now)) >= 0;) {
+		if (window->slots[slot].paused)
+			transmit(sm, slot);
+		else
+			take_loss(sm, slot);
+	}
+}

@@ -1,0 +1,15 @@
+/* Which nodes can be reached, and by which directed route. */
+#pragma once
+
+#include "mad/smp.h"
+#include "sm/core/chores.h"
+
+/* To the port's node, through that port on an adapter; or on through the port's cable. */
+bool reach_route(const struct sm *sm, const struct port *port, bool beyond,
+		 struct directed_route *route);
+
+/* If sm->reach_outdated: finds new routes over the known cables; switches with none depart. */
+void reach_refresh(struct sm *sm);
+
+/* Has each cable on the way to the port checked. */
+void reach_doubt(struct sm *sm, const struct port *port);

@@ -1,0 +1,310 @@
+/*
+ * The stages of a round, in their order. A cold start, a repair, a takeover and a reload all go
+ * through the same ones; they differ only in which nodes are listed.
+ */
+#include "sm/core/stages.h"
+
+#include "sm/base/memory.h"
+#include "sm/core/manager.h"
+#include "sm/core/rehearsal.h"
+#include "sm/policy/policy.h"
+#include "sm/sa/sa.h"
+#include "sm/sweep/addresses.h"
+#include "sm/sweep/tables.h"
+
+/* Visits the ports in use, on listed nodes. A visit may list more nodes. */
+static void visit_ports(struct sm *sm, void (*visit)(struct sm *, struct port *))
+{
+	/* A round that is only for multicast has nothing to do with the ports. */
+	for (size_t i = 0; sm->round.observed && i < sm->scheduler.listed_count; i++) {
+		struct node *node = sm->scheduler.listed[i];
+
+		sm->scheduler.effort++;
+		FOR_EACH_PORT(port, node)
+			if (node->present && (port->peer || !port->number))
+				visit(sm, port);
+	}
+}
+
+static void list_everything(struct sm *sm)
+{
+	sm->round.observed = true;
+	FOR_EACH_NODE(node, &sm->fabric)
+		if (node->present)
+			scheduler_list(sm, node);
+}
+
+static bool take_second_looks(struct sm *sm)
+{
+	return round_release_deferred(sm, CHORE_BIT(CHORE_PROBE));
+}
+
+static void survey_switch(struct sm *sm, struct node *sw)
+{
+	struct switch_tables *tables = sw->tables;
+
+	tables->running = false;
+	FOR_EACH_CABLE_PORT(port, sw)
+		tables->running |= port->peer && port->state == PORT_ACTIVE;
+	if (tables->surveyed || sw->silent)
+		return;
+	tables->surveyed = sm->planning.outdated = true;
+	sm->round.strange_switches += tables->running && !sw->ports[0].lid;
+	table_survey(sm, sw);
+	multicast_switch_found(sm, sw);
+}
+
+static void survey_port(struct sm *sm, struct port *port)
+{
+	if (!port->number)
+		survey_switch(sm, port->node);
+	else if (!link_is_active(port))
+		scheduler_list(sm, port->peer->node);
+	if (!port->pkeys_known && !port->fault)
+		chore_add(sm, port, CHORE_READ_PKEYS);
+	sm->round.found_running_ports |= !port->ours && is_end_port(port) && is_live(port);
+}
+
+static bool begin_survey(struct sm *sm)
+{
+	struct round *round = &sm->round;
+
+	if (!election_decide(sm))
+		return false;
+	round->observed |= round->current.smps || sm->planning.outdated;
+	if (round->must_take_over)
+		list_everything(sm);
+	visit_ports(sm, survey_port);
+	return true;
+}
+
+/* A running fabric that joins a smaller one of ours keeps its routes, as at a takeover. */
+static bool is_outnumbered(const struct sm *sm)
+{
+	size_t routed = 0;
+
+	if (!sm->round.strange_switches)
+		return false;
+	FOR_EACH_NODE(node, &sm->fabric)
+		routed += is_switch(node) && node->tables->routed;
+	return sm->round.strange_switches > routed;
+}
+
+static void settle_addresses(struct sm *sm)
+{
+	struct round *round = &sm->round;
+	bool adopts = round->must_take_over || is_outnumbered(sm);
+
+	if (round->must_take_over)
+		addresses_forget(sm);
+	if (adopts || round->must_reconfigure)
+		addresses_choose_policy(sm);
+	if (adopts) {
+		sm->planning.next_mode = ROUTE_ADOPT;
+		sm->planning.outdated = true;
+	}
+	if (round->must_reconfigure)
+		list_everything(sm);
+	if (round->observed)
+		addresses_assign(sm);
+	if (sm->planning.rehearsal)
+		rehearsal_report_lids(sm);
+}
+
+static void configure_port(struct sm *sm, struct port *port)
+{
+	link_note_state(sm, port);
+	if (is_end_port(port))
+		port_update_service(sm, port);
+	if (port->fault && port->fault != FAULT_SMALL_TABLE)
+		return;
+	if (!port->number)
+		chore_add(sm, port, CHORE_CLAIM_SWITCH);
+	if (!port->ours || sm->round.must_reconfigure) {
+		chore_add(sm, port, CHORE_WRITE_PKEYS);
+		chore_add(sm, port, CHORE_WRITE_QOS);
+		chore_add(sm, port, CHORE_CONGESTION);
+	}
+	if (!port->ours || sm->round.must_reconfigure || port->state == PORT_INIT ||
+	    !port->settings_digest)
+		chore_add(sm, port, CHORE_CONFIGURE);
+}
+
+/* Armed ports pass no traffic, so they can be set up while the routes are computed. */
+static bool begin_configuring(struct sm *sm)
+{
+	struct round *round = &sm->round;
+
+	settle_addresses(sm);
+	if (round->must_take_over || round->must_reconfigure || round->found_running_ports) {
+		policy_settle(sm);
+		round->serving = !sm->config->dry_run;
+		if (round->serving)
+			sa_serve(sm);
+	}
+	planning_start(sm);
+	visit_ports(sm, configure_port);
+	round->must_take_over = round->must_reconfigure = round->found_running_ports = false;
+	round->strange_switches = 0;
+	/* All that was asked for until now is being done. */
+	round->wanted = false;
+	if (!round->deferred_count)
+		round->next_cause[0] = '\0';
+	return true;
+}
+
+/* True if any switch is behind. */
+static bool add_table_chores(struct sm *sm, enum chore_id chore)
+{
+	bool any = false;
+
+	if (!sm->round.observed)
+		return false;
+	FOR_EACH_NODE(node, &sm->fabric) {
+		if (!is_switch(node) || (chore == CHORE_FILL_TABLE && node->tables->running) ||
+		    !table_is_behind(sm, node))
+			continue;
+		chore_add(sm, node->ports, chore);
+		any = true;
+	}
+	return any;
+}
+
+/* A switch gets its table before it gets any traffic. */
+static bool begin_filling(struct sm *sm)
+{
+	if (sm->planning.unsound)
+		return false;
+	sm->planning.in_order = false;
+	add_table_chores(sm, CHORE_FILL_TABLE);
+	return true;
+}
+
+/* Of each cable, one end is enough: the chore goes on to the other. */
+static bool starts_activation(const struct port *port)
+{
+	const struct port *peer = port->peer;
+
+	if (!peer || (port->state != PORT_ARMED && peer->state != PORT_ARMED))
+		return port->state == PORT_ARMED;
+	if (is_switch(port->node) != is_switch(peer->node))
+		return is_switch(port->node);
+	return port->node == peer->node ? port->number <= peer->number
+					: port->node->guid < peer->node->guid;
+}
+
+static bool joins_switches(const struct port *port)
+{
+	return is_switch(port->node) && (!port->peer || is_switch(port->peer->node));
+}
+
+static void activate_trunk(struct sm *sm, struct port *port)
+{
+	if (joins_switches(port) && starts_activation(port))
+		chore_add(sm, port, CHORE_ACTIVATE_TRUNK);
+}
+
+static void activate_host(struct sm *sm, struct port *port)
+{
+	if (!joins_switches(port) && starts_activation(port))
+		chore_add(sm, port, CHORE_ACTIVATE_HOST);
+}
+
+/* A cable is Active before any route moves onto it. */
+static bool begin_trunks(struct sm *sm)
+{
+	visit_ports(sm, activate_trunk);
+	return true;
+}
+
+static bool begin_changing(struct sm *sm)
+{
+	if (sm->planning.undermined) {
+		round_abort(sm);
+		return false;
+	}
+	sm->planning.in_order = true;
+	sm->round.smps_before_pass = sm->round.current.smps;
+	add_table_chores(sm, CHORE_CHANGE_TABLE);
+	return true;
+}
+
+/* Each pass writes the entries whose onward routes the last one has finished. */
+static bool change_further(struct sm *sm)
+{
+	uint64_t progress = sm->round.current.smps + sm->scheduler.rehearsed[CHORE_CHANGE_TABLE];
+
+	if (!sm->planning.in_order)
+		return false;
+	/* If nothing could be written, the order cannot be kept, and the last pass ignores it. */
+	sm->planning.in_order = progress != sm->round.smps_before_pass;
+	sm->round.smps_before_pass = progress;
+	return add_table_chores(sm, CHORE_CHANGE_TABLE);
+}
+
+static bool begin_multicast(struct sm *sm)
+{
+	if (sm->round.serving)
+		planning_publish_trees(sm);
+	return true;
+}
+
+static bool multicast_further(struct sm *sm)
+{
+	return sm->round.serving && multicast_next_pass(sm);
+}
+
+/* Hosts ask for paths the moment that they are Active, so they come last. */
+static bool begin_hosts(struct sm *sm)
+{
+	visit_ports(sm, activate_host);
+	return true;
+}
+
+static void confirm_port(struct sm *sm, struct port *port)
+{
+	if (port->unconfirmed)
+		chore_add(sm, port, CHORE_CONFIRM);
+}
+
+static bool begin_confirming(struct sm *sm)
+{
+	if (sm->config->dry_run)
+		return false;
+	visit_ports(sm, confirm_port);
+	/* Directed routes follow the new tables, and traps were lost while there were none. */
+	sm->reach_outdated |= sm->round.current.blocks || !sm->round.announced;
+	if (!sm->round.announced)
+		watch_sweep_soon(sm);
+	return true;
+}
+
+static const struct stage stages[] = {
+	{ "asking the other managers", CHORE_BIT(CHORE_READ_MANAGER), NULL, election_note_asked },
+	{ "discovering", OBSERVING_CHORES, NULL, take_second_looks },
+	{ "reading tables", CHORES(CHORE_READ_PKEYS, CHORE_READ_TABLE), begin_survey, NULL },
+	{ "configuring ports", CHORES(CHORE_CLAIM_SWITCH, CHORE_CONFIGURE), begin_configuring,
+	  NULL },
+	{ "filling tables", CHORE_BIT(CHORE_FILL_TABLE), begin_filling, NULL },
+	{ "activating switch links", CHORE_BIT(CHORE_ACTIVATE_TRUNK), begin_trunks, NULL },
+	{ "changing tables", CHORE_BIT(CHORE_CHANGE_TABLE), begin_changing, change_further },
+	{ "writing multicast", CHORE_BIT(CHORE_MULTICAST), begin_multicast, multicast_further },
+	{ "activating hosts", CHORE_BIT(CHORE_ACTIVATE_HOST), begin_hosts, NULL },
+	{ "confirming cables", CHORE_BIT(CHORE_CONFIRM), begin_confirming, NULL },
+};
+
+const struct stage *stage_begin(struct sm *sm, const struct stage *previous)
+{
+	const struct stage *stage = previous ? previous + 1 : stages;
+
+	if (stage == stages + COUNT(stages) || (stage->begin && !stage->begin(sm)))
+		return NULL;
+	/* A port may be read at any stage, to find the dead cable behind a timeout. */
+	scheduler_allow(sm, stage->chores | CHORE_BIT(CHORE_READ_PORT));
+	return stage;
+}
+
+bool stage_observes(const struct stage *stage)
+{
+	return stage <= &stages[1];
+}

@@ -1,0 +1,442 @@
+/* ibsmd: the thin daemon around the core. It owns the port, the clock, the files and the loop. */
+#include <inttypes.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "sm/base/memory.h"
+#include "sm/core/manager.h"
+#include "sm/daemon/inbox.h"
+#include "sm/daemon/job.h"
+#include "sm/daemon/notify.h"
+#include "sm/daemon/socket.h"
+#include "sm/daemon/state_file.h"
+
+enum { EXIT_WRONG_CALL = 2, RUNNING = -1, CHOOSE_PORT_AGAIN = -2 };
+
+/* Our own port is read every second, so this long without one good send means a dead device. */
+#define DEAD_DEVICE_TIME (5 * SECONDS)
+
+struct daemon {
+	int argc;
+	char **argv;
+	struct ev_loop *loop;
+	struct local_port port;
+	struct sm *sm;
+	struct control_socket *control;
+	FILE *log;
+	bool journal;
+	int outcome; /* the exit status once the core has stopped, or one of the two above */
+
+	ev_prepare before_sleep;
+	ev_timer deadline, second, watchdog;
+	ev_idle busy;
+	ev_signal signals[3];
+	struct job routing, saving;
+
+	char state_path[PATH_MAX];
+	char *state_bytes;
+	size_t state_size;
+	bool state_in_the_way, state_saved;
+	struct problem state_problem;
+
+	uint64_t sends_failing_since;
+	bool may_choose_again;
+	char status[256];
+};
+
+static uint64_t clock_us(clockid_t clock)
+{
+	struct timespec time;
+
+	clock_gettime(clock, &time);
+	return time.tv_sec * SECONDS + time.tv_nsec / 1000;
+}
+
+/* Unlike CLOCK_MONOTONIC it counts a suspend, which the other managers see as a stall. */
+static uint64_t now(void)
+{
+	return clock_us(CLOCK_BOOTTIME);
+}
+
+static void write_line(const struct daemon *daemon, enum severity severity, const char *text)
+{
+	static const char *const priorities[] = { "<6>", "<4>", "<3>" };
+	static const char *const labels[] = { "", "warning: ", "error: " };
+	uint64_t wall = clock_us(CLOCK_REALTIME);
+	time_t seconds = wall / SECONDS;
+	struct tm parts;
+	char stamp[32];
+
+	if (daemon->journal) {
+		fprintf(daemon->log, "%s%s\n", priorities[severity], text);
+		return;
+	}
+	strftime(stamp, sizeof(stamp), "%F %T", localtime_r(&seconds, &parts));
+	fprintf(daemon->log, "%s.%03u %s%s\n", stamp, (unsigned int)(wall % SECONDS / MILLISECONDS),
+		labels[severity], text);
+}
+
+static void log_event(void *context, const struct event *event)
+{
+	struct daemon *daemon = context;
+
+	write_line(daemon, event->severity, event->text);
+	control_socket_wake(daemon->control);
+}
+
+static void log_port_note(void *context, const char *text)
+{
+	struct problem cleaned;
+
+	fail(&cleaned, "%s", text);
+	write_line(context, SEVERITY_WARNING, cleaned.text);
+}
+
+static void stop(struct daemon *daemon, int outcome)
+{
+	if (daemon->outcome == RUNNING || daemon->outcome == CHOOSE_PORT_AGAIN)
+		daemon->outcome = outcome;
+	if (outcome != CHOOSE_PORT_AGAIN)
+		notify("STOPPING=1");
+	sm_stop(daemon->sm);
+}
+
+/* After a driver reload the descriptors stay dead, and only a new start mends that. */
+static void give_up_device(struct daemon *daemon)
+{
+	if (daemon->outcome == RUNNING)
+		report(daemon->sm, SEVERITY_ERROR, EVENT_MANAGER,
+		       "%s has stopped working, as after a driver reload: exiting, to be started again",
+		       daemon->port.ca);
+	stop(daemon, EXIT_FAILURE);
+}
+
+static bool send_packet(void *context, const struct packet *packet, int timeout_ms, int retries)
+{
+	struct daemon *daemon = context;
+	bool sent = local_port_send(&daemon->port, packet, timeout_ms, retries);
+
+	daemon->sends_failing_since = sent ? NEVER : sooner(daemon->sends_failing_since, now());
+	return sent;
+}
+
+static void deliver(void *context, const struct packet *packet)
+{
+	struct daemon *daemon = context;
+
+	if (packet)
+		sm_receive(daemon->sm, packet, now());
+	else
+		give_up_device(daemon);
+}
+
+static void start_routing(void *context)
+{
+	job_start(&((struct daemon *)context)->routing);
+}
+
+static void route(void *context)
+{
+	sm_compute(((struct daemon *)context)->sm);
+}
+
+static void finish_routing(void *context)
+{
+	sm_computed(((struct daemon *)context)->sm);
+}
+
+static void start_saving(void *context, char *bytes, size_t size)
+{
+	struct daemon *daemon = context;
+
+	daemon->state_bytes = bytes;
+	daemon->state_size = size;
+	job_start(&daemon->saving);
+}
+
+static void save(void *context)
+{
+	struct daemon *daemon = context;
+
+	if (daemon->state_in_the_way)
+		fail(&daemon->state_problem, "the unreadable %s is in the way", daemon->state_path);
+	daemon->state_saved = !daemon->state_in_the_way &&
+			      state_file_write(daemon->state_path, daemon->state_bytes,
+					       daemon->state_size, &daemon->state_problem);
+	free(daemon->state_bytes);
+}
+
+static void finish_saving(void *context)
+{
+	struct daemon *daemon = context;
+
+	sm_saved(daemon->sm, daemon->state_saved ? NULL : daemon->state_problem.text);
+}
+
+static void load_state(struct daemon *daemon, const struct config *config, struct stored *stored)
+{
+	char imported[PATH_MAX];
+	struct problem problem;
+
+	snprintf(daemon->state_path, sizeof(daemon->state_path), "%s/0x%016" PRIx64 ".state",
+		 config->state_dir, daemon->port.guid);
+	snprintf(imported, sizeof(imported), "%s/" IMPORTED_STATE_NAME, config->state_dir);
+	bool own = !access(daemon->state_path, F_OK);
+	enum state_file_outcome outcome = state_file_read(
+		own ? daemon->state_path : imported, own && !config->dry_run, stored, &problem);
+
+	daemon->state_in_the_way = own && outcome == STATE_FILE_IN_THE_WAY;
+	if (outcome == STATE_FILE_READ)
+		return;
+	fail(&problem, "%s; going on with the LIDs that the fabric has", problem.text);
+	write_line(daemon, SEVERITY_ERROR, problem.text);
+}
+
+/* The errors go to the log, and to whoever asked. */
+static bool reload(void *context, FILE *messages)
+{
+	struct daemon *daemon = context;
+	struct config *config;
+	char *errors, *rest;
+	size_t size;
+	FILE *collected = or_die(open_memstream(&errors, &size));
+	bool loaded = config_load(&config, daemon->argc, daemon->argv, collected) == CONFIG_LOADED;
+
+	fclose(collected);
+	if (messages)
+		fputs(errors, messages);
+	for (char *line = strtok_r(errors, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
+		report(daemon->sm, loaded ? SEVERITY_WARNING : SEVERITY_ERROR, EVENT_POLICY, "%s",
+		       line);
+	free(errors);
+	if (loaded) {
+		sm_reconfigure(daemon->sm, config);
+		return true;
+	}
+	daemon->sm->totals.bad_reloads++;
+	report(daemon->sm, SEVERITY_ERROR, EVENT_COMMAND,
+	       "the configuration has errors, so the one in force stays");
+	return false;
+}
+
+static void on_signal(struct ev_loop *loop, ev_signal *signal, int events)
+{
+	struct daemon *daemon = ev_userdata(loop);
+
+	(void)events;
+	if (signal->signum == SIGHUP) {
+		reload(daemon, NULL);
+		return;
+	}
+	if (daemon->outcome == RUNNING)
+		report(daemon->sm, SEVERITY_INFO, EVENT_MANAGER,
+		       "stopping; the fabric keeps running");
+	stop(daemon, daemon->sm->config->once ? EXIT_FAILURE : EXIT_SUCCESS);
+}
+
+static struct port_wish wish_in(const struct config *config)
+{
+	return (struct port_wish){ .ca = config->ca, .guid = config->guid, .number = config->port };
+}
+
+static void each_second(struct ev_loop *loop, ev_timer *timer, int events)
+{
+	struct daemon *daemon = ev_userdata(loop);
+	struct port_wish wish = wish_in(daemon->sm->config);
+	enum condition condition = sm_condition(daemon->sm);
+	char status[sizeof(daemon->status)];
+
+	(void)timer, (void)events;
+	sm_status_line(daemon->sm, status, sizeof(status));
+	if (strcmp(status, daemon->status) != 0)
+		notify("STATUS=%s", status);
+	memcpy(daemon->status, status, sizeof(status));
+	if (daemon->sends_failing_since != NEVER &&
+	    now() > daemon->sends_failing_since + DEAD_DEVICE_TIME)
+		give_up_device(daemon);
+	/* At boot no port has a link yet, and the first one that gets it may be another. */
+	daemon->may_choose_again &= !election_has_link(daemon->sm);
+	if (daemon->may_choose_again && condition == CONDITION_NO_LINK &&
+	    local_port_any_link(&wish))
+		stop(daemon, CHOOSE_PORT_AGAIN);
+}
+
+static void feed_watchdog(struct ev_loop *loop, ev_timer *timer, int events)
+{
+	(void)loop, (void)timer, (void)events;
+	notify("WATCHDOG=1");
+}
+
+static void stop_if_finished(struct daemon *daemon)
+{
+	enum condition condition = sm_condition(daemon->sm);
+	bool once = daemon->sm->config->once;
+
+	if (daemon->outcome != RUNNING)
+		return;
+	if (condition == CONDITION_REHEARSED || (once && condition == CONDITION_UP))
+		stop(daemon, EXIT_SUCCESS);
+	else if (once && (condition == CONDITION_DEGRADED ||
+			  (condition == CONDITION_STANDBY && election_other_master(daemon->sm))))
+		stop(daemon, EXIT_FAILURE);
+}
+
+/* Whatever woke the loop, the core runs once before it sleeps again. */
+static void before_sleep(struct ev_loop *loop, ev_prepare *prepare, int events)
+{
+	struct daemon *daemon = ev_userdata(loop);
+	uint64_t started = now(), next = sm_run(daemon->sm, started);
+	int outcome = daemon->outcome;
+
+	(void)prepare, (void)events;
+	stop_if_finished(daemon);
+	if (sm_has_stopped(daemon->sm))
+		ev_break(loop, EVBREAK_ALL);
+	ev_timer_stop(loop, &daemon->deadline);
+	if (next <= started || outcome != daemon->outcome) {
+		ev_idle_start(loop, &daemon->busy);
+		return;
+	}
+	ev_idle_stop(loop, &daemon->busy);
+	if (next != NEVER) {
+		ev_timer_set(&daemon->deadline, (double)(next - started) / SECONDS, 0);
+		ev_timer_start(loop, &daemon->deadline);
+	}
+}
+
+static void on_deadline(struct ev_loop *loop, ev_timer *timer, int events)
+{
+	(void)loop, (void)timer, (void)events;
+}
+
+static void on_idle(struct ev_loop *loop, ev_idle *idle, int events)
+{
+	(void)loop, (void)idle, (void)events;
+}
+
+static void start_watchers(struct daemon *daemon)
+{
+	static const int signals[] = { SIGTERM, SIGINT, SIGHUP };
+	struct ev_loop *loop = daemon->loop;
+
+	ev_set_userdata(loop, daemon);
+	ev_prepare_init(&daemon->before_sleep, before_sleep);
+	ev_prepare_start(loop, &daemon->before_sleep);
+	ev_timer_init(&daemon->deadline, on_deadline, 0, 0);
+	ev_idle_init(&daemon->busy, on_idle);
+	ev_timer_init(&daemon->second, each_second, 0, 1);
+	ev_timer_again(loop, &daemon->second);
+	ev_timer_init(&daemon->watchdog, feed_watchdog, 0, watchdog_interval());
+	ev_timer_again(loop, &daemon->watchdog);
+	for (size_t i = 0; i < COUNT(signals); i++) {
+		ev_signal_init(&daemon->signals[i], on_signal, signals[i]);
+		ev_signal_start(loop, &daemon->signals[i]);
+	}
+	daemon->routing =
+		(struct job){ .work = route, .finish = finish_routing, .context = daemon };
+	daemon->saving = (struct job){ .work = save, .finish = finish_saving, .context = daemon };
+	job_init(&daemon->routing, loop);
+	job_init(&daemon->saving, loop);
+}
+
+static void stop_watchers(struct daemon *daemon)
+{
+	job_close(&daemon->routing);
+	job_close(&daemon->saving);
+	for (size_t i = 0; i < COUNT(daemon->signals); i++)
+		ev_signal_stop(daemon->loop, &daemon->signals[i]);
+}
+
+/* The fabric matters more than the queries, so the daemon runs on without its socket. */
+static void open_socket(struct daemon *daemon)
+{
+	const struct control_hooks hooks = { .context = daemon, .reload = reload };
+	const char *path = daemon->sm->config->socket;
+	char own_path[PATH_MAX];
+	struct problem problem;
+
+	snprintf(own_path, sizeof(own_path), DEFAULT_SOCKET_DIR "/0x%016" PRIx64 ".sock",
+		 daemon->port.guid);
+	daemon->control = control_socket_open(daemon->loop, path ? path : own_path, daemon->sm,
+					      &hooks, &problem);
+	if (!daemon->control)
+		report(daemon->sm, SEVERITY_ERROR, EVENT_MANAGER,
+		       "ibsmquery will get no answer: %s", problem.text);
+}
+
+static void manage(struct daemon *daemon, struct config *config)
+{
+	const struct sm_host host = { .context = daemon,
+				      .wall_clock_offset = clock_us(CLOCK_REALTIME) - now(),
+				      .send = send_packet,
+				      .log = log_event,
+				      .compute = start_routing,
+				      .save = start_saving };
+	struct stored stored;
+
+	daemon->loop = or_die(ev_loop_new(EVFLAG_AUTO | EVFLAG_NOENV));
+	load_state(daemon, config, &stored);
+	daemon->sm = sm_create(&host, config, &stored, now());
+	report(daemon->sm, SEVERITY_INFO, EVENT_MANAGER,
+	       "ibsmd " IBSM_VERSION " on %s port %d (0x%016" PRIx64 ")", daemon->port.ca,
+	       daemon->port.number, daemon->port.guid);
+	start_watchers(daemon);
+	if (!config->dry_run)
+		open_socket(daemon);
+	struct inbox *inbox = inbox_open(daemon->loop, &daemon->port, deliver, daemon);
+	notify("READY=1");
+	ev_run(daemon->loop, 0);
+
+	inbox_close(inbox);
+	control_socket_close(daemon->control);
+	stop_watchers(daemon);
+	ev_loop_destroy(daemon->loop);
+	sm_destroy(daemon->sm);
+}
+
+static int run(int argc, char **argv)
+{
+	struct daemon daemon = {
+		.argc = argc, .argv = argv, .outcome = RUNNING, .sends_failing_since = NEVER
+	};
+	struct config *config;
+	enum config_outcome loaded = config_load(&config, argc, argv, stderr);
+
+	if (loaded != CONFIG_LOADED)
+		return loaded == CONFIG_HELP_SHOWN ? EXIT_SUCCESS
+		       : loaded == CONFIG_BAD_CALL ? EXIT_WRONG_CALL
+						   : EXIT_FAILURE;
+	if (config->check_config) {
+		puts("the configuration is in order");
+		config_destroy(config);
+		return EXIT_SUCCESS;
+	}
+	daemon.log = config->dry_run ? stdout : stderr;
+	daemon.journal = !config->dry_run && logs_to_journal();
+	struct port_wish wish = wish_in(config);
+	if (!local_port_open(&daemon.port, &wish, !config->dry_run, log_port_note, &daemon)) {
+		config_destroy(config);
+		return EXIT_FAILURE;
+	}
+	daemon.may_choose_again = !daemon.port.has_link;
+	manage(&daemon, config);
+	local_port_close(&daemon.port);
+	return daemon.outcome;
+}
+
+int main(int argc, char **argv)
+{
+	int outcome;
+
+	/* logrotate sends SIGUSR1 to whatever it takes for OpenSM. */
+	signal(SIGUSR1, SIG_IGN);
+	signal(SIGPIPE, SIG_IGN);
+	setvbuf(stdout, NULL, _IOLBF, 0);
+	do
+		outcome = run(argc, argv);
+	while (outcome == CHOOSE_PORT_AGAIN);
+	return outcome;
+}

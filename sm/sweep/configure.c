@@ -1,0 +1,252 @@
+/* Gives ports their settings, and takes them through Armed to Active. */
+#include "sm/sweep/configure.h"
+
+#include "sm/core/manager.h"
+#include "sm/policy/policy.h"
+#include "sm/sweep/discover.h"
+
+/* OpenSM's values: it restarts every host link that differs from them when it takes over. */
+enum {
+	SUBNET_TIMEOUT = 18, /* these three are 4.096 us x 2^n */
+	QUEUE_LIFE = 18,
+	QUEUE_LIFE_FACING_HOST = 16,
+	STALL_COUNT = 7,
+	ERROR_THRESHOLD = 8,
+	LINK_POLLING = 2,
+	LARGEST_CODE = 5, /* of both MTU and VLs */
+	SPEED2_BYTE = 56,
+	SPEED2_ENABLED = 7,
+};
+
+static bool is_base_port_0(const struct port *port)
+{
+	return !port->number && !field(port->node->tables->info, IB_SW_ENHANCED_PORT0_F);
+}
+
+static uint8_t valid_code(const struct port *port, enum MAD_FIELDS name)
+{
+	unsigned int code = field(port->info, name);
+
+	return code < 1 ? 1 : code > LARGEST_CODE ? LARGEST_CODE : code;
+}
+
+/* The lower of the two ends' limits, but an Active link whose ends agree is left alone. */
+static uint8_t agreed_code(const struct port *port, enum MAD_FIELDS setting, enum MAD_FIELDS limit)
+{
+	const struct port *peer = port->peer ? port->peer : port;
+	uint8_t here = valid_code(port, limit), there = valid_code(peer, limit);
+	uint8_t most = here < there ? here : there;
+	unsigned int held = field(port->info, setting);
+
+	if (port->state == PORT_ACTIVE && peer->state == PORT_ACTIVE && held && held <= most &&
+	    held == field(peer->info, setting))
+		return held;
+	return most;
+}
+
+uint8_t port_wanted_vls(const struct port *port)
+{
+	return agreed_code(port, IB_PORT_OPER_VLS_F, IB_PORT_VL_CAP_F);
+}
+
+static void set_end_port_fields(const struct sm *sm, const struct port *port, uint8_t *info)
+{
+	keys_port_info(sm, port, info);
+	set_field64(info, IB_PORT_GID_PREFIX_F, sm->fabric.subnet_prefix);
+	set_field(info, IB_PORT_LID_F, port->lid);
+	set_field(info, IB_PORT_LMC_F, port->lmc);
+	set_field(info, IB_PORT_SMLID_F, sm->fabric.local->lid);
+	set_field(info, IB_PORT_SMSL_F, 0);
+	set_field(info, IB_PORT_SUBN_TIMEOUT_F, SUBNET_TIMEOUT);
+}
+
+static void set_link_fields(const struct port *port, uint8_t *info)
+{
+	set_field(info, IB_PORT_NEIGHBOR_MTU_F,
+		  agreed_code(port, IB_PORT_NEIGHBOR_MTU_F, IB_PORT_MTU_CAP_F));
+	set_field(info, IB_PORT_OPER_VLS_F, port_wanted_vls(port));
+	set_field(info, IB_PORT_LINK_DOWN_DEF_F, LINK_POLLING);
+	set_field(info, IB_PORT_LOCAL_PHYS_ERR_F, ERROR_THRESHOLD);
+	set_field(info, IB_PORT_OVERRUN_ERR_F, ERROR_THRESHOLD);
+	if (!port->peer || port->node->type == NODE_ADAPTER)
+		return;
+	bool faces_host = !is_switch(port->peer->node) || !is_switch(port->node);
+	set_field(info, IB_PORT_HOQ_LIFE_F, faces_host ? QUEUE_LIFE_FACING_HOST : QUEUE_LIFE);
+	if (is_switch(port->node))
+		set_field(info, IB_PORT_VL_STALL_COUNT_F, STALL_COUNT);
+}
+
+static void set_our_fields(const struct sm *sm, const struct port *port, uint8_t *info)
+{
+	if (is_end_port(port))
+		set_end_port_fields(sm, port, info);
+	if (!is_base_port_0(port))
+		set_link_fields(port, info);
+	else if (!field(port->info, IB_PORT_NEIGHBOR_MTU_F))
+		set_field(info, IB_PORT_NEIGHBOR_MTU_F, valid_code(port, IB_PORT_MTU_CAP_F));
+	policy_port_info(sm, port, info);
+}
+
+/* Of our own fields alone, since some do not read back as they were written. Never 0. */
+static uint32_t settings_digest(const struct sm *sm, const struct port *port)
+{
+	uint8_t info[SMP_DATA] = { 0 };
+	uint32_t digest = 2166136261U;
+
+	set_our_fields(sm, port, info);
+	for (size_t i = 0; i < sizeof(info); i++)
+		digest = (digest ^ info[i]) * 16777619U;
+	return digest ? digest : 1;
+}
+
+/* A Set writes the whole attribute; 0 leaves a state, width or speed as it is. */
+static void call_set_port(struct call *call, const struct port *port, enum port_state state)
+{
+	static const enum MAD_FIELDS unchanged[] = {
+		IB_PORT_PHYS_STATE_F,
+		IB_PORT_LINK_DOWN_DEF_F,
+		IB_PORT_LINK_WIDTH_ENABLED_F,
+		IB_PORT_LINK_SPEED_ENABLED_F,
+		IB_PORT_LINK_SPEED_EXT_ENABLED_F,
+	};
+
+	call_set(call, UMAD_SM_ATTR_PORT_INFO, port->number);
+	memcpy(call->data, port->info, SMP_DATA);
+	for (size_t i = 0; i < sizeof(unchanged) / sizeof(*unchanged); i++)
+		set_field(call->data, unchanged[i], 0);
+	call->data[SPEED2_BYTE] &= ~SPEED2_ENABLED;
+	set_field(call->data, IB_PORT_STATE_F, state);
+}
+
+static void call_settings(const struct sm *sm, struct call *call, const struct port *port,
+			  enum port_state state)
+{
+	call_set_port(call, port, state);
+	set_our_fields(sm, port, call->data);
+	/* Memberships live only in the manager, and hosts do not repeat them unasked. */
+	if (!port->ours && is_end_port(port) && (port_capabilities(port) & CAN_REREGISTER))
+		set_field(call->data, IB_PORT_CLIENT_REREG_F, 1);
+}
+
+static bool is_fit(const struct port *port)
+{
+	return port->state >= PORT_INIT && !port->fault && !port->node->silent &&
+	       (!is_end_port(port) || port->lid);
+}
+
+static bool wants_arming(const struct port *port)
+{
+	return port->state == PORT_INIT && is_fit(port) && (!port->peer || is_fit(port->peer));
+}
+
+/* A switch's cable port that already has our settings needs no Set. An end port always gets one. */
+static bool wants_settings(const struct sm *sm, struct port *port)
+{
+	uint32_t digest = settings_digest(sm, port);
+	uint8_t wanted[SMP_DATA];
+
+	if (port->ours || is_end_port(port))
+		return !port->ours || port->settings_digest != digest;
+	memcpy(wanted, port->info, SMP_DATA);
+	set_our_fields(sm, port, wanted);
+	port->ours = !memcmp(wanted, port->info, SMP_DATA);
+	port->settings_digest = digest;
+	return !port->ours;
+}
+
+/* An adapter takes up a new number of lanes only when its link starts again. */
+static bool wants_restart(const struct port *port)
+{
+	unsigned int lanes = field(port->info, IB_PORT_OPER_VLS_F);
+
+	return port->peer && !port->restarted && lanes && lanes != port_wanted_vls(port) &&
+	       (!is_switch(port->node) || port->state > PORT_INIT);
+}
+
+/*
+ * Settings and Armed go in one Set. If that is refused we read the port, since a Set whose answer
+ * was lost is refused when repeated, and then try the two apart.
+ */
+enum { MERGED, READ_AFTER_MERGED, SETTINGS_ALONE, ARMED_ALONE, READ_AFTER_ARMED };
+
+static bool configure_next(struct sm *sm, struct port *port, struct call *call)
+{
+	bool linked = !port->number || (port->peer && port->peer->state >= PORT_INIT);
+
+	if (!linked || (is_end_port(port) && !(port->lid && sm->fabric.local->lid)))
+		return false;
+	bool settings = wants_settings(sm, port), arm = wants_arming(port);
+	if (!settings && !arm)
+		return false;
+	if (call->step == SETTINGS_ALONE && !settings)
+		call->step = ARMED_ALONE;
+	if (call->step == MERGED && wants_restart(port)) {
+		port->restarted = true;
+		call_settings(sm, call, port, PORT_DOWN);
+	} else if (call->step == MERGED || (call->step == ARMED_ALONE && !settings)) {
+		call_settings(sm, call, port, arm ? PORT_ARMED : PORT_UNKNOWN);
+	} else if (call->step == SETTINGS_ALONE) {
+		call_settings(sm, call, port, PORT_UNKNOWN);
+	} else if (call->step <= READ_AFTER_ARMED) {
+		call_port_info(call, port);
+	} else {
+		port_set_fault(sm, port, FAULT_REFUSED, settings ? "PortInfo" : "the Armed state");
+		return false;
+	}
+	return true;
+}
+
+static void port_answered(struct sm *sm, struct port *port, const struct call *call,
+			  const uint8_t *data)
+{
+	bool was_set = call->method == UMAD_METHOD_SET;
+
+	if (was_set) {
+		port->ours = true;
+		port->settings_digest = settings_digest(sm, port);
+	}
+	port_take_info(sm, port, call, data);
+	if (was_set && field(call->data, IB_PORT_STATE_F) == PORT_DOWN) {
+		link_lost(sm, port);
+		if (is_switch(port->node))
+			chore_add(sm, port, CHORE_READ_PORT);
+	}
+}
+
+static bool go_on(struct sm *sm, struct port *port, const struct call *call, int status)
+{
+	(void)sm, (void)port, (void)call, (void)status;
+	return true;
+}
+
+const struct chore configure_chore = { "port settings", configure_next, port_answered, go_on };
+
+static bool may_activate(const struct port *port)
+{
+	const struct port *peer = port->peer ? port->peer : port;
+
+	return port->state == PORT_ARMED && peer->state >= PORT_ARMED && port->ours && peer->ours &&
+	       is_fit(port) && is_fit(peer);
+}
+
+/* One end after the other, so that a host can be heard as soon as it is Active. */
+static bool activate_next(struct sm *sm, struct port *port, struct call *call)
+{
+	enum { ACTIVATE, READ, ACTIVATE_AGAIN, READ_AGAIN };
+
+	if (port->state == PORT_ACTIVE && port->peer && may_activate(port->peer))
+		chore_add(sm, port->peer, port->errand.chore);
+	if (!may_activate(port))
+		return false;
+	if (call->step > READ_AGAIN) {
+		port_set_fault(sm, port, FAULT_REFUSED, "the Active state");
+		return false;
+	}
+	if (call->step == ACTIVATE || call->step == ACTIVATE_AGAIN)
+		call_settings(sm, call, port, PORT_ACTIVE);
+	else
+		call_port_info(call, port);
+	return true;
+}
+
+const struct chore activate_chore = { "activation", activate_next, port_answered, go_on };

@@ -1,0 +1,9 @@
+/* Gives ports their settings, and takes them through Armed to Active. */
+#pragma once
+
+#include "sm/core/chores.h"
+
+extern const struct chore configure_chore, activate_chore;
+
+/* The OperationalVLs code that the port has or is about to get. */
+uint8_t port_wanted_vls(const struct port *port);

@@ -1,0 +1,208 @@
+/* Reads the switches' forwarding tables, and writes where they differ from the plan. */
+#include "sm/sweep/tables.h"
+
+#include "sm/core/manager.h"
+#include "sm/sweep/discover.h"
+
+enum { BLOCKS = LID_LIMIT / ROUTE_BLOCK, WRITE_TOP = BLOCKS, EFFORT_PER_BLOCK = 4 };
+
+static bool has_bit(const uint64_t *bits, unsigned int block)
+{
+	return bits[block / 64] >> block % 64 & 1;
+}
+
+static void set_bit(uint64_t *bits, unsigned int block, bool value)
+{
+	bits[block / 64] &= ~(UINT64_C(1) << block % 64);
+	bits[block / 64] |= (uint64_t)value << block % 64;
+}
+
+static unsigned int held_top(const struct node *sw)
+{
+	return field(sw->tables->info, IB_SW_LINEAR_FDB_TOP_F);
+}
+
+static unsigned int within_capacity(const struct node *sw, unsigned int lid)
+{
+	unsigned int capacity = field(sw->tables->info, IB_SW_LINEAR_FDB_CAP_F);
+
+	if (!capacity || capacity > LID_LIMIT)
+		capacity = LID_LIMIT;
+	return lid < capacity ? lid : capacity - 1;
+}
+
+void table_survey(struct sm *sm, struct node *sw)
+{
+	struct switch_tables *tables = sw->tables;
+
+	tables->lft_size = 0;
+	memset(tables->known_blocks, 0, sizeof(tables->known_blocks));
+	memset(tables->stale_blocks, 0xff, sizeof(tables->stale_blocks));
+	if (tables->running && held_top(sw))
+		chore_add(sm, sw->ports, CHORE_READ_TABLE);
+}
+
+static bool read_table_next(struct sm *sm, struct port *port, struct call *call)
+{
+	(void)sm;
+	call->attribute = UMAD_SM_ATTR_LINEAR_FT;
+	call->modifier = call->step;
+	return call->step <= within_capacity(port->node, held_top(port->node)) / ROUTE_BLOCK;
+}
+
+static void read_table_answered(struct sm *sm, struct port *port, const struct call *call,
+				const uint8_t *data)
+{
+	struct node *sw = port->node;
+	unsigned int top = within_capacity(sw, held_top(sw)), first = call->modifier * ROUTE_BLOCK;
+
+	(void)sm;
+	switch_grow_table(sw, top + 1);
+	/* Entries above the top have no effect until it is raised, and must be rewritten by then.
+	 */
+	for (unsigned int i = 0; i < ROUTE_BLOCK; i++)
+		sw->tables->lft[first + i] = first + i <= top ? data[i] : ROUTE_NO_PORT;
+	set_bit(sw->tables->known_blocks, call->modifier,
+		!memcmp(sw->tables->lft + first, data, ROUTE_BLOCK));
+}
+
+/* What cannot be read is written. */
+static bool read_table_failed(struct sm *sm, struct port *port, const struct call *call, int status)
+{
+	(void)sm, (void)port, (void)call, (void)status;
+	return false;
+}
+
+const struct chore read_table_chore = { "forwarding table", read_table_next, read_table_answered,
+					read_table_failed };
+
+static unsigned int wanted_top(const struct sm *sm, const struct node *sw)
+{
+	return within_capacity(sw, sm->planning.top_lid | (ROUTE_BLOCK - 1));
+}
+
+static bool top_is_wrong(const struct sm *sm, const struct node *sw)
+{
+	return held_top(sw) < within_capacity(sw, sm->planning.top_lid) ||
+	       held_top(sw) > wanted_top(sm, sw);
+}
+
+/* The first block from there on that may need writing, or BLOCKS. */
+static unsigned int next_doubtful(const struct sm *sm, const struct node *sw, unsigned int block)
+{
+	const struct switch_tables *tables = sw->tables;
+
+	for (unsigned int last = wanted_top(sm, sw) / ROUTE_BLOCK; block <= last;) {
+		uint64_t doubtful =
+			tables->stale_blocks[block / 64] | ~tables->known_blocks[block / 64];
+
+		if (doubtful >> block % 64 & 1)
+			return block;
+		block = doubtful >> block % 64 ? block + 1 : (block | 63) + 1;
+	}
+	return BLOCKS;
+}
+
+static bool takes_routes(const struct node *sw)
+{
+	enum port_fault fault = sw->ports[0].fault;
+
+	return is_switch(sw) && sw->tables->routed && !sw->silent && fault != FAULT_REFUSED &&
+	       fault != FAULT_BAD_REPLY;
+}
+
+bool table_is_behind(const struct sm *sm, const struct node *sw)
+{
+	return takes_routes(sw) && (next_doubtful(sm, sw, 0) < BLOCKS || top_is_wrong(sm, sw));
+}
+
+/*
+ * An entry may change once every switch further along its new route has changed its own. A packet
+ * then follows old entries, which have no loop, until it meets a new one, and from there on its
+ * route is final.
+ */
+static bool route_is_ready(const struct sm *sm, const struct node *sw, uint16_t lid, uint8_t out)
+{
+	for (uint32_t hop = 0; hop < sm->fabric.node_count; hop++) {
+		if (out > sw->port_count || !sw->ports[out].peer)
+			break;
+		sw = sw->ports[out].peer->node;
+		if (!takes_routes(sw) || lid > wanted_top(sm, sw))
+			break;
+		out = router_port(sm->planning.router, sw->tables->route_index, lid);
+		if (switch_port_for(sw, lid) != out)
+			return false;
+	}
+	return true;
+}
+
+/* Fills in as much of the planned block as is safe now, and says whether that is worth sending. */
+static bool compose_block(struct sm *sm, struct node *sw, unsigned int block, uint8_t *ports)
+{
+	struct switch_tables *tables = sw->tables;
+	const uint8_t *held = tables->lft + block * ROUTE_BLOCK;
+	bool known = has_bit(tables->known_blocks, block), whole = true;
+
+	sm->scheduler.effort += EFFORT_PER_BLOCK;
+	router_block(sm->planning.router, tables->route_index, block, ports);
+	for (unsigned int i = 0; sm->planning.in_order && i < ROUTE_BLOCK; i++) {
+		if (ports[i] == held[i])
+			continue;
+		sm->scheduler.effort++;
+		if (!route_is_ready(sm, sw, block * ROUTE_BLOCK + i, ports[i])) {
+			ports[i] = held[i];
+			whole = false;
+		}
+	}
+	set_bit(tables->stale_blocks, block, !whole);
+	return !known || memcmp(ports, held, ROUTE_BLOCK) != 0;
+}
+
+static bool all_known(const struct sm *sm, const struct node *sw)
+{
+	for (unsigned int block = 0; block <= wanted_top(sm, sw) / ROUTE_BLOCK; block++)
+		if (!has_bit(sw->tables->known_blocks, block))
+			return false;
+	return true;
+}
+
+/* The step is the block to go on from. */
+static bool write_table_next(struct sm *sm, struct port *port, struct call *call)
+{
+	struct node *sw = port->node;
+
+	if (call->step > WRITE_TOP || !takes_routes(sw))
+		return false;
+	switch_grow_table(sw, wanted_top(sm, sw) + 1);
+	for (; (call->step = next_doubtful(sm, sw, call->step)) < BLOCKS; call->step++) {
+		if (!compose_block(sm, sw, call->step, call->data))
+			continue;
+		/* Until the answer comes, the switch may hold either. */
+		set_bit(sw->tables->known_blocks, call->step, false);
+		call_set(call, UMAD_SM_ATTR_LINEAR_FT, call->step);
+		return true;
+	}
+	if (!top_is_wrong(sm, sw) || !all_known(sm, sw))
+		return false;
+	call_set_switch_info(call, sw);
+	set_field(call->data, IB_SW_LINEAR_FDB_TOP_F, wanted_top(sm, sw));
+	return true;
+}
+
+static void write_table_answered(struct sm *sm, struct port *port, const struct call *call,
+				 const uint8_t *data)
+{
+	struct switch_tables *tables = port->node->tables;
+
+	if (call->attribute == UMAD_SM_ATTR_SWITCH_INFO) {
+		memcpy(tables->info, data, SMP_DATA);
+		return;
+	}
+	memcpy(tables->lft + call->modifier * ROUTE_BLOCK, call->data, ROUTE_BLOCK);
+	set_bit(tables->known_blocks, call->modifier, true);
+	sm->totals.blocks++;
+	sm->round.current.blocks++;
+}
+
+const struct chore write_table_chore = { "forwarding table", write_table_next, write_table_answered,
+					 NULL };
