@@ -168,18 +168,20 @@ static uint32_t *list_hosts(struct router *router, const struct route_graph *gra
 static void take_over(struct audit *audit, bool keep_absent)
 {
 	const double worthwhile = 1.03;
+	const int samples = audit->router->hosts < 1000 ? 48 : 8; /* many hosts even out chance */
 	struct router *router = audit->router;
 	const uint32_t *hosts = list_hosts(router, audit->walk.graph);
 
 	audit->walk.router = router;
-	struct route_bandwidth planned = walk_bandwidth(&audit->walk, hosts, router->hosts);
+	struct route_bandwidth planned =
+		walk_bandwidth(&audit->walk, hosts, router->hosts, samples);
 
 	take_tables(audit, keep_absent);
 	learn_loads(audit);
 	route_use_trusted(router);
 	route_react(router);
 
-	struct route_bandwidth found = walk_bandwidth(&audit->walk, hosts, router->hosts);
+	struct route_bandwidth found = walk_bandwidth(&audit->walk, hosts, router->hosts, samples);
 
 	router->improvable = planned.shift > worthwhile * found.shift ||
 			     planned.random > worthwhile * found.random;

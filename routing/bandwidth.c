@@ -73,7 +73,7 @@ static void shuffle(uint32_t *items, uint32_t count, unsigned short seed[3])
 }
 
 struct route_bandwidth walk_bandwidth(const struct walk *walk, const uint32_t *hosts,
-				      uint32_t count)
+				      uint32_t count, int samples)
 {
 	const struct route_graph *graph = walk->graph;
 	unsigned short seed[3] = { 0x330e, 1, 0 }; /* the sequence of srand48(1) */
@@ -82,17 +82,17 @@ struct route_bandwidth walk_bandwidth(const struct walk *walk, const uint32_t *h
 
 	ALLOC(to, count);
 	ALLOC(flows, graph->link_count);
-	for (int sample = 0; count > 1 && sample < SAMPLES; sample++) {
+	for (int sample = 0; count > 1 && sample < samples; sample++) {
 		uint32_t by = 1 + nrand48(seed) % (count - 1);
 
 		for (uint32_t i = 0; i < count; i++)
 			to[i] = (i + by) % count;
-		result.shift += permutation(walk, hosts, to, count, flows) / SAMPLES;
+		result.shift += permutation(walk, hosts, to, count, flows) / samples;
 		for (uint32_t link = 0; link < graph->link_count; link++)
 			if (flows[link] > result.shift_worst)
 				result.shift_worst = flows[link];
 		shuffle(to, count, seed);
-		result.random += permutation(walk, hosts, to, count, flows) / SAMPLES;
+		result.random += permutation(walk, hosts, to, count, flows) / samples;
 	}
 	if (count > 1 && !result.shift_worst)
 		result.shift_worst = 1; /* each host's own link */
@@ -107,7 +107,7 @@ struct route_bandwidth route_bandwidth(const struct route_graph *graph, const ui
 	struct walk walk;
 
 	walk_init(&walk, graph);
-	struct route_bandwidth result = walk_bandwidth(&walk, hosts, count);
+	struct route_bandwidth result = walk_bandwidth(&walk, hosts, count, SAMPLES);
 
 	walk_free(&walk);
 	return result;

@@ -223,6 +223,10 @@ static void repair(struct mender *m)
 	struct column *column = m->column;
 
 	begin(m, column->base);
+	if (!m->survey.fault_count) { /* that was the check */
+		route_set_live(m->router, column, m->entries);
+		return;
+	}
 	for (uint32_t i = 0; i < m->survey.fault_count; i++)
 		open_switch(m, m->survey.faults[i]);
 	settle_open(m);

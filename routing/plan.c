@@ -321,6 +321,7 @@ static void route_lid(struct planner *p, struct column *column, const struct col
 	else
 		forget_sharing(p);
 	column->born = p->router->now;
+	column->suspect = false;
 	route_publish(&p->survey, column, p->entries);
 }
 

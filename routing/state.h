@@ -170,10 +170,11 @@ void route_rank(struct router *router);
 struct survey {
 	struct router *router;
 	uint32_t *faults, fault_count;
+	uint32_t *steps; /* far << 1 | climbs; by port, then slot, as columns use few ports */
 
 	/* By slot: */
 	uint32_t *onward; /* the next switch */
-	bool *climbs; /* its hop is up, so that no down hop may lead to it */
+	uint8_t *climbs; /* its hop is up, so that no down hop may lead to it */
 	uint32_t *shortest, measured; /* for minhop: hops to the switch `measured` */
 };
 

@@ -11,6 +11,12 @@ void route_survey_init(struct survey *survey, struct router *router)
 	BORROW(router, survey->onward, router->count);
 	BORROW(router, survey->climbs, router->count);
 	BORROW(router, survey->shortest, router->count);
+	BORROW(router, survey->steps, (size_t)router->count * router->stride);
+	FOR_EACH_SLOT(router, x)
+		FOR_EACH_LINK(router, x, link)
+			survey->steps[(size_t)port_of(router, x, link) * router->count + x] =
+				router->far[link] << 1 | (router->engine == ROUTE_UPDN &&
+							  router->cables[link].way == WAY_UP);
 }
 
 static void note_fault(struct survey *survey, uint32_t x, uint32_t target)
@@ -21,15 +27,13 @@ static void note_fault(struct survey *survey, uint32_t x, uint32_t target)
 
 static void find_bad_turns(struct survey *survey, uint32_t target)
 {
-	const uint32_t *onward = survey->onward, *rank = survey->router->rank;
-	uint32_t count = survey->router->count;
-	bool *climbs = survey->climbs;
+	const uint32_t *onward = survey->onward, count = survey->router->count;
+	uint8_t *climbs = survey->climbs;
 
+	climbs[target] = 0;
+	climbs[NOWHERE] = 2; /* so that no hop may lead there */
 	for (uint32_t x = 1; x < count; x++)
-		climbs[x] = rank[onward[x]] < rank[x];
-	climbs[target] = false;
-	for (uint32_t x = 1; x < count; x++)
-		if (!onward[x] | (climbs[onward[x]] > climbs[x]))
+		if (climbs[onward[x]] > climbs[x])
 			note_fault(survey, x, target);
 }
 
@@ -51,12 +55,20 @@ static void find_detours(struct survey *survey, uint32_t target)
 /* With a target of NOWHERE, minhop has no rule to judge by, and only `onward` is filled in. */
 void route_survey(struct survey *survey, const uint8_t *entries, uint32_t target)
 {
-	const struct router router = *survey->router; /* a copy, which stores cannot alias */
+	const struct router *router = survey->router;
+	const uint32_t *steps = survey->steps;
+	size_t count = router->count, stride = router->stride;
+	uint32_t *onward = survey->onward;
+	uint8_t *climbs = survey->climbs;
 
-	FOR_EACH_SLOT(&router, x)
-		survey->onward[x] = router.far[link_at(&router, x, entries[x])];
+	for (size_t x = 1; x < count; x++) {
+		uint32_t step = entries[x] < stride ? steps[entries[x] * count + x] : NOWHERE;
+
+		onward[x] = step >> 1;
+		climbs[x] = step & 1;
+	}
 	survey->fault_count = 0;
-	if (router.engine == ROUTE_UPDN)
+	if (router->engine == ROUTE_UPDN)
 		find_bad_turns(survey, target);
 	else if (target)
 		find_detours(survey, target);

@@ -43,7 +43,7 @@ uint32_t walk_spread(const struct route_graph *graph, uint32_t *queue, uint32_t 
 		     int32_t *hops);
 
 struct route_bandwidth walk_bandwidth(const struct walk *walk, const uint32_t *hosts,
-				      uint32_t count);
+				      uint32_t count, int samples);
 
 /* For each link, the ports by which its packets leave the far switch. */
 struct turns {
