@@ -62,6 +62,8 @@ static void write_nodes(struct buffer *out, const struct sm *sm)
 		record->type = node->type;
 		record->port_count = node->port_count;
 		record->flags = node->present * NODE_PRESENT | node->silent * NODE_SILENT;
+		if (is_switch(node) && field(node->tables->info, IB_SW_ENHANCED_PORT0_F))
+			record->flags |= NODE_ENHANCED_PORT0;
 		memcpy(record->info, node->info, sizeof(record->info));
 		memcpy(record->description, node->description, sizeof(record->description));
 		put_text(record->name, sizeof(record->name), node->name);

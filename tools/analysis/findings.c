@@ -1,0 +1,289 @@
+/* What is wrong with a subnet, by what its manager and its ports say. */
+#include "tools/analysis/findings.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+
+#include "sm/base/memory.h"
+#include "tools/analysis/naming.h"
+#include "tools/analysis/readings.h"
+#include "tools/analysis/shape.h"
+
+#define SWAP_CABLE "Reseat, clean or replace the cable"
+#define IF_REMOVED "; if it was removed on purpose, run `ibsmquery forget`."
+
+enum { MANY_LOSSES = 3 };
+
+const struct finding_class finding_classes[FINDING_KINDS] = {
+	[FINDING_MANAGER] = { "manager", "See `ibsmquery status` and `ibsmquery events`." },
+	[FINDING_SPLIT] = { "split", "Cable it to the rest." },
+	[FINDING_DUPLICATE_GUID] = { "duplicate-guid",
+				     "Burn a GUID of its own into that node, or unplug it." },
+	[FINDING_GONE_SWITCH] = { "gone-switch", "Check its power" IF_REMOVED },
+	[FINDING_SILENT] = { "silent",
+			     "It may be booting or hung, or have another M_Key; restart it if this lasts." },
+	[FINDING_PORT_FAULT] = { "port-fault", "`ibsmquery events` has the details." },
+	[FINDING_FLAPPING] = { "flapping", SWAP_CABLE "." },
+	[FINDING_LOST_CABLE] = { "lost-cable", SWAP_CABLE IF_REMOVED },
+	[FINDING_GONE_HOST] = { "gone-host", "Check the host and its cable" IF_REMOVED },
+	[FINDING_ERRORS] = { "errors",
+			     SWAP_CABLE ", after `ibsmquery drain` if it joins switches." },
+	[FINDING_SLOW_LINK] = { "slow-link",
+				SWAP_CABLE ", and check the rates that both ports enable." },
+	[FINDING_WRONG_RAIL] = { "wrong-rail", "Move each cable to the leaf of its own rail." },
+	[FINDING_UPLINKS] = { "uneven-uplinks",
+			      "Look for dead or missing cables to the tier above." },
+	[FINDING_ODD_RATE] = { "odd-rate", "If the adapter can do more, check its cable." },
+	[FINDING_ODD_UPLINKS] = { "odd-uplinks", "Nothing, if it was built that way." },
+	[FINDING_BAD_LID] = { "bad-lid", "Its manager had not set it up; look at the port." },
+	[FINDING_LINK_LOSSES] = { "link-losses",
+				  "Unless reboots or repairs explain it, check the cable." },
+	[FINDING_DISCARDS] = { "discards", "Look for a stalled host with `ibsmquery counters`." },
+	[FINDING_OLD_ERRORS] = { "old-errors",
+				 "Nothing, unless they grow; see `ibsmquery counters`." },
+	[FINDING_SATURATED] = { "saturated", "Clear it with `perfquery -R LID PORT`." },
+	[FINDING_DRAINED] = { "drained", "Run `ibsmquery undrain` when the work is done." },
+	[FINDING_ROUTES] = { "routes", "See `ibsmquery reroute --dry-run`." },
+	[FINDING_NO_STANDBY] = { "no-standby", "Run ibsmd on a second host." },
+};
+
+void finding_add(struct findings *findings, enum finding_kind kind, const struct port *port,
+		 uint64_t weight, const char *format, ...)
+{
+	char text[1024];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
+	text_clean(text, sizeof(text), text, sizeof(text));
+	*APPEND(findings->list, findings->count) =
+		(struct finding){ kind, port, weight, or_die(strdup(text)) };
+	findings->faults += kind < FIRST_WARNING;
+}
+
+static bool says(const json_t *object, const char *key, const char *word)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+
+	return text && !strcmp(text, word);
+}
+
+size_t managers_in_state(const struct subnet *subnet, const char *state)
+{
+	const json_t *managers = json_object_get(subnet->status, "managers");
+	size_t count = 0;
+
+	for (size_t i = 0; i < json_array_size(managers); i++)
+		count += says(json_array_get(managers, i), "state", state);
+	return count;
+}
+
+static void check_managers(struct findings *findings, const struct subnet *subnet)
+{
+	const json_t *status = subnet->status, *managers = json_object_get(status, "managers");
+	size_t masters = managers_in_state(subnet, "master");
+
+	if (!masters)
+		finding_add(findings, FINDING_MANAGER, NULL, 1, "%s",
+			    subnet->fabric.local && subnet->fabric.local->peer
+				    ? "no manager is master"
+				    : "the manager's own port has no link");
+	if (masters > 1)
+		finding_add(findings, FINDING_MANAGER, NULL, 1, "%zu managers are master", masters);
+	for (size_t i = 0; i < json_array_size(managers); i++) {
+		const char *name;
+		int wrong_key;
+
+		if (!json_unpack(json_array_get(managers, i), "{ss sb}", "name", &name, "wrong_key",
+				 &wrong_key) &&
+		    wrong_key)
+			finding_add(findings, FINDING_MANAGER, NULL, 0,
+				    "the manager on %s has another SM_Key", name);
+	}
+	if (masters && !managers_in_state(subnet, "standby"))
+		finding_add(findings, FINDING_NO_STANDBY, NULL, 0, "there is no standby manager");
+	if (json_is_true(json_object_get(status, "reroute_would_help")))
+		finding_add(findings, FINDING_ROUTES, NULL, 0,
+			    "a fresh plan would probably carry more traffic");
+}
+
+/* The hosts behind a switch that is gone are part of its story. */
+static void check_departed(struct findings *findings, const struct node *node)
+{
+	const struct port *last_seen = NULL;
+	unsigned int hosts = 0, cables = 0;
+
+	FOR_EACH_CABLE_PORT(port, node) {
+		const struct port *far = far_end(port);
+
+		cables += far != NULL;
+		hosts += far && is_host(far->node) && !far->node->present;
+		last_seen = far && far->node->present ? far : last_seen;
+	}
+	if (is_switch(node) && hosts)
+		finding_add(findings, FINDING_GONE_SWITCH, node->ports, hosts,
+			    "switch %s is gone, and %u host%s with it", node->name, hosts,
+			    plural(hosts));
+	else if (is_switch(node))
+		finding_add(findings, FINDING_GONE_SWITCH, node->ports, 0, "switch %s is gone",
+			    node->name);
+	else if (last_seen)
+		finding_add(findings, FINDING_GONE_HOST, last_seen, 0, "%s is gone from %s",
+			    node->name, port_label(last_seen).text);
+	else if (!cables)
+		finding_add(findings, FINDING_GONE_HOST, node->ports, 0,
+			    "%s (0x%016" PRIx64 ") is gone, and another node has its place",
+			    node->name, node->guid);
+}
+
+static void check_counters(struct findings *findings, const struct port *port)
+{
+	struct label here = port_label(port), there = port_label(port->peer);
+	unsigned int recent = port->counters->cable_errors;
+	struct measure discards = measure_of(port, COUNTER_DISCARDS);
+	const char *saturated = NULL;
+	uint64_t total = 0;
+
+	for (int counter = 0; counter < CABLE_COUNTERS; counter++) {
+		struct measure measure = measure_of(port, counter);
+
+		total += measure.total;
+		saturated = measure.saturated ? counter_kinds[counter].name : saturated;
+	}
+	if (recent)
+		finding_add(findings, FINDING_ERRORS, port, recent,
+			    "%s has counted %u new error%s from %s, the last %u min ago", here.text,
+			    recent, plural(recent), there.text,
+			    port->counters->quiet_seconds / 60U);
+	else if (total && !saturated)
+		finding_add(findings, FINDING_OLD_ERRORS, port, total,
+			    "%s has %" PRIu64 " error%s from %s, none seen to be new", here.text,
+			    total, plural(total), there.text);
+	if (saturated)
+		finding_add(findings, FINDING_SATURATED, port, 0,
+			    "%s has saturated its count of %s, which hides new ones", here.text,
+			    saturated);
+	if (discards.per_second > 0)
+		finding_add(findings, FINDING_DISCARDS, port,
+			    (uint64_t)(discards.per_second * 1000),
+			    "%s drops %.3g packets a second on their way to %s", here.text,
+			    discards.per_second, there.text);
+}
+
+static void check_cable(struct findings *findings, const struct port *port)
+{
+	const struct port *far = far_end(port);
+	struct label here = port_label(port), there = port_label(far);
+	uint32_t losses =
+		port->link_losses > far->link_losses ? port->link_losses : far->link_losses;
+
+	if (!far->node->present)
+		return;
+	if (!port->peer)
+		finding_add(findings, FINDING_LOST_CABLE, port, 0,
+			    "the cable from %s to %s has lost its link", here.text, there.text);
+	if (port->held_down || far->held_down)
+		finding_add(findings, FINDING_FLAPPING, port, losses,
+			    "%s to %s is flapping (%u losses), and routes avoid it for now",
+			    here.text, there.text, losses);
+	else if (losses >= MANY_LOSSES)
+		finding_add(findings, FINDING_LINK_LOSSES, port, losses,
+			    "%s to %s has lost its link %u times since the manager started",
+			    here.text, there.text, losses);
+	if (port->drained || far->drained)
+		finding_add(findings, FINDING_DRAINED, port, 0, "%s to %s is drained", here.text,
+			    there.text);
+}
+
+static void check_port(struct findings *findings, const struct port *port)
+{
+	enum finding_kind kind = port->fault == FAULT_DUPLICATE_GUID     ? FINDING_DUPLICATE_GUID
+				 : port->fault == FAULT_SILENT_NEIGHBOUR ? FINDING_SILENT
+									 : FINDING_PORT_FAULT;
+
+	if (port->fault)
+		finding_add(findings, kind, port, 0, "%s %s", port_label(port).text,
+			    port_fault_text(port->fault));
+	if (!port->number && port->drained)
+		finding_add(findings, FINDING_DRAINED, port, 1, "switch %s is drained",
+			    port->node->name);
+	if (far_end(port) && is_first_end(port))
+		check_cable(findings, port);
+	if (has_link(port) && port->counters)
+		check_counters(findings, port);
+}
+
+/* A capture in which no port has a LID is a plan, or of a fabric that had no manager. */
+static void check_captured_lids(struct findings *findings, const struct fabric *fabric)
+{
+	bool managed = false;
+
+	FOR_EACH_NODE(node, fabric)
+		FOR_EACH_PORT(port, node)
+			managed |= port->lid && port->lid == field(port->info, IB_PORT_LID_F);
+	FOR_EACH_NODE(node, fabric) {
+		FOR_EACH_PORT(port, node) {
+			unsigned int shown = field(port->info, IB_PORT_LID_F);
+
+			if (managed && is_attached(port) && shown != port->lid)
+				finding_add(
+					findings, FINDING_BAD_LID, port, 0,
+					"%s (at %s) shows LID %u, which is not valid or not its own",
+					port_label(port).text,
+					port_label(port->peer ? port->peer : port).text, shown);
+		}
+	}
+}
+
+static void check_split(struct findings *findings, const struct fabric *fabric)
+{
+	bool *cut_off = cut_off_nodes(fabric);
+
+	FOR_EACH_NODE(node, fabric)
+		if (cut_off[node->index] && is_switch(node))
+			finding_add(findings, FINDING_SPLIT, node->ports, 0,
+				    "switch %s has no way to the rest of the fabric", node->name);
+	free(cut_off);
+}
+
+static int worst_first(const void *a, const void *b)
+{
+	const struct finding *x = a, *y = b;
+
+	if (x->kind != y->kind)
+		return (int)x->kind - (int)y->kind;
+	return x->weight != y->weight ? compare_u64(y->weight, x->weight)
+				      : strverscmp(x->text, y->text);
+}
+
+void findings_collect(struct findings *findings, const struct subnet *subnet)
+{
+	*findings = (struct findings){ 0 };
+	if (subnet->is_capture) {
+		check_captured_lids(findings, &subnet->fabric);
+		check_split(findings, &subnet->fabric);
+	} else {
+		check_managers(findings, subnet);
+	}
+	FOR_EACH_NODE(node, &subnet->fabric) {
+		if (!node->present) {
+			check_departed(findings, node);
+			continue;
+		}
+		if (node->silent)
+			finding_add(findings, FINDING_SILENT, node->ports, is_switch(node),
+				    "%s has a link, but has stopped answering", node->name);
+		FOR_EACH_PORT(port, node)
+			check_port(findings, port);
+	}
+	check_symmetry(findings, subnet);
+	sort(findings->list, findings->count, sizeof(*findings->list), worst_first);
+}
+
+void findings_free(struct findings *findings)
+{
+	for (size_t i = 0; i < findings->count; i++)
+		free(findings->list[i].text);
+	free(findings->list);
+}

@@ -1,0 +1,64 @@
+/* What is wrong with a subnet, worst first. */
+#pragma once
+
+#include "tools/input/subnet.h"
+
+/* In order of gravity. Those from FIRST_WARNING on are no fault. */
+enum finding_kind {
+	FINDING_MANAGER,
+	FINDING_SPLIT,
+	FINDING_DUPLICATE_GUID,
+	FINDING_GONE_SWITCH,
+	FINDING_SILENT,
+	FINDING_PORT_FAULT,
+	FINDING_FLAPPING,
+	FINDING_LOST_CABLE,
+	FINDING_GONE_HOST,
+	FINDING_ERRORS,
+	FINDING_SLOW_LINK,
+	FINDING_WRONG_RAIL,
+	FINDING_UPLINKS,
+	FINDING_ODD_RATE,
+	FINDING_ODD_UPLINKS,
+	FINDING_BAD_LID,
+	FINDING_LINK_LOSSES,
+	FINDING_DISCARDS,
+	FINDING_OLD_ERRORS,
+	FINDING_SATURATED,
+	FINDING_DRAINED,
+	FINDING_ROUTES,
+	FINDING_NO_STANDBY,
+	FINDING_KINDS,
+	FIRST_WARNING = FINDING_ODD_RATE,
+};
+
+extern const struct finding_class {
+	const char *name, *remedy;
+} finding_classes[FINDING_KINDS];
+
+struct finding {
+	enum finding_kind kind;
+	const struct port *port; /* port 0 for a whole node; NULL for the manager or the subnet */
+	uint64_t weight; /* within a kind, the heaviest comes first */
+	char *text;
+};
+
+struct findings {
+	struct finding *list;
+	size_t count, faults;
+};
+
+void findings_collect(struct findings *findings, const struct subnet *subnet);
+void findings_free(struct findings *findings);
+
+/* For the checks themselves. */
+
+PRINTF_LIKE(5)
+void finding_add(struct findings *findings, enum finding_kind kind, const struct port *port,
+		 uint64_t weight, const char *format, ...);
+
+/* Finds what differs from its like: slow links, missing uplinks and wrong rails. */
+void check_symmetry(struct findings *findings, const struct subnet *subnet);
+
+/* Counts the manager that was asked too. */
+size_t managers_in_state(const struct subnet *subnet, const char *state);

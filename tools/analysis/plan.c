@@ -1,0 +1,143 @@
+/* Plans and rates routes with the daemon's own code. */
+#include "tools/analysis/plan.h"
+
+#include "sm/base/memory.h"
+#include "sm/fabric/lids.h"
+#include "tools/analysis/naming.h"
+
+static uint8_t lmc_shown(const struct fabric *fabric)
+{
+	uint8_t lmc = 0;
+
+	FOR_EACH_NODE(node, fabric)
+		FOR_EACH_CABLE_PORT(port, node)
+			if (is_attached(port) && field(port->info, IB_PORT_LMC_F) > lmc)
+				lmc = field(port->info, IB_PORT_LMC_F);
+	return lmc;
+}
+
+void plan_lids(struct fabric *fabric, uint8_t lmc)
+{
+	struct lid_book book;
+
+	lid_book_init(&book);
+	lids_assign(fabric, &book, lmc == LMC_UNSET ? lmc_shown(fabric) : lmc);
+	lid_book_free(&book);
+}
+
+/* Routes to ports that are away do not count: the manager leaves those as they are. */
+static uint64_t count_changes(const struct router *router, const struct fabric_graph *built,
+			      const struct fabric *fabric)
+{
+	uint64_t changed = 0;
+
+	for (uint32_t block = 0; block <= fabric->top_lid / ROUTE_BLOCK; block++) {
+		uint64_t in_use = 0;
+
+		for (unsigned int i = 0; i < ROUTE_BLOCK; i++) {
+			const struct port *port = fabric->by_lid[block * ROUTE_BLOCK + i];
+
+			in_use |= (uint64_t)(port && is_attached(port)) << i;
+		}
+		for (uint32_t sw = 0; sw < built->graph.switch_count; sw++) {
+			uint8_t ports[ROUTE_BLOCK];
+			uint64_t differ = 0;
+
+			router_block(router, sw, block, ports);
+			for (unsigned int i = 0; i < ROUTE_BLOCK; i++)
+				differ |= (uint64_t)(ports[i] !=
+						     switch_port_for(built->switches[sw],
+								     block * ROUTE_BLOCK + i))
+					  << i;
+			changed += (differ & in_use) != 0;
+		}
+	}
+	return changed;
+}
+
+static void install(const struct router *router, const struct fabric_graph *built, uint32_t lids)
+{
+	for (uint32_t sw = 0; sw < built->graph.switch_count; sw++) {
+		struct node *node = built->switches[sw];
+
+		switch_grow_table(node, lids);
+		for (uint32_t lid = 0; lid < lids; lid += ROUTE_BLOCK)
+			router_block(router, sw, lid / ROUTE_BLOCK, node->tables->lft + lid);
+	}
+}
+
+uint64_t plan_update(struct router *router, struct fabric *fabric, enum route_mode mode)
+{
+	struct fabric_graph built;
+	struct route_result result;
+
+	fabric_graph_build(&built, fabric);
+	router_update(router, &built.graph, mode, &result);
+	uint64_t changed = count_changes(router, &built, fabric);
+
+	install(router, &built, fabric->top_lid + 1U);
+	fabric_graph_free(&built);
+	return changed;
+}
+
+uint64_t plan_tables(struct subnet *subnet)
+{
+	struct router *router = router_create(subnet->engine);
+	uint64_t changed = plan_update(router, &subnet->fabric, ROUTE_PLAN);
+
+	router_destroy(router);
+	return changed;
+}
+
+struct router *plan_resume(struct subnet *subnet)
+{
+	struct router *router = router_create(subnet->engine);
+	struct fabric_graph built;
+	struct route_result result;
+
+	fabric_graph_build(&built, &subnet->fabric);
+	router_update(router, &built.graph, ROUTE_PLAN, &result);
+	if (count_changes(router, &built, &subnet->fabric))
+		router_update(router, &built.graph, ROUTE_ADOPT, &result);
+	fabric_graph_free(&built);
+	return router;
+}
+
+void rating_make(struct rating *rating, struct fabric *fabric)
+{
+	const struct route_graph *graph = &rating->built.graph;
+	uint32_t count;
+
+	fabric_graph_build(&rating->built, fabric);
+	rating->link_routes = allocate(graph->link_count, sizeof(*rating->link_routes));
+	route_check(graph, &rating->verdict, rating->link_routes);
+	rating->busiest = 0;
+	for (uint32_t link = 0; link < graph->link_count; link++)
+		if (rating->link_routes[link] > rating->busiest)
+			rating->busiest = rating->link_routes[link];
+	uint32_t *hosts = fabric_graph_hosts(&rating->built, &count);
+
+	rating->bandwidth = route_bandwidth(graph, hosts, count);
+	free(hosts);
+}
+
+void rating_free(struct rating *rating)
+{
+	fabric_graph_free(&rating->built);
+	free(rating->link_routes);
+}
+
+json_t *figures_row(struct fabric *fabric, const char *when)
+{
+	struct rating rating;
+
+	rating_make(&rating, fabric);
+	json_t *row = json_pack("{ss so so sI sI}", "routes", when, "shift_bw",
+				rounded_json(rating.bandwidth.shift), "random_bw",
+				rounded_json(rating.bandwidth.random), "busiest_link",
+				(json_int_t)rating.busiest, "detoured_pairs",
+				(json_int_t)rating.verdict.detoured_pairs);
+
+	rating_free(&rating);
+	return row;
+}

@@ -1,0 +1,59 @@
+/* A port's counters as totals and rates. */
+#include "tools/analysis/readings.h"
+
+enum { BYTES_PER_WORD = 4, NIBBLE_MAX = 15 };
+
+const struct counter_kind counter_kinds[ALL_COUNTERS] = {
+	[COUNTER_SYMBOL_ERRORS] = { "symbol_errors", "Minor errors on the lanes", UINT16_MAX },
+	[COUNTER_RECOVERIES] = { "link_recoveries", "Times the link retrained", UINT8_MAX },
+	[COUNTER_RECEIVE_ERRORS] = { "receive_errors", "Bad packets received", UINT16_MAX },
+	[COUNTER_INTEGRITY_ERRORS] = { "link_integrity_errors", "Bursts of errors", NIBBLE_MAX },
+	[COUNTER_OVERRUNS] = { "buffer_overruns", "Bursts of overruns", NIBBLE_MAX },
+	[COUNTER_LINK_DOWNED] = { "link_downed", "Times the link failed to retrain", UINT8_MAX },
+	[COUNTER_REMOTE_ERRORS] = { "remote_errors", "Packets that came marked as bad",
+				    UINT16_MAX },
+	[COUNTER_RELAY_ERRORS] = { "relay_errors", "Packets that had no route", UINT16_MAX },
+	[COUNTER_DISCARDS] = { "transmit_discards", "Packets dropped, not sent", UINT16_MAX },
+	[COUNTER_SEND_CONSTRAINTS] = { "transmit_constraint_errors",
+				       "Packets not sent for a wrong P_Key", UINT8_MAX },
+	[COUNTER_RECEIVE_CONSTRAINTS] = { "receive_constraint_errors",
+					  "Packets refused for a wrong P_Key", UINT8_MAX },
+	[COUNTER_VL15_DROPS] = { "vl15_drops", "Management packets dropped", UINT16_MAX },
+	[COUNTER_WAIT] = { "transmit_wait", "Ticks spent waiting to send", UINT32_MAX },
+	[COUNTER_SENT] = { "transmit_bytes", "Data sent", UINT32_MAX },
+	[COUNTER_RECEIVED] = { "receive_bytes", "Data received", UINT32_MAX },
+};
+
+static uint64_t value_of(const struct port_counters *counters, int counter, enum reading age)
+{
+	if (counter < ERROR_COUNTERS)
+		return counters->errors[age][counter];
+	if (counter == COUNTER_WAIT)
+		return counters->wait[age];
+	return counter == COUNTER_SENT ? counters->sent[age] : counters->received[age];
+}
+
+struct measure measure_of(const struct port *port, int counter)
+{
+	const struct port_counters *counters = port->counters;
+	bool is_data = counter >= COUNTER_SENT;
+
+	if (!counters || (counter == COUNTER_WAIT && !(counters->flags & COUNTERS_WAIT)))
+		return (struct measure){ 0 };
+	unsigned int readings = is_data ? counters->data_readings : counters->readings;
+	uint64_t now = value_of(counters, counter, LATEST), scale = is_data ? BYTES_PER_WORD : 1;
+	uint64_t before = value_of(counters, counter, PREVIOUS);
+	bool wide = is_data && (counters->flags & COUNTERS_WIDE);
+	struct measure measure = {
+		.known = readings > 0,
+		.saturated = now == (wide ? UINT64_MAX : counter_kinds[counter].most),
+		.reset = readings >= READINGS && now < before,
+		.total = now <= INT64_MAX / scale ? now * scale : INT64_MAX,
+	};
+
+	measure.has_rate = readings >= READINGS && counters->interval_ms && !measure.saturated &&
+			   !measure.reset && has_link(port) && !(counters->flags & COUNTERS_FAILED);
+	if (measure.has_rate)
+		measure.per_second = (double)(now - before) * scale * 1000 / counters->interval_ms;
+	return measure;
+}

@@ -1,0 +1,245 @@
+/* Finds what differs from its like: slow links, missing uplinks and adapters on the wrong rail. */
+#include "sm/base/memory.h"
+#include "tools/analysis/findings.h"
+#include "tools/analysis/naming.h"
+#include "tools/analysis/shape.h"
+
+enum { FULL_WIDTH = 4, LEAST_RAIL_VOTES = 3 };
+
+/* A capture does not say what ports can do, but the same model of device can do the same. */
+static bool same_kind(const struct node *a, const struct node *b)
+{
+	return a->type == b->type && is_host(a) == is_host(b) &&
+	       field(a->info, IB_NODE_DEVID_F) == field(b->info, IB_NODE_DEVID_F);
+}
+
+/* The rate that at least half of this switch's like links have, if it is faster than this one's. */
+static struct link_rate usual_rate(const struct port *port)
+{
+	struct link_rate own = cable_rate(port), usual = own;
+	unsigned int like = 0, faster = 0;
+
+	FOR_EACH_CABLE_PORT(other, port->node) {
+		if (!has_link(other) || !same_kind(other->peer->node, port->peer->node))
+			continue;
+		struct link_rate rate = cable_rate(other);
+
+		like++;
+		if (link_rate_mbps(rate) > link_rate_mbps(own) &&
+		    (!faster++ || link_rate_mbps(rate) < link_rate_mbps(usual)))
+			usual = rate;
+	}
+	return 2 * faster >= like ? usual : own;
+}
+
+/* The best that both ends support and, with `enabled`, have been told that they may use. */
+static struct link_rate possible_rate(const struct port *port, bool enabled)
+{
+	static const enum MAD_FIELDS pairs[][2] = {
+		{ IB_PORT_LINK_WIDTH_SUPPORTED_F, IB_PORT_LINK_WIDTH_ENABLED_F },
+		{ IB_PORT_LINK_SPEED_SUPPORTED_F, IB_PORT_LINK_SPEED_ENABLED_F },
+		{ IB_PORT_LINK_SPEED_EXT_SUPPORTED_F, IB_PORT_LINK_SPEED_EXT_ENABLED_F },
+	};
+	uint8_t infos[2][SMP_DATA];
+
+	for (int end = 0; end < 2; end++) {
+		uint8_t *info = memcpy(infos[end], (end ? port->peer : port)->info, SMP_DATA);
+
+		for (size_t i = 0; enabled && i < COUNT(pairs); i++)
+			set_field(info, pairs[i][0],
+				  field(info, pairs[i][0]) & field(info, pairs[i][1]));
+	}
+	return link_rate_possible(infos[0], port_capabilities(port), infos[1],
+				  port_capabilities(port->peer));
+}
+
+static bool is_below(struct link_rate rate, struct link_rate other)
+{
+	return link_rate_mbps(rate) < link_rate_mbps(other);
+}
+
+static void report_rate(struct findings *findings, enum finding_kind kind, const struct port *port,
+			const char *who, struct link_rate better)
+{
+	struct link_rate rate = cable_rate(port);
+
+	finding_add(findings, kind, port, 100ULL * link_rate_mbps(better) / link_rate_mbps(rate),
+		    "%s to %s runs at %s, while %s %s", port_label(port).text,
+		    port_label(port->peer).text, rate_label(rate).text, who,
+		    rate_label(better).text);
+}
+
+static struct link_rate faster_of(struct link_rate a, struct link_rate b)
+{
+	return is_below(a, b) ? b : a;
+}
+
+/* Ports that are set to run slower than they could are in order, as long as their like do too. */
+static void check_live_rate(struct findings *findings, const struct port *port)
+{
+	struct link_rate rate = cable_rate(port), supported = possible_rate(port, false);
+	struct link_rate best = faster_of(usual_rate(port), usual_rate(port->peer));
+
+	if (rate.lanes == 1)
+		best = faster_of(best, (struct link_rate){ FULL_WIDTH, rate.speed });
+	best = faster_of(is_below(supported, best) ? supported : best, possible_rate(port, true));
+	if (is_below(rate, best))
+		report_rate(findings, FINDING_SLOW_LINK, port, "both ends can do", best);
+}
+
+/* A slow host may just have an older adapter; a switch that has faster links can do better. */
+static void check_captured_rate(struct findings *findings, const struct port *port)
+{
+	struct link_rate rate = cable_rate(port), usual = usual_rate(port);
+
+	if (is_trunk(port) && is_below(usual_rate(port->peer), usual))
+		usual = usual_rate(port->peer);
+	if (is_below(rate, usual))
+		report_rate(findings,
+			    is_trunk(port) || rate.lanes == 1 ? FINDING_SLOW_LINK
+							      : FINDING_ODD_RATE,
+			    port, "links like it run at", usual);
+	else if (rate.lanes == 1)
+		report_rate(findings, FINDING_SLOW_LINK, port, "full width would be",
+			    (struct link_rate){ FULL_WIDTH, rate.speed });
+}
+
+struct cabling {
+	unsigned int up, down;
+};
+
+static struct cabling cabling_of(const struct node *sw, const uint32_t *tiers)
+{
+	struct cabling cabling = { 0 };
+
+	FOR_EACH_CABLE_PORT(port, sw) {
+		if (!far_end(port))
+			continue;
+		cabling.up += tiers[far_end(port)->node->index] > tiers[sw->index];
+		cabling.down += tiers[far_end(port)->node->index] < tiers[sw->index];
+	}
+	return cabling;
+}
+
+/* Its peers are the switches of its tier that lead up to the same ones. */
+static void check_uplinks(struct findings *findings, const struct node *sw, const uint32_t *tiers,
+			  const struct cabling *cablings, struct kinship *kinship)
+{
+	unsigned int votes[MAX_PORTS + 1] = { 0 }, peers = 0, downlinks = 0, usual = 0;
+	struct cabling own = cablings[sw->index];
+
+	kinship_find(kinship, sw, tiers, tiers[sw->index] + 1);
+	for (size_t i = 0; i < kinship->kin_count; i++) {
+		uint32_t kin = kinship->kin[i]->index;
+
+		if (tiers[kin] != tiers[sw->index])
+			continue;
+		peers++;
+		downlinks += cablings[kin].down;
+		if (++votes[cablings[kin].up] > votes[usual])
+			usual = cablings[kin].up;
+	}
+	if (own.up >= usual || 2 * votes[usual] <= peers)
+		return;
+	bool built_smaller = 2 * own.up < usual && 2 * own.down * peers < downlinks;
+
+	finding_add(findings, built_smaller ? FINDING_ODD_UPLINKS : FINDING_UPLINKS, sw->ports,
+		    usual - own.up, "%s has %u uplink%s, while its peers have %u", sw->name, own.up,
+		    plural(own.up), usual);
+}
+
+static bool same_adapter(const struct port *a, const struct port *b)
+{
+	return a->number == b->number && !strcmp(adapter_name(a->node), adapter_name(b->node));
+}
+
+/* The adapter port behind a leaf's port, if its server has others. */
+static const struct port *rail_port(const struct port *port, const struct servers *servers)
+{
+	const struct server *server =
+		far_end(port) ? servers->of_node[far_end(port)->node->index] : NULL;
+
+	return server && server->port_count > 1 ? far_end(port) : NULL;
+}
+
+/* A leaf is on a rail if two thirds of its servers use the same adapter for it. Returns one. */
+static const struct port *rail_of(const struct node *leaf, const struct servers *servers)
+{
+	const struct port *leader = NULL;
+	unsigned int lead = 0, votes = 0, voters = 0;
+
+	FOR_EACH_CABLE_PORT(port, leaf) {
+		const struct port *voter = rail_port(port, servers);
+
+		if (!voter)
+			continue;
+		leader = lead ? leader : voter;
+		lead += same_adapter(voter, leader) ? 1 : -1;
+		voters++;
+	}
+	FOR_EACH_CABLE_PORT(port, leaf)
+		votes += leader && rail_port(port, servers) && same_adapter(far_end(port), leader);
+	return votes >= LEAST_RAIL_VOTES && 3 * votes >= 2 * voters ? leader : NULL;
+}
+
+/* Servers may name their adapters in different ways, so it must have one of the rail's name. */
+static bool is_on_wrong_rail(const struct server *server, const struct port *port,
+			     const struct port *rail)
+{
+	for (size_t i = 0; rail && !same_adapter(port, rail) && i < server->port_count; i++)
+		if (same_adapter(server->ports[i], rail))
+			return true;
+	return false;
+}
+
+static void check_rails(struct findings *findings, const struct fabric *fabric)
+{
+	const struct port **rails = allocate(fabric->node_count, sizeof(*rails));
+	struct servers servers;
+
+	servers_find(&servers, fabric, NULL);
+	FOR_EACH_NODE(node, fabric)
+		rails[node->index] = is_switch(node) ? rail_of(node, &servers) : NULL;
+	for (const struct server *server = servers.list; server < servers.list + servers.count;
+	     server++) {
+		for (size_t i = 0; i < server->port_count; i++) {
+			const struct port *port = server->ports[i];
+			const struct port *rail = rails[far_end(port)->node->index];
+
+			if (has_link(port) && is_on_wrong_rail(server, port, rail))
+				finding_add(findings, FINDING_WRONG_RAIL, port->peer, 0,
+					    "%s is cabled to %s, on the rail of %s",
+					    port_label(port).text, port_label(port->peer).text,
+					    port_label(rail).text +
+						    (adapter_name(rail->node) - rail->node->name));
+		}
+	}
+	servers_free(&servers);
+	free(rails);
+}
+
+void check_symmetry(struct findings *findings, const struct subnet *subnet)
+{
+	const struct fabric *fabric = &subnet->fabric;
+	struct cabling *cablings = allocate(fabric->node_count, sizeof(*cablings));
+	uint32_t *tiers = tiers_find(fabric);
+	struct kinship kinship;
+
+	FOR_EACH_NODE(node, fabric) {
+		cablings[node->index] = cabling_of(node, tiers);
+		FOR_EACH_CABLE_PORT(port, node)
+			if (has_link(port) && is_first_end(port) &&
+			    link_rate_mbps(cable_rate(port)) &&
+			    (is_trunk(port) || is_host(port->peer->node)))
+				(subnet->is_capture ? check_captured_rate
+						    : check_live_rate)(findings, port);
+	}
+	kinship_init(&kinship, fabric);
+	FOR_EACH_NODE(node, fabric)
+		if (is_switch(node) && node->present)
+			check_uplinks(findings, node, tiers, cablings, &kinship);
+	check_rails(findings, fabric);
+	kinship_free(&kinship);
+	free(tiers);
+	free(cablings);
+}

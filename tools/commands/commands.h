@@ -1,0 +1,39 @@
+/* The commands. Each loads what it needs, fills in query->result, and says whether it could. */
+#pragma once
+
+#include "tools/query.h"
+
+struct command {
+	const char *name, *usage, *purpose;
+	bool (*run)(struct query *query);
+	uint8_t least_arguments, most_arguments;
+	const char *json_only; /* see struct style */
+};
+
+bool run_status(struct query *query);
+bool run_health(struct query *query);
+bool run_events(struct query *query);
+bool run_nodes(struct query *query);
+bool run_links(struct query *query);
+bool run_lids(struct query *query);
+bool run_routes(struct query *query);
+bool run_groups(struct query *query);
+bool run_partitions(struct query *query);
+bool run_counters(struct query *query);
+bool run_trace(struct query *query);
+bool run_path(struct query *query);
+bool run_check(struct query *query);
+bool run_whatif(struct query *query);
+bool run_load(struct query *query);
+bool run_diff(struct query *query);
+bool run_map(struct query *query);
+bool run_metrics(struct query *query);
+bool run_slurm(struct query *query);
+bool run_topology(struct query *query);
+bool run_snapshot(struct query *query);
+bool run_drain(struct query *query);
+bool run_undrain(struct query *query);
+bool run_forget(struct query *query);
+bool run_reroute(struct query *query);
+bool run_reload(struct query *query);
+bool run_handover(struct query *query);

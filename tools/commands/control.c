@@ -1,0 +1,162 @@
+/* drain, undrain, forget, reroute, reload and handover: the commands that change something. */
+#include <unistd.h>
+
+#include "sm/control/status.h"
+#include "tools/analysis/findings.h"
+#include "tools/analysis/naming.h"
+#include "tools/analysis/plan.h"
+#include "tools/commands/commands.h"
+#include "tools/input/client.h"
+
+enum {
+	FIRST_PAUSE = 2 * MILLISECONDS,
+	LONGEST_PAUSE = 200 * MILLISECONDS,
+	PATIENCE = 120 * SECONDS
+};
+
+static bool ask(struct query *query, json_t *request)
+{
+	return client_ask(query->socket, request, NULL, &query->problem);
+}
+
+static json_int_t blocks_written(const json_t *status)
+{
+	return json_integer_value(json_object_get(json_object_get(status, "totals"), "blocks"));
+}
+
+/* Whoever drains a cable pulls it next, so the routes must have moved by the time we say so. */
+static bool await_round(struct query *query, json_int_t *blocks)
+{
+	for (uint64_t waited = 0, pause = FIRST_PAUSE; waited < PATIENCE; waited += pause) {
+		const char *condition = "";
+		json_t *answer = NULL;
+
+		usleep(pause);
+		pause = pause < LONGEST_PAUSE ? 2 * pause : pause;
+		bool answered = client_ask(query->socket, json_pack("{ss}", "request", "status"),
+					   &answer, &query->problem);
+		json_unpack(answer, "{s{ss}}", "status", "condition", &condition);
+		bool busy = !strcmp(condition, condition_name(CONDITION_SWEEPING));
+
+		*blocks = blocks_written(json_object_get(answer, "status")) -
+			  blocks_written(query->subnet.status);
+		json_decref(answer);
+		if (!answered || !busy)
+			return answered;
+	}
+	return fail(&query->problem, "accepted, but not done yet; see `ibsmquery status`");
+}
+
+static bool change_drain(struct query *query, const char *request, const char *outcome)
+{
+	json_int_t blocks;
+
+	if (!query_find_manager(query) || !query_load(query, TOPOLOGY))
+		return false;
+	const struct port *port = find_link_or_switch(query, query->arguments.items[0]);
+	if (!port ||
+	    !ask(query, json_pack("{ss so si}", "request", request, "node",
+				  guid_json(port->node->guid), "port", port->number)) ||
+	    !await_round(query, &blocks))
+		return false;
+	query_set(query, "summary",
+		  json_sprintf("%s%s%s %s.", port_label(port).text, port->peer ? " to " : "",
+			       port->peer ? port_label(port->peer).text : "", outcome));
+	query_set(query, "blocks", json_integer(blocks));
+	return true;
+}
+
+bool run_drain(struct query *query)
+{
+	if (!change_drain(query, "drain", "is drained"))
+		return false;
+	if (managers_in_state(&query->subnet, "standby"))
+		query_set(query, "warning", json_string("the standby does not inherit this drain"));
+	return true;
+}
+
+bool run_undrain(struct query *query)
+{
+	return change_drain(query, "undrain", "carries routes again");
+}
+
+bool run_forget(struct query *query)
+{
+	struct place place = { 0 };
+
+	if (query->all == (query->arguments.count > 0))
+		return WRONG_CALL(query, "name one node to forget, or give --all");
+	if (!query_find_manager(query) ||
+	    (!query->all && !(query_load(query, TOPOLOGY) &&
+			      find_place(query, query->arguments.items[0], &place))) ||
+	    !ask(query, json_pack("{ss so*}", "request", "forget", "node",
+				  place.node ? guid_json(place.node->guid) : NULL)))
+		return false;
+	query_set(query, "summary",
+		  !place.node ? json_string("All that was gone is forgotten.")
+			      : json_sprintf(place.node->present
+						     ? "The lost cables of %s are forgotten."
+						     : "%s is forgotten.",
+					     place.node->name));
+	return true;
+}
+
+bool run_reroute(struct query *query)
+{
+	struct fabric *fabric = &query->subnet.fabric;
+
+	if (!query->dry_run && query->tables.count)
+		return WRONG_CALL(query, "--tables goes only with --dry-run");
+	if ((!query->dry_run && !query_find_manager(query)) ||
+	    !query_load(query, TOPOLOGY | SECTION(TABLE)))
+		return false;
+	json_t *figures = query_list(query, "bandwidth");
+
+	json_array_append_new(figures, figures_row(fabric, "before"));
+	json_int_t blocks = (json_int_t)plan_tables(&query->subnet);
+
+	json_array_append_new(figures, figures_row(fabric, "after"));
+	if (!query->dry_run &&
+	    !(ask(query, json_pack("{ss}", "request", "reroute")) && await_round(query, &blocks)))
+		return false;
+	query_set(query, "summary",
+		  json_string(!blocks          ? "The routes are already those of a fresh plan."
+			      : query->dry_run ? "A fresh plan would change the routes."
+					       : "A fresh plan is in force."));
+	query_set(query, "dry_run", json_boolean(query->dry_run));
+	query_set(query, "blocks", json_integer(blocks));
+	return true;
+}
+
+bool run_reload(struct query *query)
+{
+	json_t *answer = NULL;
+
+	if (!query_find_manager(query))
+		return false;
+	bool reloaded = client_ask(query->socket, json_pack("{ss}", "request", "reload"), &answer,
+				   &query->problem);
+	json_t *messages = json_object_get(answer, "messages");
+
+	if (messages) {
+		query_set(query, "summary",
+			  json_string(
+				  reloaded ? "The configuration is reloaded."
+					   : "The configuration has errors, so nothing changed."));
+		query_set(query, "reloaded", json_boolean(reloaded));
+		query_set(query, "messages", json_incref(messages));
+	}
+	json_decref(answer);
+	query->fault = !reloaded;
+	return messages || reloaded;
+}
+
+bool run_handover(struct query *query)
+{
+	if (!query_find_manager(query) || !ask(query, json_pack("{ss}", "request", "handover")))
+		return false;
+	query_set(query, "summary",
+		  json_string(
+			  "Handing over to the standby; `ibsmquery status` shows who is master."));
+	return true;
+}

@@ -1,0 +1,131 @@
+/* nodes, links and lids: what the fabric has. */
+#include "sm/base/memory.h"
+#include "sm/control/status.h"
+#include "tools/analysis/naming.h"
+#include "tools/commands/commands.h"
+
+static bool load_with_place(struct query *query, struct place *only)
+{
+	*only = (struct place){ 0 };
+	return query_load(query, TOPOLOGY) &&
+	       (!query->arguments.count || find_place(query, query->arguments.items[0], only));
+}
+
+static const char *type_name(const struct node *node)
+{
+	if (node->type != NODE_ADAPTER)
+		return is_switch(node) ? "switch" : "router";
+	return is_host(node) ? "adapter" : "aggregation";
+}
+
+static const char *node_state(const struct node *node)
+{
+	if (!node->present || node->silent)
+		return node->present ? "silent" : "gone";
+	return node->ports[0].drained ? "drained" : "up";
+}
+
+static json_t *node_row(const struct node *node)
+{
+	char description[NAME_SIZE];
+	int links = 0, lid = 0;
+
+	FOR_EACH_PORT(port, node) {
+		links += has_link(port);
+		lid = lid ? lid : port->lid;
+	}
+	text_clean(description, sizeof(description), (const char *)node->description, SMP_DATA);
+	return json_pack("{ss ss so so si si ss ss}", "name", node->name, "type", type_name(node),
+			 "guid", guid_json(node->guid), "lid",
+			 lid ? json_integer(lid) : json_null(), "ports", node->port_count, "links",
+			 links, "state", node_state(node), "description", description);
+}
+
+bool run_nodes(struct query *query)
+{
+	struct place only;
+
+	if (!load_with_place(query, &only))
+		return false;
+	struct node **nodes = nodes_in_order(&query->subnet.fabric);
+	json_t *rows = query_list(query, "nodes");
+
+	for (int switches = 1; switches >= 0; switches--)
+		for (struct node **node = nodes; *node; node++)
+			if (is_switch(*node) == switches && (!only.node || only.node == *node))
+				json_array_append_new(rows, node_row(*node));
+	free(nodes);
+	return true;
+}
+
+static const char *link_state(const struct port *port)
+{
+	static const char *const names[] = { "unknown", "down", "init", "armed", "active" };
+	const struct port *far = port->peer;
+
+	if (port->fault || (far && far->fault))
+		return "fault";
+	if (!has_link(port))
+		return "gone";
+	if (port->held_down || far->held_down)
+		return "held-down";
+	if (port->drained || far->drained || port->node->ports[0].drained ||
+	    far->node->ports[0].drained)
+		return "drained";
+	return names[port->state < far->state ? port->state : far->state];
+}
+
+static json_t *link_row(const struct port *port)
+{
+	struct link_rate rate = has_link(port) ? cable_rate(port) : (struct link_rate){ 0 };
+
+	return json_pack("{so so ss? so ss}", "from", port_json(port), "to",
+			 port_json(far_end(port)), "rate",
+			 has_link(port) ? rate_label(rate).text : NULL, "gbps",
+			 gbps_json(link_rate_mbps(rate)), "state", link_state(port));
+}
+
+bool run_links(struct query *query)
+{
+	struct place only;
+
+	if (!load_with_place(query, &only))
+		return false;
+	struct node **nodes = nodes_in_order(&query->subnet.fabric);
+	json_t *rows = query_list(query, "links");
+
+	for (struct node **node = nodes; *node; node++) {
+		FOR_EACH_CABLE_PORT(port, *node) {
+			bool wanted = only.port   ? port == only.port
+				      : only.node ? *node == only.node
+						  : !far_end(port) || is_first_end(port);
+
+			if (wanted && (far_end(port) || port->fault))
+				json_array_append_new(rows, link_row(port));
+		}
+	}
+	free(nodes);
+	return true;
+}
+
+bool run_lids(struct query *query)
+{
+	const struct fabric *fabric = &query->subnet.fabric;
+
+	if (!query_load(query, TOPOLOGY))
+		return false;
+	json_t *rows = query_list(query, "lids");
+
+	for (unsigned int lid = 1; lid <= fabric->top_lid; lid++) {
+		const struct port *port = fabric->by_lid[lid];
+
+		if (port && port->lid == lid)
+			json_array_append_new(rows,
+					      json_pack("{si si ss ss so ss}", "lid", lid, "lmc",
+							port->lmc, "name", port_label(port).text,
+							"type", type_name(port->node), "guid",
+							guid_json(port->guid), "state",
+							is_attached(port) ? "up" : "gone"));
+	}
+	return true;
+}

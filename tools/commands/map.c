@@ -1,0 +1,285 @@
+/* map: the fabric as one self-contained SVG, tier by tier from left to right. */
+#include <math.h>
+
+#include "sm/base/memory.h"
+#include "tools/analysis/hostlist.h"
+#include "tools/analysis/layout.h"
+#include "tools/analysis/naming.h"
+#include "tools/commands/commands.h"
+
+#define INK "#1f2937"
+#define FAINT "#6b7280"
+#define RED "#dc2626"
+#define AMBER "#d97706"
+
+enum {
+	MARGIN = 32,
+	TOP = 132,
+	HOSTS_WIDTH = 300,
+	BOX_WIDTH = 232,
+	COLUMN_GAP = 280,
+	LEAST_WIDTH = 1100,
+	LINE_HEIGHT = 20,
+	NAME_LETTERS = 27,
+	HOST_LETTERS = 34,
+	FAULTS_LISTED = 8,
+};
+
+static const struct {
+	double up_to;
+	const char *colour, *label;
+} load_classes[] = {
+	{ 0, "#cbd5e1", "idle" },        { 0.505, "#8ecae6", "to 50%" },
+	{ 1.005, "#2f8fd0", "to 100%" }, { 2.005, "#5b4fcf", "to 200%" },
+	{ INFINITY, "#3b0764", "more" },
+};
+
+static const struct {
+	const char *line, *fill;
+} mark_colours[] = {
+	[MARK_NONE] = { "#94a3b8", "#f8fafc" },
+	[MARK_WARNING] = { AMBER, "#fffbeb" },
+	[MARK_FAULT] = { RED, "#fef2f2" },
+};
+
+static const char *colour_of(enum mark mark, double load)
+{
+	size_t class = 0;
+
+	while (load > load_classes[class].up_to)
+		class ++;
+	return mark ? mark_colours[mark].line : load_classes[class].colour;
+}
+
+static void put_escaped(FILE *out, const char *text)
+{
+	for (; *text; text++) {
+		if (strchr("<>&\"'", *text))
+			fprintf(out, "&#%d;", *text);
+		else
+			fputc(*text, out);
+	}
+}
+
+/* Takes over `text`, a JSON string. */
+static void put_text(FILE *out, int x, int y, const char *attributes, json_t *text)
+{
+	fprintf(out, "<text x=\"%d\" y=\"%d\" %s>", x, y, attributes);
+	put_escaped(out, json_string_value(or_die(text)));
+	fputs("</text>\n", out);
+	json_decref(text);
+}
+
+static int left_of(uint32_t tier)
+{
+	return MARGIN + HOSTS_WIDTH + (int)(tier - 1) * (BOX_WIDTH + COLUMN_GAP);
+}
+
+/* Cables within a tier leave to the right, and come back. */
+static void draw_band(FILE *out, const struct band *band, double width, double opacity)
+{
+	bool flat = band->low->tier == band->high->tier;
+	int x1 = left_of(band->low->tier) + BOX_WIDTH, x2 = flat ? x1 : left_of(band->high->tier);
+	int y1 = TOP + band->low->middle, y2 = TOP + band->high->middle;
+	int reach = flat ? (int)fmin(24 + 6 * sqrt(y2 - y1), COLUMN_GAP) : COLUMN_GAP / 2;
+
+	fprintf(out,
+		"<path d=\"M%d %dC%d %d %d %d %d %d\" stroke=\"%s\" stroke-width=\"%.1f\" "
+		"stroke-opacity=\"%.2f\"%s><title>%u cable%s, %u lost; busiest at %.0f%%</title></path>\n",
+		x1, y1, x1 + reach, y1, flat ? x2 + reach : x2 - reach, y2, x2, y2,
+		colour_of(band->mark, band->load), band->mark ? fmax(width, 2) : width,
+		band->mark ? 1 : opacity, band->lost ? " stroke-dasharray=\"7 5\"" : "",
+		band->cables, plural(band->cables), band->lost, 100 * band->load);
+}
+
+static void draw_bands(FILE *out, const struct layout *layout)
+{
+	double crowding = sqrt((double)layout->band_count), most = 1;
+
+	for (size_t i = 0; i < layout->band_count; i++)
+		most = fmax(most, layout->bands[i].cables);
+	fputs("<g fill=\"none\">\n", out);
+	for (size_t i = 0; i < layout->band_count; i++)
+		draw_band(out, &layout->bands[i],
+			  fmin(2 * sqrt(most), 8) *
+				  fmax(sqrt(layout->bands[i].cables / most), 0.2) *
+				  fmax(fmin(8 / crowding, 1), 0.45),
+			  fmax(fmin(7 / crowding, 0.85), 0.3));
+	fputs("</g>\n", out);
+}
+
+/* The hosts are folded into their leaves. */
+static void draw_hosts(FILE *out, const struct box *box)
+{
+	json_t *names = json_object();
+	unsigned int adapters = 0;
+
+	for (size_t i = 0; i < box->count; i++) {
+		FOR_EACH_CABLE_PORT(port, box->switches[i]) {
+			if (has_link(port) && is_host(port->peer->node)) {
+				adapters++;
+				if (server_name(port->peer->node).text[0])
+					add_host_name(names, port->peer->node);
+			}
+		}
+	}
+	int x = left_of(box->tier), y = TOP + box->middle;
+
+	if (box->tier == 1) {
+		put_text(out, x - 52, y + 4, "text-anchor=\"end\" fill=\"" FAINT "\"",
+			 hostlist_json(names, HOST_LETTERS));
+		fprintf(out,
+			"<rect x=\"%d\" y=\"%d\" width=\"36\" height=\"18\" rx=\"9\" fill=\"#e2e8f0\"/>\n",
+			x - 44, y - 9);
+		put_text(out, x - 26, y + 4, "text-anchor=\"middle\"",
+			 json_sprintf("%u", adapters));
+	} else if (adapters) {
+		put_text(out, x + BOX_WIDTH, y - box->height / 2 - 2,
+			 "text-anchor=\"end\" font-size=\"9\" fill=\"" FAINT "\"",
+			 json_sprintf("%u adapter%s", adapters, plural(adapters)));
+	}
+	json_decref(names);
+}
+
+/* A dot for each switch, in the colour of its busiest link. */
+static void draw_dot(FILE *out, const struct layout *layout, const struct node *sw, int x, int y)
+{
+	fprintf(out,
+		"<rect x=\"%d\" y=\"%d\" width=\"9\" height=\"9\" rx=\"2\" fill=\"%s\"><title>", x,
+		y, colour_of(layout->marks[sw->index], layout->loads[sw->index]));
+	put_escaped(out, sw->name);
+	fputs("</title></rect>\n", out);
+}
+
+static void draw_box(FILE *out, const struct layout *layout, const struct box *box)
+{
+	int x = left_of(box->tier), y = TOP + box->middle - box->height / 2;
+	bool single = box->count == 1;
+	json_t *names = json_object();
+
+	fprintf(out,
+		"<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" rx=\"6\" fill=\"%s\" stroke=\"%s\"%s/>\n",
+		x, y, BOX_WIDTH, box->height, mark_colours[box->mark].fill,
+		mark_colours[box->mark].line,
+		single && !box->switches[0]->present ? " stroke-dasharray=\"4 3\"" : "");
+	for (int i = 0; i < (int)box->count; i++) {
+		json_object_set_new(names, short_name(box->switches[i]).text, json_null());
+		draw_dot(out, layout, box->switches[i], x + 9 + i % DOTS_PER_ROW * DOT_PITCH,
+			 y + (single ? 8 : 23 + i / DOTS_PER_ROW * DOT_PITCH));
+	}
+	put_text(out, x + (single ? 25 : 9), y + 17, "", hostlist_json(names, NAME_LETTERS));
+	json_decref(names);
+	draw_hosts(out, box);
+}
+
+static void draw_headings(FILE *out, const struct layout *layout)
+{
+	static const char *const titles[] = { "LEAVES", "SPINES", "CORES" };
+	static const char style[] = "font-size=\"11\" font-weight=\"bold\" fill=\"" FAINT "\"";
+	size_t switches = 0;
+
+	put_text(out, left_of(1) - 104, TOP - 12, style, json_string("HOSTS, PORTS"));
+	for (const struct box *box = layout->boxes; box < layout->boxes + layout->box_count;
+	     box++) {
+		switches += box->count;
+		if (box + 1 < layout->boxes + layout->box_count && box[1].tier == box->tier)
+			continue;
+		put_text(out, left_of(box->tier) + 9, TOP - 12, style,
+			 box->tier <= COUNT(titles)
+				 ? json_sprintf("%s (%zu)", titles[box->tier - 1], switches)
+				 : json_sprintf("TIER %u (%zu)", box->tier, switches));
+		switches = 0;
+	}
+}
+
+static int draw_key(FILE *out, int x, const char *colour, const char *label)
+{
+	fprintf(out, "<rect x=\"%d\" y=\"75\" width=\"18\" height=\"6\" rx=\"3\" fill=\"%s\"/>\n",
+		x, colour);
+	put_text(out, x + 24, 82, "fill=\"" FAINT "\"", json_string(label));
+	return x + 42 + 7 * (int)strlen(label);
+}
+
+static void draw_title(FILE *out, const struct fabric *fabric, const struct findings *findings,
+		       int width)
+{
+	unsigned int switches = 0, hosts = 0;
+	int x = MARGIN + 204;
+
+	FOR_EACH_NODE(node, fabric) {
+		switches += node->present && is_switch(node);
+		hosts += node->present && is_host(node);
+	}
+	put_text(out, MARGIN, 50, "font-size=\"22\" font-weight=\"bold\"",
+		 json_sprintf("%u switch%s, %u adapter%s", switches, switches == 1 ? "" : "es",
+			      hosts, plural(hosts)));
+	put_text(
+		out, width - MARGIN, 50,
+		findings->faults
+			? "font-size=\"18\" font-weight=\"bold\" text-anchor=\"end\" fill=\"" RED
+			  "\""
+			: "font-size=\"18\" font-weight=\"bold\" text-anchor=\"end\" fill=\"#15803d\"",
+		findings->faults
+			? json_sprintf("%zu fault%s", findings->faults, plural(findings->faults))
+			: json_string("Healthy"));
+	put_text(out, MARGIN, 82, "fill=\"" FAINT "\"",
+		 json_string("Load if all hosts send to all:"));
+	for (size_t i = 0; i < COUNT(load_classes); i++)
+		x = draw_key(out, x, load_classes[i].colour, load_classes[i].label);
+	draw_key(out, draw_key(out, x + MARGIN, AMBER, "warning"), RED, "fault");
+}
+
+static void draw_faults(FILE *out, const struct findings *findings, size_t lines, int y)
+{
+	for (size_t i = 0; i < lines; i++, y += LINE_HEIGHT) {
+		bool rest = i == FAULTS_LISTED - 1 && findings->faults > FAULTS_LISTED;
+
+		fprintf(out, "<circle cx=\"%d\" cy=\"%d\" r=\"4\" fill=\"" RED "\"/>\n", MARGIN + 4,
+			y - 4);
+		put_text(out, MARGIN + 16, y, "",
+			 rest ? json_sprintf("and %zu more: see ibsmquery health",
+					     findings->faults - i)
+			      : json_string(findings->list[i].text));
+	}
+}
+
+static void draw(FILE *out, const struct fabric *fabric, const struct layout *layout,
+		 const struct findings *findings)
+{
+	size_t lines = findings->faults < FAULTS_LISTED ? findings->faults : FAULTS_LISTED;
+	int width = left_of(layout->tier_count ? layout->tier_count : 1) + BOX_WIDTH + MARGIN;
+	int bottom = TOP + layout->height + MARGIN, height = bottom + (int)lines * LINE_HEIGHT;
+
+	for (size_t i = 0; i < layout->band_count; i++)
+		if (layout->bands[i].low->tier == layout->tier_count)
+			width = left_of(layout->tier_count + 1);
+	width = width > LEAST_WIDTH ? width : LEAST_WIDTH;
+	fprintf(out,
+		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d %d\" "
+		"font-family=\"Helvetica, Arial, sans-serif\" font-size=\"12\" fill=\"" INK "\">\n"
+		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
+		width, height, width, height);
+	draw_title(out, fabric, findings, width);
+	draw_headings(out, layout);
+	draw_bands(out, layout);
+	for (size_t i = 0; i < layout->box_count; i++)
+		draw_box(out, layout, &layout->boxes[i]);
+	draw_faults(out, findings, lines, bottom);
+	fputs("</svg>\n", out);
+}
+
+bool run_map(struct query *query)
+{
+	struct findings findings;
+	struct layout layout;
+
+	if (!query_load(query, TOPOLOGY | SECTION(TABLE) | SECTION(COUNTERS)))
+		return false;
+	findings_collect(&findings, &query->subnet);
+	layout_make(&layout, &query->subnet.fabric, &findings);
+	query->own_format = true;
+	draw(query->out, &query->subnet.fabric, &layout, &findings);
+	layout_free(&layout);
+	findings_free(&findings);
+	return true;
+}

@@ -1,0 +1,106 @@
+/* whatif: what it would cost to pull a cable or a switch. */
+#include "sm/base/memory.h"
+#include "tools/analysis/hostlist.h"
+#include "tools/analysis/naming.h"
+#include "tools/analysis/plan.h"
+#include "tools/analysis/shape.h"
+#include "tools/commands/commands.h"
+
+/* Port 0 stands for a whole switch, which takes its aggregation node along. */
+static void pull(struct port *port)
+{
+	port_disconnect(port);
+	if (port->number)
+		return;
+	port->node->present = false;
+	FOR_EACH_CABLE_PORT(each, port->node) {
+		if (each->peer && !is_switch(each->peer->node) && !is_host(each->peer->node))
+			each->peer->node->present = false;
+		port_disconnect(each);
+	}
+}
+
+/* Takes them out of the fabric, as the manager would, and returns how many. */
+static size_t list_cut_off(struct query *query)
+{
+	struct fabric *fabric = &query->subnet.fabric;
+	struct node **nodes = nodes_in_order(fabric);
+	json_t *rows = query_list(query, "cut_off_nodes"), *hosts = json_object();
+	bool *cut_off = cut_off_nodes(fabric);
+	int switches = 0, adapters = 0;
+
+	for (struct node **each = nodes; *each; each++) {
+		struct node *node = *each;
+
+		if (!cut_off[node->index])
+			continue;
+		node->present = false;
+		switches += is_switch(node);
+		adapters += is_host(node);
+		if (is_host(node))
+			add_host_name(hosts, node);
+		if (is_switch(node) || is_host(node))
+			json_array_append_new(rows, port_json(node->ports));
+	}
+	query_set(query, "switches_cut_off", json_integer(switches));
+	query_set(query, "adapters_cut_off", json_integer(adapters));
+	query_set(query, "hosts", adapters ? hostlist_json(hosts, SIZE_MAX) : json_null());
+	json_decref(hosts);
+	free(cut_off);
+	free(nodes);
+	return json_array_size(rows);
+}
+
+static bool find_all(struct query *query, struct port **pulled)
+{
+	for (size_t i = 0; i < query->without.count; i++) {
+		struct port *port = pulled[i] = find_link_or_switch(query, query->without.items[i]);
+
+		if (!port)
+			return false;
+		if (port->number ? !has_link(port) : !port->node->present)
+			return fail(&query->problem, "%s has no link as it is",
+				    port_label(port).text);
+	}
+	return true;
+}
+
+static void predict(struct query *query, struct port **pulled)
+{
+	struct fabric *fabric = &query->subnet.fabric;
+	struct router *router = plan_resume(&query->subnet);
+	json_t *figures = json_array();
+
+	json_array_append_new(figures, figures_row(fabric, "now"));
+	for (size_t i = 0; i < query->without.count; i++)
+		pull(pulled[i]);
+	size_t cut_off = list_cut_off(query);
+	uint64_t blocks = plan_update(router, fabric, ROUTE_MEND);
+	bool unmanaged = fabric->local && !is_attached(fabric->local);
+
+	json_array_append_new(figures, figures_row(fabric, "after"));
+	query_set(query, "summary",
+		  cut_off ? json_sprintf("Not safe: %zu node%s would be cut off%s.", cut_off,
+					 plural(cut_off),
+					 unmanaged ? ", the manager's among them" : "")
+			  : json_sprintf("Safe: nobody would be cut off%s.",
+					 unmanaged ? ", but the manager would lose its port" : ""));
+	query_set(query, "blocks", json_integer((json_int_t)blocks));
+	query_set(query, "bandwidth", figures);
+	query->fault = cut_off || unmanaged;
+	router_destroy(router);
+}
+
+bool run_whatif(struct query *query)
+{
+	if (!query->without.count)
+		return WRONG_CALL(query,
+				  "say what to pull, as in --without leaf1[7] or --without spine2");
+	struct port **pulled = allocate(query->without.count, sizeof(*pulled));
+	bool found = query_load(query, TOPOLOGY | SECTION(TABLE)) && find_all(query, pulled);
+
+	if (found)
+		predict(query, pulled);
+	free(pulled);
+	return found;
+}

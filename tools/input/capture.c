@@ -1,0 +1,456 @@
+/*
+ * Reads ibnetdiscover's output in its plain, -g, -f and -p forms, and ibsim's. Lines of any other
+ * kind, such as prompts and warnings, are passed over: as each cable is listed from both ends, one
+ * that is missing shows.
+ */
+#include <inttypes.h>
+#include <strings.h>
+
+#include "sm/base/lines.h"
+#include "sm/base/memory.h"
+#include "sm/fabric/lids.h"
+#include "tools/input/scan.h"
+#include "tools/input/subnet.h"
+
+enum { ID_SIZE = 128 };
+
+/* One end of a cable, as its own node lists it. */
+struct cable_end {
+	struct port *port;
+	unsigned int line, far_number;
+	bool has_comment, has_rate;
+	char *far_id;
+};
+
+/* A line of the -p form. */
+struct port_row {
+	unsigned int line, lid, number, far_number;
+	enum node_type type;
+	uint64_t guid, far_guid;
+	struct link_rate rate;
+	const char *description;
+};
+
+struct capture {
+	struct fabric *fabric;
+	struct lines lines;
+	struct problem *problem;
+	json_t *ids; /* the index of the node that each names */
+	struct cable_end *ends;
+	struct port_row *rows;
+	size_t end_count, row_count;
+
+	/* The node being read, and what has been said of the next. */
+	struct node *node;
+	uint64_t guid, port_guid, system_guid, vendor, device;
+};
+
+#define FAIL_AT(capture, line, format, ...) \
+	fail((capture)->problem, "%s:%u: " format, (capture)->lines.name, line, __VA_ARGS__)
+#define FAIL(capture, ...) FAIL_AT(capture, (capture)->lines.number, __VA_ARGS__)
+
+static bool take_port_number(char **at, unsigned int *number)
+{
+	return take_word(at, "[") && take_number(at, number) && take_word(at, "]");
+}
+
+/* An id in quotes, which is cut out of the line. */
+static char *take_id(char **at)
+{
+	char *end = take_word(at, "\"") ? strchr(*at, '"') : NULL, *id = *at;
+
+	if (!end || end - id >= ID_SIZE)
+		return NULL;
+	*end = '\0';
+	*at = end + 1;
+	return id;
+}
+
+/* The GUID in an id such as "S-0002c90300000100", or 0. */
+static uint64_t guid_in_id(const char *id)
+{
+	if (strlen(id) != 18 || id[1] != '-' || strspn(id + 2, "0123456789abcdefABCDEF") != 16)
+		return 0;
+	return strtoull(id + 2, NULL, 16);
+}
+
+/* "4xHDR" or "4x HDR". A speed that is not known is no error. FDR10 runs at QDR's rate. */
+static bool take_rate(char **at, struct link_rate *rate)
+{
+	unsigned int lanes = 0;
+
+	if (!(take_number(at, &lanes) && take_word(at, "x")) && !take_word(at, "??"))
+		return false;
+	char *speed = skip_blanks(*at);
+	size_t length = strcspn(speed, " \t");
+
+	*at = speed + length;
+	*rate = (struct link_rate){ .lanes = lanes <= 12 ? lanes : 0 };
+	for (enum speed each = SDR; each <= XDR; each++)
+		if (!strncasecmp(speed, speed_name(each), strlen("SDR")))
+			rate->speed = length == strlen("FDR10") && each == FDR ? QDR : each;
+	return length >= strlen("SDR");
+}
+
+static void take_lid(char **at, struct port *port)
+{
+	unsigned int lid, lmc;
+
+	if (take_word(at, "lid") && take_number(at, &lid))
+		set_field(port->info, IB_PORT_LID_F, lid);
+	if (take_word(at, "lmc") && take_number(at, &lmc) && lmc <= MAX_LMC)
+		set_field(port->info, IB_PORT_LMC_F, lmc);
+}
+
+static void id_key(char key[ID_SIZE], const char *id)
+{
+	if (guid_in_id(id))
+		snprintf(key, ID_SIZE, "0x%016" PRIx64, guid_in_id(id));
+	else
+		text_clean(key, ID_SIZE, id, ID_SIZE);
+}
+
+static bool add_node(struct capture *capture, unsigned int line, uint64_t guid, enum node_type type,
+		     unsigned int ports, const char *description)
+{
+	const struct node *twin = fabric_node(capture->fabric, guid);
+
+	if (twin)
+		return FAIL_AT(capture, line, "GUID 0x%016" PRIx64 " is already that of %s", guid,
+			       twin->name);
+	if (!ports || ports > MAX_PORTS)
+		return FAIL_AT(capture, line, "a node has from 1 to %d ports", MAX_PORTS);
+	struct node *node = capture->node = fabric_add_node(capture->fabric, guid, type, ports);
+	if (!node)
+		return FAIL_AT(capture, line, "more than the limit of %d nodes or %d ports",
+			       MAX_NODES, MAX_FABRIC_PORTS);
+	node->present = true;
+	if (is_switch(node))
+		node->tables->running = true;
+	memcpy(node->description, description, strnlen(description, sizeof(node->description)));
+	node_set_name(node, NULL);
+	set_field(node->info, IB_NODE_VENDORID_F, capture->vendor);
+	set_field(node->info, IB_NODE_DEVID_F, capture->device);
+	set_field64(node->info, IB_NODE_SYSTEM_GUID_F, capture->system_guid);
+	FOR_EACH_PORT(port, node)
+		port->state = port->number ? PORT_DOWN : PORT_ACTIVE;
+	return true;
+}
+
+static bool add_id(struct capture *capture, unsigned int line, const char *id)
+{
+	char key[ID_SIZE];
+
+	id_key(key, id);
+	if (json_object_get(capture->ids, key))
+		return FAIL_AT(capture, line, "\"%s\" is defined twice", id);
+	json_object_set_new(capture->ids, key, json_integer(capture->node->index));
+	return true;
+}
+
+static bool set_guid(struct capture *capture, unsigned int line, struct port *port, uint64_t guid)
+{
+	const struct port *twin = fabric_port(capture->fabric, guid);
+
+	if (twin && twin != port)
+		return FAIL_AT(capture, line, "port GUID 0x%016" PRIx64 " is already that of %s",
+			       guid, port_label(twin).text);
+	fabric_set_port_guid(capture->fabric, port, guid);
+	return true;
+}
+
+/* Cuts out the text between the first quote and the last, and moves on past it. */
+static const char *take_description(char **at)
+{
+	char *first = strchr(*at, '"'), *last = strrchr(*at, '"');
+
+	if (first == last)
+		return NULL;
+	*last = '\0';
+	*at = last + 1;
+	return first + 1;
+}
+
+/* Switch 40 "S-0002c90300000100" # "leaf1" enhanced port 0 lid 2 lmc 0 */
+static bool read_node(struct capture *capture, char *at, enum node_type type, unsigned int ports)
+{
+	unsigned int line = capture->lines.number;
+	const char *id = take_id(&at);
+
+	if (!id)
+		return FAIL(capture, "%s", "this node has no id in quotes; is the line cut short?");
+	const char *description = take_description(&at);
+	uint64_t guid = guid_in_id(id) ? guid_in_id(id) : capture->guid;
+
+	if (!guid)
+		guid = MADE_UP_GUIDS + ((uint64_t)capture->fabric->node_count << 8);
+	if (!add_node(capture, line, guid, type, ports, description ? description : id) ||
+	    !add_id(capture, line, id))
+		return false;
+	uint64_t port_guid = capture->port_guid ? capture->port_guid : guid;
+	capture->guid = capture->port_guid = capture->system_guid = 0;
+	if (type != NODE_SWITCH)
+		return true;
+	bool enhanced = take_word(&at, "enhanced");
+	set_field(capture->node->tables->info, IB_SW_ENHANCED_PORT0_F, enhanced);
+	if ((enhanced || take_word(&at, "base")) && take_word(&at, "port"))
+		take_word(&at, "0");
+	take_lid(&at, capture->node->ports);
+	return set_guid(capture, line, capture->node->ports, port_guid);
+}
+
+static bool add_end(struct capture *capture, struct cable_end end, const char *far_id)
+{
+	if (end.port->state == PORT_ACTIVE)
+		return FAIL_AT(capture, end.line, "%s is listed twice", port_label(end.port).text);
+	end.port->state = PORT_ACTIVE;
+	end.far_id = duplicate(far_id, strlen(far_id) + 1);
+	*APPEND(capture->ends, capture->end_count) = end;
+	return true;
+}
+
+/* [1](2c90300000011) "S-0002c90300000100"[1] # lid 4 lmc 0 "leaf1" lid 2 4xHDR */
+static bool read_cable(struct capture *capture, char *at, unsigned int number)
+{
+	struct cable_end end = { .line = capture->lines.number };
+	struct node *node = capture->node;
+	unsigned int ignored;
+
+	if (!node)
+		return FAIL(capture, "%s", "a port before any node; is the top cut off?");
+	if (!number || number > node->port_count)
+		return FAIL(capture, "%s has no port %u", node->name, number);
+	uint64_t guid = node->guid + number; /* as ibsim does */
+	if (take_word(&at, "("))
+		take_hex(&at, &guid);
+	at += strcspn(at, "\"#");
+	const char *far_id = take_id(&at);
+	if (!far_id || !take_port_number(&at, &end.far_number))
+		return FAIL(capture, "%s", "this port has no far end; is the line cut short?");
+	end.port = &node->ports[number];
+	at += strcspn(at, "#");
+	end.has_comment = take_word(&at, "#");
+	if (!is_switch(node))
+		take_lid(&at, end.port);
+	take_description(&at);
+	if (take_word(&at, "lid"))
+		take_number(&at, &ignored);
+	end.has_rate = take_rate(&at, &end.port->rate);
+	return add_end(capture, end, far_id) &&
+	       (is_switch(node) || set_guid(capture, end.line, end.port, guid));
+}
+
+static bool take_row_start(char **at, enum node_type *type, unsigned int *lid, unsigned int *number)
+{
+	*type = take_word(at, "SW")   ? NODE_SWITCH
+		: take_word(at, "CA") ? NODE_ADAPTER
+		: take_word(at, "RT") ? NODE_ROUTER
+				      : 0;
+	return *type && take_number(at, lid) && take_number(at, number);
+}
+
+/* SW 2 1 0x0002c90300000100 4x HDR - CA 4 1 0x0002c90300000011 ( 'leaf1' - 'n01 mlx5_0' ) */
+static bool read_row(struct capture *capture, char *at, struct port_row row)
+{
+	char *name = strchr(at, '\''), *name_end = name ? strrchr(name + 1, '\'') : NULL;
+	enum node_type far_type;
+	unsigned int far_lid;
+
+	if (!name_end || !take_hex(&at, &row.guid) || !row.guid)
+		return FAIL(capture, "%s", "this port has no GUID or name; is the line cut short?");
+	take_rate(&at, &row.rate);
+	at += strcspn(at, "-'");
+	if (take_word(&at, "-")) {
+		name_end = strstr(name + 1, "' - '");
+		name_end = name_end ? name_end : strchr(name + 1, '\'');
+		if (!take_row_start(&at, &far_type, &far_lid, &row.far_number) ||
+		    !take_hex(&at, &row.far_guid) || !row.far_guid)
+			return FAIL(capture, "%s", "this port's far end makes no sense");
+	}
+	if (capture->row_count == MAX_FABRIC_PORTS)
+		return FAIL(capture, "more than the limit of %d ports", MAX_FABRIC_PORTS);
+	*name_end = '\0';
+	row.description = name + 1;
+	*APPEND(capture->rows, capture->row_count) = row;
+	return true;
+}
+
+static void read_setting(struct capture *capture, char *at)
+{
+	const struct {
+		const char *name;
+		uint64_t *value;
+	} settings[] = {
+		{ "vendid", &capture->vendor },   { "devid", &capture->device },
+		{ "switchguid", &capture->guid }, { "sysimgguid", &capture->system_guid },
+		{ "caguid", &capture->guid },     { "hcaguid", &capture->guid },
+		{ "rtguid", &capture->guid },
+	};
+
+	for (size_t i = 0; i < COUNT(settings); i++)
+		if (take_word(&at, settings[i].name) && take_word(&at, "=") &&
+		    take_hex(&at, settings[i].value) && take_word(&at, "("))
+			take_hex(&at, &capture->port_guid);
+}
+
+static bool read_line(struct capture *capture, char *line)
+{
+	static const struct {
+		const char *word;
+		enum node_type type;
+	} kinds[] = { { "Switch", NODE_SWITCH },
+		      { "Ca", NODE_ADAPTER },
+		      { "Hca", NODE_ADAPTER },
+		      { "Rt", NODE_ROUTER } };
+	struct port_row row = { .line = capture->lines.number };
+	unsigned int number;
+	char *at = line;
+
+	if (take_port_number(&at, &number))
+		return read_cable(capture, at, number);
+	at = line;
+	if (take_row_start(&at, &row.type, &row.lid, &row.number))
+		return read_row(capture, at, row);
+	for (size_t i = 0; i < COUNT(kinds); i++) {
+		at = line;
+		if (take_word(&at, kinds[i].word) && take_number(&at, &number))
+			return read_node(capture, at, kinds[i].type, number);
+	}
+	read_setting(capture, line);
+	return true;
+}
+
+static int highest_port_first(const void *a, const void *b)
+{
+	const struct port_row *x = a, *y = b;
+
+	if (x->guid != y->guid)
+		return compare_u64(y->guid, x->guid);
+	return x->number != y->number ? compare_u64(y->number, x->number)
+				      : compare_u64(x->line, y->line);
+}
+
+/* The -p form has no node GUIDs. The ports of one adapter have one name, and GUIDs in a row. */
+static bool on_one_node(const struct port_row *a, const struct port_row *b)
+{
+	if (a->type != b->type)
+		return false;
+	if (a->type == NODE_SWITCH)
+		return a->guid == b->guid;
+	return a->guid - a->number == b->guid - b->number &&
+	       !strcmp(a->description, b->description);
+}
+
+static bool add_row(struct capture *capture, const struct port_row *row, bool new_node)
+{
+	struct cable_end end = { .line = row->line, .far_number = row->far_number };
+	char id[ID_SIZE];
+
+	if (new_node &&
+	    !add_node(capture, row->line, row->guid, row->type, row->number, row->description))
+		return false;
+	if (!row->number)
+		return FAIL_AT(capture, row->line, "%s", "ports are numbered from 1");
+	end.port = &capture->node->ports[row->number];
+	set_field(end_port_of(end.port)->info, IB_PORT_LID_F, row->lid);
+	snprintf(id, sizeof(id), "P-%016" PRIx64, row->guid);
+	if (new_node || row->type != NODE_SWITCH)
+		if (!set_guid(capture, row->line, end_port_of(end.port), row->guid) ||
+		    !add_id(capture, row->line, id))
+			return false;
+	if (!row->far_guid)
+		return true;
+	end.port->rate = row->rate;
+	snprintf(id, sizeof(id), "P-%016" PRIx64, row->far_guid);
+	return add_end(capture, end, id);
+}
+
+static bool add_rows(struct capture *capture)
+{
+	const struct port_row *rows = capture->rows;
+
+	sort(capture->rows, capture->row_count, sizeof(*rows), highest_port_first);
+	for (size_t i = 0; i < capture->row_count; i++)
+		if (!add_row(capture, &rows[i], !i || !on_one_node(&rows[i - 1], &rows[i])))
+			return false;
+	return true;
+}
+
+static bool find_far_end(struct capture *capture, const struct cable_end *end)
+{
+	char key[ID_SIZE];
+
+	id_key(key, end->far_id);
+	const json_t *index = json_object_get(capture->ids, key);
+	if (!index)
+		return FAIL_AT(capture, end->line,
+			       "%s leads to %s, which is not in the file; is it cut short?",
+			       port_label(end->port).text, key);
+	struct node *far = capture->fabric->nodes[json_integer_value(index)];
+	if (!end->far_number || end->far_number > far->port_count)
+		return FAIL_AT(capture, end->line, "%s has no port %u", far->name, end->far_number);
+	end->port->peer = &far->ports[end->far_number];
+	return true;
+}
+
+static bool check_cable(struct capture *capture, const struct cable_end *end)
+{
+	struct port *port = end->port, *far = port->peer;
+
+	if (!far->peer)
+		return FAIL_AT(
+			capture, end->line,
+			"%s leads to %s, which has no line of its own; is the file cut short?",
+			port_label(port).text, port_label(far).text);
+	if (far->peer != port)
+		return FAIL_AT(capture, end->line, "%s leads to %s, but that leads to %s",
+			       port_label(port).text, port_label(far).text,
+			       port_label(far->peer).text);
+	if (end->has_comment && !end->has_rate && far->rate.speed &&
+	    end->line == capture->lines.number)
+		return FAIL_AT(capture, end->line, "%s", "the last line is cut short");
+	if (!port->rate.speed)
+		port->rate = far->rate;
+	return true;
+}
+
+static bool read_all(struct capture *capture)
+{
+	for (char *line; (line = lines_next(&capture->lines));)
+		if (!read_line(capture, line))
+			return false;
+	if (!add_rows(capture))
+		return false;
+	for (size_t i = 0; i < capture->end_count; i++)
+		if (!find_far_end(capture, &capture->ends[i]))
+			return false;
+	for (size_t i = 0; i < capture->end_count; i++)
+		if (!check_cable(capture, &capture->ends[i]))
+			return false;
+	return capture->end_count ||
+	       fail(capture->problem,
+		    "%s: not a snapshot, nor ibnetdiscover's output with any cable",
+		    capture->lines.name);
+}
+
+bool capture_read(struct fabric *fabric, const char *name, const char *bytes, size_t size,
+		  struct problem *problem)
+{
+	struct capture capture = { .fabric = fabric, .problem = problem };
+
+	if (size > CAPTURE_SIZE_LIMIT)
+		return fail(problem, "%s: larger than the limit of %d MiB for a capture", name,
+			    CAPTURE_SIZE_LIMIT >> 20);
+	if (!lines_from(&capture.lines, name, bytes, size, problem))
+		return false;
+	capture.ids = json_object();
+	bool read = read_all(&capture);
+
+	for (size_t i = 0; i < capture.end_count; i++)
+		free(capture.ends[i].far_id);
+	free(capture.ends);
+	free(capture.rows);
+	json_decref(capture.ids);
+	lines_close(&capture.lines);
+	return read;
+}

@@ -1,0 +1,43 @@
+/* Takes a line apart from left to right. */
+#include "tools/input/scan.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+char *skip_blanks(char *text)
+{
+	return text + strspn(text, " \t");
+}
+
+bool take_word(char **at, const char *word)
+{
+	char *start = skip_blanks(*at);
+
+	if (strncasecmp(start, word, strlen(word)) != 0)
+		return false;
+	*at = start + strlen(word);
+	return true;
+}
+
+bool take_hex(char **at, uint64_t *value)
+{
+	char *start = skip_blanks(*at);
+
+	if (!isxdigit((unsigned char)*start))
+		return false;
+	*value = strtoull(start, at, 16);
+	return true;
+}
+
+bool take_number(char **at, unsigned int *value)
+{
+	char *start = skip_blanks(*at);
+
+	if (!isdigit((unsigned char)*start))
+		return false;
+	unsigned long number = strtoul(start, at, 10);
+	*value = number < UINT16_MAX ? number : UINT16_MAX;
+	return true;
+}

@@ -1,0 +1,12 @@
+/* Takes a line apart from left to right. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+char *skip_blanks(char *text);
+
+/* Each moves on past what it wants, and any blanks before that, if it is there. Case is free. */
+bool take_word(char **at, const char *word);
+bool take_hex(char **at, uint64_t *value);
+bool take_number(char **at, unsigned int *value); /* decimal; 65535 stands for all above it */

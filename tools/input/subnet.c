@@ -1,0 +1,47 @@
+/* What ibsmquery reasons about: a fabric, from a running manager, a snapshot or a capture. */
+#include "tools/input/subnet.h"
+
+#include "sm/fabric/lids.h"
+
+void subnet_init(struct subnet *subnet)
+{
+	*subnet = (struct subnet){ 0 };
+	fabric_init(&subnet->fabric);
+}
+
+void subnet_free(struct subnet *subnet)
+{
+	fabric_free(&subnet->fabric);
+	json_decref(subnet->status);
+	json_decref(subnet->events);
+	free(subnet->partitions);
+	free(subnet->groups);
+	free(subnet->members);
+}
+
+bool subnet_read(struct subnet *subnet, const char *name, const char *bytes, size_t size,
+		 struct problem *problem)
+{
+	size_t magic = strlen(SNAPSHOT_MAGIC), switches = 0;
+
+	subnet->is_capture = size < magic || memcmp(bytes, SNAPSHOT_MAGIC, magic) != 0;
+	if (subnet->is_capture ? !capture_read(&subnet->fabric, name, bytes, size, problem)
+			       : !snapshot_read(subnet, name, bytes, size, problem))
+		return false;
+	FOR_EACH_NODE(node, &subnet->fabric)
+		switches += is_switch(node);
+	return switches <= MAX_SWITCHES ||
+	       fail(problem, "%s: more than the limit of %d switches", name, MAX_SWITCHES);
+}
+
+bool port_take_lid(struct fabric *fabric, struct port *port, unsigned int lid, unsigned int lmc)
+{
+	if (port->lid || !is_end_port(port) || !lid || lid >= LID_LIMIT || lmc > MAX_LMC ||
+	    lid % (1U << lmc))
+		return false;
+	for (unsigned int i = 0; i < 1U << lmc; i++)
+		if (fabric->by_lid[lid + i])
+			return false;
+	fabric_set_lid(fabric, port, lid, lmc);
+	return true;
+}

@@ -1,0 +1,72 @@
+/* What ibsmquery reasons about: a fabric, from a running manager, a snapshot or a capture. */
+#pragma once
+
+#include <jansson.h>
+
+#include "sm/base/text.h"
+#include "sm/config/config.h"
+#include "sm/control/snapshot.h"
+
+enum {
+	INPUT_SIZE_LIMIT = 512 << 20,
+	CAPTURE_SIZE_LIMIT = 128 << 20,
+	TABLES_SIZE_LIMIT = 2047 << 20, /* for each file */
+	MAX_SWITCHES = 10000,
+};
+
+/* For the nodes that a hand-written file gives none. No vendor has this prefix. */
+#define MADE_UP_GUIDS UINT64_C(0x0200000000000000)
+
+struct subnet {
+	struct fabric fabric; /* the counters' clock stands at 0 */
+	bool is_capture; /* then each PortInfo has only the LID and LMC that the capture shows */
+	enum route_engine engine;
+
+	/* Only a manager knows the rest. */
+	json_t *status, *events;
+	struct partition *partitions;
+	struct group_record *groups;
+	struct member_record *members;
+	size_t partition_count, group_count, member_count;
+	bool tables_changed; /* while they were being fetched */
+};
+
+void subnet_init(struct subnet *subnet);
+void subnet_free(struct subnet *subnet);
+
+/* The readers trust nothing. `name` is for messages. After a failure, only free the subnet. */
+
+/* A snapshot or a capture, into an empty subnet. */
+bool subnet_read(struct subnet *subnet, const char *name, const char *bytes, size_t size,
+		 struct problem *problem);
+
+/* Adds the sections that it holds. */
+bool snapshot_read(struct subnet *subnet, const char *name, const char *bytes, size_t size,
+		   struct problem *problem);
+
+/* ibnetdiscover's output. No port gets a LID yet, and no switch a table. */
+bool capture_read(struct fabric *fabric, const char *name, const char *bytes, size_t size,
+		  struct problem *problem);
+
+/* The output of dump_fts or ibroute, or opensm-lfts.dump. Replaces the tables that it has. */
+bool tables_read(struct fabric *fabric, const char *name, const char *bytes, size_t size,
+		 struct problem *problem);
+
+/* Gives the port those LIDs if it has none, and if they are valid and free. */
+bool port_take_lid(struct fabric *fabric, struct port *port, unsigned int lid, unsigned int lmc);
+
+static inline bool is_made_up(uint64_t guid)
+{
+	return guid >> 32 == MADE_UP_GUIDS >> 32;
+}
+
+static inline bool has_link(const struct port *port)
+{
+	return port->peer && port->node->present && port->peer->node->present;
+}
+
+/* Where the port's cable leads, or last led. */
+static inline struct port *far_end(const struct port *port)
+{
+	return port->peer ? port->peer : port->last_peer;
+}

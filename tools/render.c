@@ -1,0 +1,324 @@
+/* Prints a command's result, as aligned text or as JSON. */
+#include "tools/render.h"
+
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "sm/base/memory.h"
+#include "sm/base/text.h"
+
+#define BOLD "\033[1m"
+#define DIM "\033[2m"
+#define RED "\033[1;31m"
+#define YELLOW "\033[33m"
+#define GREEN "\033[32m"
+#define PLAIN "\033[0m"
+
+/* Some characters beyond ASCII steer a terminal, so they are escaped too. */
+#define JSON_FLAGS (JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15))
+
+enum { CELL_SIZE = 2048, MAX_COLUMNS = 16, GAP = 2, SEVERITY_WIDTH = 7 };
+
+struct cell {
+	char text[CELL_SIZE];
+	size_t length;
+};
+
+struct column {
+	const char *key;
+	size_t width;
+	bool numeric, used;
+};
+
+struct style style_for(FILE *out, bool json, const char *json_only)
+{
+	const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+
+	return (struct style){ .json = json,
+			       .json_only = json_only ? json_only : "",
+			       .colour = isatty(fileno(out)) && !(no_colour && *no_colour) &&
+					 !(terminal && !strcmp(terminal, "dumb")) };
+}
+
+static bool is_shown(const struct style *style, const char *key)
+{
+	char word[64];
+
+	snprintf(word, sizeof(word), " %s ", key);
+	return !strstr(style->json_only, word);
+}
+
+static void add(struct cell *cell, const char *text)
+{
+	size_t length = strnlen(text, CELL_SIZE - 1 - cell->length);
+
+	memcpy(cell->text + cell->length, text, length);
+	cell->length += length;
+	cell->text[cell->length] = '\0';
+}
+
+static void add_key(struct cell *cell, const char *key)
+{
+	char *start = cell->text + cell->length;
+
+	add(cell, key);
+	while ((start = strchr(start, '_')))
+		*start = ' ';
+}
+
+static void add_number(struct cell *cell, const char *key, const json_t *value)
+{
+	double number = json_number_value(value);
+	char text[64];
+
+	if (!strcmp(key, "time") && number >= 0 && number < UINT32_MAX) {
+		time_t whole = (time_t)number;
+		size_t length = strftime(text, sizeof(text), "%F %T", localtime(&whole));
+
+		snprintf(text + length, sizeof(text) - length, ".%03d",
+			 (int)((number - (double)whole) * 1000));
+	} else if (json_is_integer(value)) {
+		snprintf(text, sizeof(text), "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+	} else {
+		snprintf(text, sizeof(text), number < 1000 ? "%.3f" : "%.0f", number);
+	}
+	add(cell, text);
+}
+
+static void add_value(struct cell *cell, const char *key, json_t *value)
+{
+	const char *member_key;
+	size_t index = 0;
+	json_t *member;
+
+	if (json_object_get(value, "name")) {
+		add_value(cell, key, json_object_get(value, "name"));
+	} else if (json_is_object(value)) {
+		json_object_foreach(value, member_key, member) {
+			add(cell, index++ ? ", " : "");
+			add_key(cell, member_key);
+			add(cell, " ");
+			add_value(cell, member_key, member);
+		}
+	} else if (json_array_size(value)) {
+		json_array_foreach(value, index, member) {
+			add(cell, index ? ", " : "");
+			add_value(cell, key, member);
+		}
+	} else if (json_is_number(value)) {
+		add_number(cell, key, value);
+	} else if (json_is_boolean(value)) {
+		add(cell, json_is_true(value) ? "yes" : "no");
+	} else {
+		add(cell, json_is_string(value) ? json_string_value(value) : "-");
+	}
+}
+
+/* Shows the value, or else the key itself. Returns the width on a terminal. */
+static size_t fill(struct cell *cell, const char *key, json_t *value)
+{
+	size_t width = 0;
+
+	cell->length = 0;
+	if (value)
+		add_value(cell, key, value);
+	else
+		add_key(cell, key);
+	text_clean(cell->text, CELL_SIZE, cell->text, cell->length);
+	for (const char *at = cell->text; *at; at++)
+		width += (*at & 0xc0) != 0x80;
+	return width;
+}
+
+static const char *colour_of(const char *key, const char *text)
+{
+	static const char *const colours[][2] = {
+		{ "fault", RED },      { "error", RED },   { "degraded", RED },
+		{ "warning", YELLOW }, { "gone", YELLOW }, { "up", GREEN },
+	};
+
+	if (!strcmp(key, "severity") || !strcmp(key, "condition") || !strcmp(key, "state"))
+		for (size_t i = 0; i < COUNT(colours); i++)
+			if (!strcmp(text, colours[i][0]))
+				return colours[i][1];
+	return NULL;
+}
+
+/* A NULL value prints the key, as a heading. Blanks are owed until more text follows. */
+static void print_cell(FILE *out, const struct style *style, const struct column *column,
+		       json_t *value, size_t *owed)
+{
+	struct cell cell;
+	size_t width = fill(&cell, column->key, value);
+	size_t spare = column->width > width ? column->width - width : 0;
+	const char *colour = value ? colour_of(column->key, cell.text) : BOLD;
+
+	if (!strcmp(column->key, "remedy"))
+		colour = DIM;
+	fprintf(out, "%*s", (int)(*owed + (column->numeric ? spare : 0)), "");
+	if (style->colour && colour)
+		fprintf(out, "%s%s" PLAIN, colour, cell.text);
+	else
+		fputs(cell.text, out);
+	*owed = GAP + (column->numeric ? 0 : spare);
+}
+
+static void print_line(FILE *out, const struct style *style, const char *key, json_t *value,
+		       size_t indent)
+{
+	print_cell(out, style, &(struct column){ .key = key }, value, &indent);
+	fputc('\n', out);
+}
+
+/* The first row decides the columns. One that is empty all the way down is left out. */
+static size_t plan_columns(struct column *columns, json_t *rows, const struct style *style)
+{
+	size_t count = 0, index;
+	json_t *row, *value;
+	struct cell cell;
+	const char *key;
+
+	json_object_foreach(json_array_get(rows, 0), key, value) {
+		if (count == MAX_COLUMNS || !is_shown(style, key) || !strcmp(key, "remedy"))
+			continue;
+		struct column column = { .key = key, .width = fill(&cell, key, NULL) };
+
+		json_array_foreach(rows, index, row) {
+			json_t *each = json_object_get(row, key);
+			size_t width = fill(&cell, key, each);
+
+			column.width = width > column.width ? width : column.width;
+			column.numeric |= json_is_number(each) && strcmp(key, "time") != 0;
+			column.used |= each && !json_is_null(each);
+		}
+		if (column.used)
+			columns[count++] = column;
+	}
+	return count;
+}
+
+/* A NULL row prints the headings. */
+static void print_row(FILE *out, const struct style *style, const struct column *columns,
+		      size_t count, json_t *row)
+{
+	size_t owed = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		json_t *value = json_object_get(row, columns[i].key);
+
+		print_cell(out, style, &columns[i], value || !row ? value : json_null(), &owed);
+	}
+	fputc('\n', out);
+}
+
+static void print_table(FILE *out, json_t *rows, const struct style *style)
+{
+	struct column columns[MAX_COLUMNS];
+	size_t count = plan_columns(columns, rows, style), index;
+	json_t *row;
+
+	/* Rows of sentences explain themselves. */
+	if (count && !json_object_get(json_array_get(rows, 0), "text"))
+		print_row(out, style, columns, count, NULL);
+	json_array_foreach(rows, index, row) {
+		json_t *remedy = json_object_get(row, "remedy");
+
+		if (!json_is_object(row)) {
+			print_line(out, style, "", row, GAP);
+			continue;
+		}
+		print_row(out, style, columns, count, row);
+		if (count && remedy &&
+		    !json_equal(remedy, json_object_get(json_array_get(rows, index + 1), "remedy")))
+			print_line(out, style, "remedy", remedy, columns[0].width + GAP + GAP);
+	}
+}
+
+static bool is_field(const struct style *style, const char *key, const json_t *value)
+{
+	return is_shown(style, key) && !json_is_array(value) && !json_is_null(value) &&
+	       strcmp(key, "summary") != 0;
+}
+
+/* Returns how many it printed. */
+static size_t print_fields(FILE *out, json_t *result, const struct style *style)
+{
+	size_t width = 0, printed = 0;
+	const char *key;
+	json_t *value;
+
+	json_object_foreach(result, key, value)
+		if (is_field(style, key, value) && strlen(key) > width)
+			width = strlen(key);
+	json_object_foreach(result, key, value) {
+		size_t owed = 0;
+
+		if (!is_field(style, key, value))
+			continue;
+		print_cell(out, style, &(struct column){ .key = key, .width = width }, NULL, &owed);
+		print_line(out, style, key, value, owed);
+		printed++;
+	}
+	return printed;
+}
+
+static void print_text(FILE *out, json_t *result, const struct style *style)
+{
+	json_t *value, *summary = json_object_get(result, "summary");
+	size_t lists = 0;
+	const char *key;
+
+	if (summary)
+		print_line(out, style, "", summary, 0);
+	size_t fields = print_fields(out, result, style);
+	bool begun = summary || fields;
+
+	json_object_foreach(result, key, value)
+		lists += json_is_array(value) && is_shown(style, key);
+	json_object_foreach(result, key, value) {
+		if (!json_is_array(value) || !is_shown(style, key))
+			continue;
+		if (!json_array_size(value)) {
+			if (json_object_size(result) == 1)
+				fprintf(out, "No %s.\n", key);
+			continue;
+		}
+		if (begun)
+			fputc('\n', out);
+		if (lists > 1)
+			print_line(out, style, key, NULL, 0);
+		print_table(out, value, style);
+		begun = true;
+	}
+}
+
+void render(FILE *out, json_t *result, const struct style *style)
+{
+	if (!style->json) {
+		print_text(out, result, style);
+		return;
+	}
+	json_dumpf(result, out, JSON_FLAGS | JSON_INDENT(2));
+	fputc('\n', out);
+}
+
+void render_row(FILE *out, json_t *row, const struct style *style)
+{
+	size_t owed = 0;
+	const char *key;
+	json_t *value;
+
+	if (style->json) {
+		json_dumpf(row, out, JSON_FLAGS);
+	} else {
+		json_object_foreach(row, key, value) {
+			const struct column column = { .key = key, .width = SEVERITY_WIDTH };
+
+			if (is_shown(style, key))
+				print_cell(out, style, &column, value, &owed);
+		}
+	}
+	fputc('\n', out);
+	fflush(out);
+}
