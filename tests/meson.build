@@ -6,3 +6,4 @@ endif
 subdir('model')
 subdir('routing')
 subdir('config')
+subdir('sa')

@@ -188,19 +188,20 @@ struct group *group_create(struct sm *sm, const struct umad_sa_mcmember_record *
 	return group;
 }
 
-struct member *member_find(const struct sa_client *client, const struct group *group)
+struct membership *member_find(const struct sa_client *client, const struct group *group)
 {
 	uint64_t *key = index_find(&client->memberships_by_group, group->serial);
 
-	return key ? OWNER_OF(key, struct member, group_serial) : NULL;
+	return key ? OWNER_OF(key, struct membership, group_serial) : NULL;
 }
 
-struct member *member_add(struct sm *sm, struct sa_client *client, struct group *group)
+struct membership *member_add(struct sm *sm, struct sa_client *client, struct group *group)
 {
-	struct member *member = allocate(1, sizeof(*member));
+	struct membership *member = allocate(1, sizeof(*member));
 
-	*member =
-		(struct member){ .group_serial = group->serial, .group = group, .client = client };
+	*member = (struct membership){ .group_serial = group->serial,
+				       .group = group,
+				       .client = client };
 	LIST_INSERT_HEAD(&group->members, member, in_group);
 	LIST_INSERT_HEAD(&client->memberships, member, in_client);
 	index_add(&client->memberships_by_group, &member->group_serial);
@@ -211,7 +212,7 @@ struct member *member_add(struct sm *sm, struct sa_client *client, struct group 
 	return member;
 }
 
-static void remove_member(struct sm *sm, struct member *member)
+static void remove_member(struct sm *sm, struct membership *member)
 {
 	seat_leave(&sm->sa->forest, &member->seat);
 	LIST_REMOVE(member, in_group);
@@ -229,7 +230,8 @@ static void end_if_deserted(struct sm *sm, struct group *group)
 
 	if (group->configured || group->full_count)
 		return;
-	for (struct member *member = LIST_FIRST(&group->members), *next; member; member = next) {
+	for (struct membership *member = LIST_FIRST(&group->members), *next; member;
+	     member = next) {
 		next = LIST_NEXT(member, in_group);
 		remove_member(sm, member);
 	}
@@ -241,7 +243,7 @@ static void end_if_deserted(struct sm *sm, struct group *group)
 	free(group);
 }
 
-void member_set_state(struct sm *sm, struct member *member, uint8_t state)
+void member_set_state(struct sm *sm, struct membership *member, uint8_t state)
 {
 	struct group *group = member->group;
 
@@ -256,7 +258,7 @@ void member_set_state(struct sm *sm, struct member *member, uint8_t state)
 
 static void leave_groups(struct sm *sm, struct sa_client *client, bool all)
 {
-	for (struct member *member = LIST_FIRST(&client->memberships), *next; member;
+	for (struct membership *member = LIST_FIRST(&client->memberships), *next; member;
 	     member = next) {
 		next = LIST_NEXT(member, in_client);
 		if (all || !group_admits(member->group, client->port))
@@ -350,7 +352,7 @@ static void show_group(const struct group *group, void (*visit)(void *, const st
 {
 	const struct umad_sa_mcmember_record *record = &group->record;
 	struct group_member *members = allocate(group->member_count, sizeof(*members));
-	const struct member *member;
+	const struct membership *member;
 	struct group_facts facts = {
 		.mlid = be16toh(record->mlid),
 		.pkey = be16toh(record->pkey),

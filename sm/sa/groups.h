@@ -12,11 +12,11 @@ enum {
 	RECEIVING_STATES = UMAD_SA_MCM_JOIN_STATE_FULL_MEMBER | UMAD_SA_MCM_JOIN_STATE_NON_MEMBER,
 };
 
-struct member {
+struct membership {
 	uint64_t group_serial; /* its key in the client's index */
 	struct group *group;
 	struct sa_client *client;
-	LIST_ENTRY(member) in_group, in_client;
+	LIST_ENTRY(membership) in_group, in_client;
 	struct seat seat;
 	uint8_t state;
 	bool proxy; /* another port joined it */
@@ -26,7 +26,7 @@ struct group {
 	struct umad_sa_mcmember_record record; /* without a port or join state; the MGID is first */
 	uint64_t serial;
 	LIST_ENTRY(group) link;
-	LIST_HEAD(, member) members;
+	LIST_HEAD(, membership) members;
 	size_t member_count, full_count;
 	bool configured; /* it exists even without members */
 };
@@ -69,11 +69,11 @@ bool group_has_mlid(const struct sm *sm, const uint8_t *mgid);
 struct group *group_create(struct sm *sm, const struct umad_sa_mcmember_record *record,
 			   const struct port *founder, const char **why_not);
 
-struct member *member_find(const struct sa_client *client, const struct group *group);
-struct member *member_add(struct sm *sm, struct sa_client *client, struct group *group);
+struct membership *member_find(const struct sa_client *client, const struct group *group);
+struct membership *member_add(struct sm *sm, struct sa_client *client, struct group *group);
 
 /* State 0 ends the membership, and the last full member to go ends the group. */
-void member_set_state(struct sm *sm, struct member *member, uint8_t state);
+void member_set_state(struct sm *sm, struct membership *member, uint8_t state);
 
 void groups_leave_all(struct sm *sm, struct sa_client *client);
 

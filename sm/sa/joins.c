@@ -39,7 +39,7 @@ static uint8_t state_in(const member_record *record)
 	return record->scope_state & JOIN_STATE_BITS;
 }
 
-static member_record record_of(const struct sm *sm, const struct member *member)
+static member_record record_of(const struct sm *sm, const struct membership *member)
 {
 	member_record record = member->group->record;
 
@@ -50,7 +50,7 @@ static member_record record_of(const struct sm *sm, const struct member *member)
 }
 
 /* Answers a join or a leave with the state that the member is about to have. */
-static void move_to_state(struct query *query, struct member *member, uint8_t state)
+static void move_to_state(struct query *query, struct membership *member, uint8_t state)
 {
 	member_record record = record_of(query->sm, member);
 
@@ -204,7 +204,7 @@ static int create(struct join *join, const uint8_t *mgid)
 }
 
 /* A port that joined by itself cannot be moved by another. */
-static bool may_change(const struct query *query, const struct member *member)
+static bool may_change(const struct query *query, const struct membership *member)
 {
 	return member->client == query->asker ||
 	       (member->proxy && group_admits(member->group, query->asker->port));
@@ -212,7 +212,7 @@ static bool may_change(const struct query *query, const struct member *member)
 
 static int check_existing(struct join *join)
 {
-	const struct member *member = member_find(join->client, join->group);
+	const struct membership *member = member_find(join->client, join->group);
 	const char *different = difference(join->query, join->group);
 	int status = check_port(join, &join->group->record);
 
@@ -262,7 +262,7 @@ static int join_group(struct query *query)
 	}
 	if (status)
 		return status;
-	struct member *member = member_find(join.client, join.group);
+	struct membership *member = member_find(join.client, join.group);
 
 	if (!member)
 		member = member_add(query->sm, join.client, join.group);
@@ -271,7 +271,7 @@ static int join_group(struct query *query)
 	return 0;
 }
 
-static struct member *named_member(const struct query *query, const struct group *group)
+static struct membership *named_member(const struct query *query, const struct group *group)
 {
 	const struct port *port = port_with_gid(query->sm, asked_of(query)->portgid);
 
@@ -281,7 +281,7 @@ static struct member *named_member(const struct query *query, const struct group
 static int leave_group(struct query *query)
 {
 	const member_record *asked = asked_of(query);
-	struct member *member = named_member(query, group_find(query->sm, asked->mgid));
+	struct membership *member = named_member(query, group_find(query->sm, asked->mgid));
 
 	if (!query_has(query, TO_LEAVE))
 		return SA_STATUS(INSUF_COMPS);
@@ -306,7 +306,7 @@ static void offer(struct query *query, member_record record)
 /* An untrusted asker sees the groups and its own memberships, but not who else is in them. */
 static void visit_group(struct query *query, const struct group *group)
 {
-	const struct member *member;
+	const struct membership *member;
 
 	query->sm->sa->work += WORK_RECORD;
 	if (!group_admits(group, query->asker->port) || difference(query, group))

@@ -23,7 +23,7 @@ struct sa_client {
 	struct lane *lane; /* where it waits, if it has requests */
 	TAILQ_ENTRY(sa_client) turn;
 
-	LIST_HEAD(, member) memberships;
+	LIST_HEAD(, membership) memberships;
 	struct index memberships_by_group;
 	unsigned int membership_count;
 

@@ -1,0 +1,5 @@
+foreach name : ['paths', 'groups', 'trees', 'records', 'requests']
+  test('sa_' + name,
+    executable('test_' + name, 'test_' + name + '.c', 'asking.c', dependencies: model_testing),
+    suite: 'sa')
+endforeach
