@@ -92,14 +92,15 @@ uint64_t look_ups_run(struct sm *sm)
 
 static bool next_read(struct sm *sm, struct port *port, struct call *call)
 {
-	const struct look_up *look_up, *oldest = NULL;
+	struct look_up *look_up, *oldest = NULL;
 
 	LIST_FOREACH(look_up, &sm->sa->look_ups, link)
 		if (waits_for(look_up, port))
 			oldest = look_up;
-	if (oldest)
-		oldest->query.type->look_up(next_record(oldest), port, call);
-	return oldest != NULL;
+	for (; oldest && waits_for(oldest, port); oldest->done++)
+		if (oldest->query.type->look_up(next_record(oldest), port, call))
+			return true;
+	return false;
 }
 
 static void take_data(struct sm *sm, struct port *port, const struct call *call,
@@ -121,7 +122,7 @@ static void take_data(struct sm *sm, struct port *port, const struct call *call,
 	}
 }
 
-/* A port refuses to show a table or block that it lacks, which is as good as an empty one. */
+/* Some ports refuse to show a table that they claim to have. */
 static bool take_failure(struct sm *sm, struct port *port, const struct call *call, int status)
 {
 	static const uint8_t empty[SMP_DATA];

@@ -60,8 +60,9 @@ struct record_type {
 	void (*visit_port)(struct query *query, const struct port *port);
 	void (*visit_group)(struct query *query, const struct group *group);
 
-	/* If the records are to be completed by SMP: which one brings the data for this one. */
-	void (*look_up)(const uint8_t *record, const struct port *port, struct call *call);
+	/* For records that are read by SMP: asks for this one, unless the port has no such table.
+	 */
+	bool (*look_up)(const uint8_t *record, const struct port *port, struct call *call);
 
 	int (*set)(struct query *query);
 	int (*remove)(struct query *query);

@@ -333,10 +333,11 @@ static void visit_sl_to_vl(struct query *query, const struct port *end)
 				offer_unread(query, end, in << 8 | out);
 }
 
-static void look_up_sl_to_vl(const uint8_t *record, const struct port *port, struct call *call)
+static bool look_up_sl_to_vl(const uint8_t *record, const struct port *port, struct call *call)
 {
 	call->attribute = UMAD_SM_ATTR_SLVL_TABLE;
 	call->modifier = is_switch(port->node) ? get_be(record + 2, 2) : 0;
+	return is_switch(port->node) || (port_capabilities(port) & CAN_MAP_SL);
 }
 
 const struct record_type sl_to_vl_type = {
@@ -361,11 +362,18 @@ static void visit_vl_arbitration(struct query *query, const struct port *end)
 	}
 }
 
-static void look_up_vl_arbitration(const uint8_t *record, const struct port *port,
+static bool look_up_vl_arbitration(const uint8_t *record, const struct port *port,
 				   struct call *call)
 {
+	enum { FIRST_HIGH_BLOCK = 3, ENTRIES_PER_BLOCK = 32 };
+	unsigned int number = is_switch(port->node) ? record[2] : 0, block = record[3];
+	enum MAD_FIELDS capacity = block < FIRST_HIGH_BLOCK ? IB_PORT_VL_ARBITRATION_LOW_CAP_F
+							    : IB_PORT_VL_ARBITRATION_HIGH_CAP_F;
+
 	call->attribute = UMAD_SM_ATTR_VL_ARB_TABLE;
-	call->modifier = record[3] << 16 | (is_switch(port->node) ? record[2] : 0);
+	call->modifier = block << 16 | number;
+	return number <= port->node->port_count &&
+	       field(port[number].info, capacity) > (block - 1) % 2 * ENTRIES_PER_BLOCK;
 }
 
 const struct record_type vl_arbitration_type = {

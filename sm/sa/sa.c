@@ -221,11 +221,6 @@ static void serve_slow(struct sm *sm, struct sa_client *client)
 	}
 }
 
-static uint64_t earlier(uint64_t a, uint64_t b)
-{
-	return a < b ? a : b;
-}
-
 uint64_t sa_run(struct sm *sm)
 {
 	struct sa *sa = sm->sa;
@@ -238,7 +233,7 @@ uint64_t sa_run(struct sm *sm)
 	if (!TAILQ_EMPTY(&sa->slow))
 		serve_slow(sm, TAILQ_FIRST(&sa->slow));
 
-	uint64_t due = earlier(earlier(look_ups_run(sm), reports_run(sm)), multicast_run(sm));
+	uint64_t due = sooner(sooner(look_ups_run(sm), reports_run(sm)), multicast_run(sm));
 
 	return TAILQ_EMPTY(&sa->quick) && TAILQ_EMPTY(&sa->slow) ? due : sm->now;
 }

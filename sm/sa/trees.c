@@ -120,14 +120,6 @@ void seat_leave(struct forest *forest, struct seat *seat)
 		redraw(forest, seat->branch->index);
 }
 
-static bool has_hosts(const struct node *sw)
-{
-	FOR_EACH_CABLE_PORT(port, sw)
-		if (port->peer && is_host(port->peer->node))
-			return true;
-	return false;
-}
-
 void tree_inherit(struct forest *forest, struct multicast_switch *sw, unsigned int index,
 		  unsigned int port)
 {
@@ -135,7 +127,7 @@ void tree_inherit(struct forest *forest, struct multicast_switch *sw, unsigned i
 	bool listens = port == 0 || (peer && !is_switch(peer->node));
 
 	/* A host that only sends shows in no table, but its switch does. */
-	if (!listens && !has_hosts(sw->node))
+	if (!listens && !switch_has_hosts(sw->node))
 		return;
 	struct branch *branch = branch_at(forest, sw, index);
 

@@ -87,7 +87,6 @@ TEST(every_width_and_speed_has_its_rate)
 	};
 
 	model_pair(model);
-	bring_up(model, NULL);
 	for (size_t speed = 0; speed < COUNT(codes); speed++)
 		for (size_t width = 0; width < COUNT(lanes); width++) {
 			model_cut(model->hosts[0]);
@@ -96,9 +95,11 @@ TEST(every_width_and_speed_has_its_rate)
 				model->hosts[i]->lanes = lanes[width];
 			}
 			model_mend(model->hosts[0]);
-			assert_converges(model, 30 * SECONDS);
+			struct model_manager *manager = bring_up(model, NULL);
+
 			assert_int_equal(resolve(model->hosts[1], model->hosts[0]).rate,
 					 EXACT | codes[speed][width]);
+			model_kill(manager);
 		}
 }
 
