@@ -105,6 +105,18 @@ static bool is_fit_heir(const struct sm *sm, const struct peer_manager *peer)
 	       sm->now < peer->alive_at + HEIR_FRESHNESS;
 }
 
+/*
+ * A newcomer must discover the fabric again after a handover, so it is asked at once, as OpenSM
+ * does it. If it lets that pass, it is asked again when it stands by.
+ */
+static bool is_due_heir(const struct sm *sm, const struct peer_manager *peer)
+{
+	bool newcomer = peer->state == SM_DISCOVERING && !peer->foreign_key && !peer->had_its_turn;
+
+	return outranks_us(sm, peer) &&
+	       (newcomer || (is_fit_heir(sm, peer) && sm->now >= peer->declined_until));
+}
+
 static struct peer_manager *best_peer(const struct sm *sm,
 				      bool (*fits)(const struct sm *, const struct peer_manager *))
 {
@@ -191,9 +203,10 @@ static void hand_over(struct sm *sm, struct peer_manager *heir)
 {
 	report(sm, SEVERITY_INFO, EVENT_MANAGER, "handing over to the manager on %s",
 	       port_label(heir->port).text);
+	if (heir->state != SM_DISCOVERING)
+		heir->declined_until = sm->now + DECLINE_MEMORY;
 	heir->state = SM_MASTER;
 	heir->alive_at = sm->now;
-	heir->declined_until = sm->now + DECLINE_MEMORY;
 	sminfo_send(sm, heir, SM_HANDOVER);
 	stand_by(sm, heir);
 }
@@ -226,13 +239,13 @@ static void face_rival(struct sm *sm, struct peer_manager *rival)
 static void decide_as_master(struct sm *sm)
 {
 	struct peer_manager *rival = best_peer(sm, counts_as_master);
-	struct peer_manager *heir = best_peer(sm, is_fit_heir);
+	struct peer_manager *heir = best_peer(sm, is_due_heir);
 
 	if (rival)
 		face_rival(sm, rival);
 	else if (sm->election.has_rival)
 		start_over(sm, SM_MASTER, "the second master has given way");
-	else if (heir && outranks_us(sm, heir) && sm->now >= heir->declined_until)
+	else if (heir)
 		hand_over(sm, heir);
 }
 
@@ -288,6 +301,8 @@ static void decide_without_master(struct sm *sm)
 		ask_all(sm, CHORE_READ_MANAGER);
 		round_request(sm, sm->round.current.cause);
 	} else {
+		for (size_t i = 0; i < election->peer_count; i++)
+			election->peers[i].had_its_turn = true;
 		become(sm, SM_MASTER);
 		report(sm, SEVERITY_INFO, EVENT_MANAGER, "now master, with priority %u",
 		       sm->config->priority);

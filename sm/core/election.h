@@ -10,6 +10,7 @@ struct peer_manager {
 	uint8_t priority;
 	bool heard;
 	bool foreign_key;
+	bool had_its_turn; /* it was here when we became master */
 	uint32_t activity;
 	uint64_t alive_at;
 	uint64_t declined_until; /* it did not take over when it was asked to */

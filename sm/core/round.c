@@ -1,10 +1,11 @@
-/* When rounds start and end, and what the log is told of them. Their stages are in stages.c. */
+/* When rounds start and end. Their stages are in stages.c. */
 #include "sm/core/round.h"
 
 #include <inttypes.h>
 #include <stdarg.h>
 
 #include "sm/base/memory.h"
+#include "sm/core/announce.h"
 #include "sm/core/manager.h"
 #include "sm/core/rehearsal.h"
 #include "sm/core/stages.h"
@@ -123,78 +124,6 @@ bool round_is_idle(const struct sm *sm)
 const char *round_stage_name(const struct round *round)
 {
 	return round->stage ? round->stage->name : "about to start";
-}
-
-struct census {
-	unsigned int switches, adapter_ports, troubles;
-	char first_trouble[EVENT_TEXT_SIZE / 2];
-};
-
-static void note_trouble(struct census *census, const char *who, const char *what)
-{
-	if (!census->troubles++)
-		snprintf(census->first_trouble, sizeof(census->first_trouble), "%s %s", who, what);
-}
-
-static struct census take_census(const struct sm *sm)
-{
-	struct census census = { 0 };
-
-	if (sm->planning.unsound)
-		note_trouble(&census, "the routes", "could not be computed");
-	FOR_EACH_NODE(node, &sm->fabric) {
-		if (!node->present)
-			continue;
-		census.switches += is_switch(node);
-		if (node->silent)
-			note_trouble(&census, node->name, "does not answer");
-		FOR_EACH_PORT(port, node) {
-			census.adapter_ports += port->number && is_attached(port);
-			if (port->fault)
-				note_trouble(&census, port_label(port).text,
-					     port_fault_text(port->fault));
-		}
-	}
-	return census;
-}
-
-static unsigned int count_absent_ports(const struct sm *sm)
-{
-	const uint64_t *owner = sm->stored.lids.owner;
-	unsigned int absent = 0;
-
-	for (unsigned int lid = 1; lid < LID_LIMIT; lid++)
-		absent += owner[lid] && owner[lid] != owner[lid - 1] &&
-			  !(sm->fabric.by_lid[lid] && is_attached(sm->fabric.by_lid[lid]));
-	return absent;
-}
-
-static void announce(struct sm *sm)
-{
-	struct round *round = &sm->round;
-	char absent[64] = "";
-
-	if (round->announced && !round->troubles_changed)
-		return;
-	struct census census = take_census(sm);
-	bool is_news = !round->announced || !census.troubles != !round->troubles;
-	round->troubles = census.troubles;
-	memcpy(round->first_trouble, census.first_trouble, sizeof(round->first_trouble));
-	round->troubles_changed = false;
-	round->announced = true;
-	if (!is_news)
-		return;
-	unsigned int absent_count = count_absent_ports(sm);
-	if (absent_count)
-		snprintf(absent, sizeof(absent), "; %u ports seen earlier are absent",
-			 absent_count);
-	if (census.troubles)
-		report(sm, SEVERITY_WARNING, EVENT_SUBNET, "subnet degraded: %s%s",
-		       census.first_trouble, census.troubles > 1 ? ", and there is more" : "");
-	else
-		report(sm, SEVERITY_INFO, EVENT_SUBNET,
-		       "SUBNET UP: %u switches, %u adapter ports%s", census.switches,
-		       census.adapter_ports, absent);
 }
 
 static void record(struct sm *sm)
