@@ -88,6 +88,7 @@ static void fill_port(struct port_record *record, const struct port *port)
 		record->far_port = far->number;
 	}
 	PUT(record->link_losses, port->link_losses);
+	PUT(record->loss_before_last, port->flapping.lost_at[1]);
 	memcpy(record->info, port->info + M_KEY_SIZE, sizeof(record->info));
 }
 

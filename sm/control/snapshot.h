@@ -57,6 +57,7 @@ enum { M_KEY_SIZE = 8 };
 struct port_record {
 	uint8_t guid[8], lid[2], lmc, state, fault, lanes, speed, flags;
 	uint8_t far_node[4], far_port, link_losses[4];
+	uint8_t loss_before_last[4]; /* in seconds of uptime, plus one; 0 for none */
 	uint8_t info[SMP_DATA - M_KEY_SIZE]; /* PortInfo, from after its M_Key */
 };
 

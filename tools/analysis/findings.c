@@ -12,7 +12,7 @@
 #define SWAP_CABLE "Reseat, clean or replace the cable"
 #define IF_REMOVED "; if it was removed on purpose, run `ibsmquery forget`."
 
-enum { MANY_LOSSES = 3 };
+enum { MANY_LOSSES = 3, FLAP_SECONDS = 60 };
 
 const struct finding_class finding_classes[FINDING_KINDS] = {
 	[FINDING_MANAGER] = { "manager", "See `ibsmquery status` and `ibsmquery events`." },
@@ -171,7 +171,7 @@ static void check_counters(struct findings *findings, const struct port *port)
 			    discards.per_second, there.text);
 }
 
-static void check_cable(struct findings *findings, const struct port *port)
+static void check_cable(struct findings *findings, const struct port *port, double uptime)
 {
 	const struct port *far = far_end(port);
 	struct label here = port_label(port), there = port_label(far);
@@ -187,6 +187,10 @@ static void check_cable(struct findings *findings, const struct port *port)
 		finding_add(findings, FINDING_FLAPPING, port, losses,
 			    "%s to %s is flapping (%u losses), and routes avoid it for now",
 			    here.text, there.text, losses);
+	else if (losses >= MANY_LOSSES && !is_switch(far->node) &&
+		 uptime < (double)port->flapping.lost_at[1] + FLAP_SECONDS)
+		finding_add(findings, FINDING_FLAPPING, port, losses, "%s to %s is flapping (%u losses)",
+			    here.text, there.text, losses);
 	else if (losses >= MANY_LOSSES)
 		finding_add(findings, FINDING_LINK_LOSSES, port, losses,
 			    "%s to %s has lost its link %u times since the manager started",
@@ -196,7 +200,7 @@ static void check_cable(struct findings *findings, const struct port *port)
 			    there.text);
 }
 
-static void check_port(struct findings *findings, const struct port *port)
+static void check_port(struct findings *findings, const struct port *port, double uptime)
 {
 	enum finding_kind kind = port->fault == FAULT_DUPLICATE_GUID     ? FINDING_DUPLICATE_GUID
 				 : port->fault == FAULT_SILENT_NEIGHBOUR ? FINDING_SILENT
@@ -209,7 +213,7 @@ static void check_port(struct findings *findings, const struct port *port)
 		finding_add(findings, FINDING_DRAINED, port, 1, "switch %s is drained",
 			    port->node->name);
 	if (far_end(port) && is_first_end(port))
-		check_cable(findings, port);
+		check_cable(findings, port, uptime);
 	if (has_link(port) && port->counters)
 		check_counters(findings, port);
 }
@@ -227,11 +231,10 @@ static void check_captured_lids(struct findings *findings, const struct fabric *
 			unsigned int shown = field(port->info, IB_PORT_LID_F);
 
 			if (managed && is_attached(port) && shown != port->lid)
-				finding_add(
-					findings, FINDING_BAD_LID, port, 0,
-					"%s (at %s) shows LID %u, which is not valid or not its own",
-					port_label(port).text,
-					port_label(port->peer ? port->peer : port).text, shown);
+				finding_add(findings, FINDING_BAD_LID, port, 0,
+					    "%s%s%s shows LID %u, which is invalid or taken",
+					    port_label(port).text, port->peer ? " at " : "",
+					    port->peer ? port_label(port->peer).text : "", shown);
 		}
 	}
 }
@@ -259,6 +262,8 @@ static int worst_first(const void *a, const void *b)
 
 void findings_collect(struct findings *findings, const struct subnet *subnet)
 {
+	double uptime = json_number_value(json_object_get(subnet->status, "uptime_s"));
+
 	*findings = (struct findings){ 0 };
 	if (subnet->is_capture) {
 		check_captured_lids(findings, &subnet->fabric);
@@ -275,7 +280,7 @@ void findings_collect(struct findings *findings, const struct subnet *subnet)
 			finding_add(findings, FINDING_SILENT, node->ports, is_switch(node),
 				    "%s has a link, but has stopped answering", node->name);
 		FOR_EACH_PORT(port, node)
-			check_port(findings, port);
+			check_port(findings, port, uptime);
 	}
 	check_symmetry(findings, subnet);
 	sort(findings->list, findings->count, sizeof(*findings->list), worst_first);

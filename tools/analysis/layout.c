@@ -63,8 +63,7 @@ static void make_boxes(struct layout *layout, const struct fabric *fabric)
 /* A box that serves most of the tier below has no place of its own, and keeps to its name's. */
 static double pull_of(const struct layout *layout, const struct box *box)
 {
-	int top = layout->height, bottom = 0;
-	double sum = 0, count = 0;
+	double sum = 0, squares = 0, count = 0, half = layout->height / 2.0;
 
 	for (size_t i = 0; i < box->count; i++) {
 		FOR_EACH_CABLE_PORT(port, box->switches[i]) {
@@ -73,13 +72,17 @@ static double pull_of(const struct layout *layout, const struct box *box)
 
 			if (below->tier >= box->tier)
 				continue;
-			top = below->middle < top ? below->middle : top;
-			bottom = below->middle > bottom ? below->middle : bottom;
 			sum += below->middle;
+			squares += (double)below->middle * below->middle;
 			count++;
 		}
 	}
-	return count && 2 * (bottom - top) < layout->height ? sum / count : layout->height / 2.0;
+	if (!count)
+		return half;
+	double mean = sum / count, variance = squares / count - mean * mean;
+
+	/* Cables spread evenly over the whole height would have a third of half squared. */
+	return variance < half * half / 6 ? mean : half;
 }
 
 static int by_place(const void *a, const void *b)

@@ -230,7 +230,7 @@ void check_symmetry(struct findings *findings, const struct subnet *subnet)
 		FOR_EACH_CABLE_PORT(port, node)
 			if (has_link(port) && is_first_end(port) &&
 			    link_rate_mbps(cable_rate(port)) &&
-			    (is_trunk(port) || is_host(port->peer->node)))
+			    (is_switch(port->peer->node) || is_host(port->peer->node)))
 				(subnet->is_capture ? check_captured_rate
 						    : check_live_rate)(findings, port);
 	}

@@ -44,11 +44,11 @@ static const struct {
 
 static const char *colour_of(enum mark mark, double load)
 {
-	size_t class = 0;
+	size_t level = 0;
 
-	while (load > load_classes[class].up_to)
-		class ++;
-	return mark ? mark_colours[mark].line : load_classes[class].colour;
+	while (load > load_classes[level].up_to)
+		level++;
+	return mark ? mark_colours[mark].line : load_classes[level].colour;
 }
 
 static void put_escaped(FILE *out, const char *text)
@@ -151,24 +151,38 @@ static void draw_dot(FILE *out, const struct layout *layout, const struct node *
 	fputs("</title></rect>\n", out);
 }
 
+static json_t *box_title(const struct box *box)
+{
+	json_t *names = json_object();
+
+	for (size_t i = 0; i < box->count; i++)
+		json_object_set_new(names, short_name(box->switches[i]).text, json_null());
+	struct label first = short_name(box->switches[0]);
+	struct label last = short_name(box->switches[box->count - 1]);
+	json_t *title = hostlist_json(names, NAME_LETTERS);
+
+	json_decref(names);
+	if (json_string_length(title) <= NAME_LETTERS ||
+	    strlen(first.text) + strlen(" to ") + strlen(last.text) > NAME_LETTERS)
+		return title;
+	json_decref(title);
+	return json_sprintf("%s to %s", first.text, last.text);
+}
+
 static void draw_box(FILE *out, const struct layout *layout, const struct box *box)
 {
 	int x = left_of(box->tier), y = TOP + box->middle - box->height / 2;
 	bool single = box->count == 1;
-	json_t *names = json_object();
 
 	fprintf(out,
 		"<rect x=\"%d\" y=\"%d\" width=\"%d\" height=\"%d\" rx=\"6\" fill=\"%s\" stroke=\"%s\"%s/>\n",
 		x, y, BOX_WIDTH, box->height, mark_colours[box->mark].fill,
 		mark_colours[box->mark].line,
 		single && !box->switches[0]->present ? " stroke-dasharray=\"4 3\"" : "");
-	for (int i = 0; i < (int)box->count; i++) {
-		json_object_set_new(names, short_name(box->switches[i]).text, json_null());
+	for (int i = 0; i < (int)box->count; i++)
 		draw_dot(out, layout, box->switches[i], x + 9 + i % DOTS_PER_ROW * DOT_PITCH,
 			 y + (single ? 8 : 23 + i / DOTS_PER_ROW * DOT_PITCH));
-	}
-	put_text(out, x + (single ? 25 : 9), y + 17, "", hostlist_json(names, NAME_LETTERS));
-	json_decref(names);
+	put_text(out, x + (single ? 25 : 9), y + 17, "", box_title(box));
 	draw_hosts(out, box);
 }
 

@@ -101,6 +101,7 @@ static bool read_port(struct fabric *fabric, struct port *port, const struct por
 	port->drained = record->flags & PORT_DRAINED;
 	port->held_down = record->flags & PORT_HELD_DOWN;
 	port->link_losses = GET(record->link_losses);
+	port->flapping.lost_at[1] = GET(record->loss_before_last);
 	memcpy(port->info + M_KEY_SIZE, record->info, sizeof(record->info));
 	if (record->flags & PORT_LOCAL)
 		fabric->local = port;
