@@ -20,11 +20,6 @@
 
 enum { CELL_SIZE = 2048, MAX_COLUMNS = 16, GAP = 2, SEVERITY_WIDTH = 7 };
 
-struct cell {
-	char text[CELL_SIZE];
-	size_t length;
-};
-
 struct column {
 	const char *key;
 	size_t width;
@@ -49,85 +44,42 @@ static bool is_shown(const struct style *style, const char *key)
 	return !strstr(style->json_only, word);
 }
 
-static void add(struct cell *cell, const char *text)
-{
-	size_t length = strnlen(text, CELL_SIZE - 1 - cell->length);
-
-	memcpy(cell->text + cell->length, text, length);
-	cell->length += length;
-	cell->text[cell->length] = '\0';
-}
-
-static void add_key(struct cell *cell, const char *key)
-{
-	char *start = cell->text + cell->length;
-
-	add(cell, key);
-	while ((start = strchr(start, '_')))
-		*start = ' ';
-}
-
-static void add_number(struct cell *cell, const char *key, const json_t *value)
+static void format_number(char *text, const char *key, const json_t *value)
 {
 	double number = json_number_value(value);
-	char text[64];
 
 	if (!strcmp(key, "time") && number >= 0 && number < UINT32_MAX) {
 		time_t whole = (time_t)number;
-		size_t length = strftime(text, sizeof(text), "%F %T", localtime(&whole));
+		size_t length = strftime(text, CELL_SIZE, "%F %T", localtime(&whole));
 
-		snprintf(text + length, sizeof(text) - length, ".%03d",
+		snprintf(text + length, CELL_SIZE - length, ".%03d",
 			 (int)((number - (double)whole) * 1000));
 	} else if (json_is_integer(value)) {
-		snprintf(text, sizeof(text), "%" JSON_INTEGER_FORMAT, json_integer_value(value));
+		snprintf(text, CELL_SIZE, "%" JSON_INTEGER_FORMAT, json_integer_value(value));
 	} else {
-		snprintf(text, sizeof(text), number < 1000 ? "%.3f" : "%.0f", number);
-	}
-	add(cell, text);
-}
-
-static void add_value(struct cell *cell, const char *key, json_t *value)
-{
-	const char *member_key;
-	size_t index = 0;
-	json_t *member;
-
-	if (json_object_get(value, "name")) {
-		add_value(cell, key, json_object_get(value, "name"));
-	} else if (json_is_object(value)) {
-		json_object_foreach(value, member_key, member) {
-			add(cell, index++ ? ", " : "");
-			add_key(cell, member_key);
-			add(cell, " ");
-			add_value(cell, member_key, member);
-		}
-	} else if (json_array_size(value)) {
-		json_array_foreach(value, index, member) {
-			add(cell, index ? ", " : "");
-			add_value(cell, key, member);
-		}
-	} else if (json_is_number(value)) {
-		add_number(cell, key, value);
-	} else if (json_is_boolean(value)) {
-		add(cell, json_is_true(value) ? "yes" : "no");
-	} else {
-		add(cell, json_is_string(value) ? json_string_value(value) : "-");
+		snprintf(text, CELL_SIZE, number > 0 && number < 1000 ? "%.3f" : "%.0f", number);
 	}
 }
 
-/* Shows the value, or else the key itself. Returns the width on a terminal. */
-static size_t fill(struct cell *cell, const char *key, json_t *value)
+/* Formats the value, or else the key itself. Returns its width on a terminal. */
+static size_t fill(char text[CELL_SIZE], const char *key, const json_t *value)
 {
 	size_t width = 0;
 
-	cell->length = 0;
-	if (value)
-		add_value(cell, key, value);
+	if (json_object_get(value, "name"))
+		value = json_object_get(value, "name");
+	if (json_is_number(value))
+		format_number(text, key, value);
+	else if (json_is_boolean(value))
+		snprintf(text, CELL_SIZE, json_is_true(value) ? "yes" : "no");
 	else
-		add_key(cell, key);
-	text_clean(cell->text, CELL_SIZE, cell->text, cell->length);
-	for (const char *at = cell->text; *at; at++)
+		text_clean(text, CELL_SIZE,
+			   !value ? key : json_is_string(value) ? json_string_value(value) : "-", CELL_SIZE);
+	for (char *at = text; *at; at++) {
 		width += (*at & 0xc0) != 0x80;
+		if (!value && *at == '_')
+			*at = ' ';
+	}
 	return width;
 }
 
@@ -149,18 +101,18 @@ static const char *colour_of(const char *key, const char *text)
 static void print_cell(FILE *out, const struct style *style, const struct column *column,
 		       json_t *value, size_t *owed)
 {
-	struct cell cell;
-	size_t width = fill(&cell, column->key, value);
+	char text[CELL_SIZE];
+	size_t width = fill(text, column->key, value);
 	size_t spare = column->width > width ? column->width - width : 0;
-	const char *colour = value ? colour_of(column->key, cell.text) : BOLD;
+	const char *colour = value ? colour_of(column->key, text) : BOLD;
 
 	if (!strcmp(column->key, "remedy"))
 		colour = DIM;
 	fprintf(out, "%*s", (int)(*owed + (column->numeric ? spare : 0)), "");
 	if (style->colour && colour)
-		fprintf(out, "%s%s" PLAIN, colour, cell.text);
+		fprintf(out, "%s%s" PLAIN, colour, text);
 	else
-		fputs(cell.text, out);
+		fputs(text, out);
 	*owed = GAP + (column->numeric ? 0 : spare);
 }
 
@@ -176,17 +128,17 @@ static size_t plan_columns(struct column *columns, json_t *rows, const struct st
 {
 	size_t count = 0, index;
 	json_t *row, *value;
-	struct cell cell;
+	char text[CELL_SIZE];
 	const char *key;
 
 	json_object_foreach(json_array_get(rows, 0), key, value) {
 		if (count == MAX_COLUMNS || !is_shown(style, key) || !strcmp(key, "remedy"))
 			continue;
-		struct column column = { .key = key, .width = fill(&cell, key, NULL) };
+		struct column column = { .key = key, .width = fill(text, key, NULL) };
 
 		json_array_foreach(rows, index, row) {
 			json_t *each = json_object_get(row, key);
-			size_t width = fill(&cell, key, each);
+			size_t width = fill(text, key, each);
 
 			column.width = width > column.width ? width : column.width;
 			column.numeric |= json_is_number(each) && strcmp(key, "time") != 0;
@@ -241,8 +193,8 @@ static bool is_field(const struct style *style, const char *key, const json_t *v
 	       strcmp(key, "summary") != 0;
 }
 
-/* Returns how many it printed. */
-static size_t print_fields(FILE *out, json_t *result, const struct style *style)
+/* Returns how many it printed. An object's own fields go beneath its key. */
+static size_t print_fields(FILE *out, json_t *result, const struct style *style, size_t indent)
 {
 	size_t width = 0, printed = 0;
 	const char *key;
@@ -252,10 +204,15 @@ static size_t print_fields(FILE *out, json_t *result, const struct style *style)
 		if (is_field(style, key, value) && strlen(key) > width)
 			width = strlen(key);
 	json_object_foreach(result, key, value) {
-		size_t owed = 0;
+		size_t owed = indent;
 
 		if (!is_field(style, key, value))
 			continue;
+		if (json_is_object(value) && !json_object_get(value, "name")) {
+			print_line(out, style, key, NULL, indent);
+			printed += print_fields(out, value, style, indent + GAP);
+			continue;
+		}
 		print_cell(out, style, &(struct column){ .key = key, .width = width }, NULL, &owed);
 		print_line(out, style, key, value, owed);
 		printed++;
@@ -271,7 +228,7 @@ static void print_text(FILE *out, json_t *result, const struct style *style)
 
 	if (summary)
 		print_line(out, style, "", summary, 0);
-	size_t fields = print_fields(out, result, style);
+	size_t fields = print_fields(out, result, style, 0);
 	bool begun = summary || fields;
 
 	json_object_foreach(result, key, value)

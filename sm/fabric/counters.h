@@ -24,6 +24,8 @@ enum counter {
 	CABLE_COUNTERS = COUNTER_LINK_DOWNED,
 };
 
+enum { ERROR_MEMORY_SECONDS = 3600 };
+
 enum reading { LATEST, PREVIOUS, READINGS };
 
 enum counter_flag {

@@ -8,7 +8,6 @@
 /* Hosts are busy joining groups and asking for paths just after the subnet comes up. */
 #define FIRST_POLL_DELAY (5 * SECONDS)
 
-enum { ERROR_MEMORY_SECONDS = 3600 };
 enum step { ASK_ABILITIES, READ_ERRORS, READ_DATA };
 
 /* In the CapabilityMask of the agent's ClassPortInfo. */

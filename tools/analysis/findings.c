@@ -33,8 +33,9 @@ const struct finding_class finding_classes[FINDING_KINDS] = {
 	[FINDING_WRONG_RAIL] = { "wrong-rail", "Move each cable to the leaf of its own rail." },
 	[FINDING_UPLINKS] = { "uneven-uplinks",
 			      "Look for dead or missing cables to the tier above." },
+	[FINDING_OLD_VIEW] = { "old-view", "Ask the master, which `ibsmquery status` names." },
 	[FINDING_ODD_RATE] = { "odd-rate", "If the adapter can do more, check its cable." },
-	[FINDING_ODD_UPLINKS] = { "odd-uplinks", "Nothing, if it was built that way." },
+	[FINDING_ODD_UPLINKS] = { "odd-uplinks", "Nothing, if it is meant to be that way." },
 	[FINDING_BAD_LID] = { "bad-lid", "Its manager had not set it up; look at the port." },
 	[FINDING_LINK_LOSSES] = { "link-losses",
 				  "Unless reboots or repairs explain it, check the cable." },
@@ -101,6 +102,9 @@ static void check_managers(struct findings *findings, const struct subnet *subne
 			finding_add(findings, FINDING_MANAGER, NULL, 0,
 				    "the manager on %s has another SM_Key", name);
 	}
+	if (masters && !says(status, "role", "master"))
+		finding_add(findings, FINDING_OLD_VIEW, NULL, 0,
+			    "this manager is not the master, so its view may be out of date");
 	if (masters && !managers_in_state(subnet, "standby"))
 		finding_add(findings, FINDING_NO_STANDBY, NULL, 0, "there is no standby manager");
 	if (json_is_true(json_object_get(status, "reroute_would_help")))
@@ -133,14 +137,14 @@ static void check_departed(struct findings *findings, const struct node *node)
 			    node->name, port_label(last_seen).text);
 	else if (!cables)
 		finding_add(findings, FINDING_GONE_HOST, node->ports, 0,
-			    "%s (0x%016" PRIx64 ") is gone, and another node has its place",
-			    node->name, node->guid);
+			    "%s (0x%016" PRIx64 ") is gone", node->name, node->guid);
 }
 
 static void check_counters(struct findings *findings, const struct port *port)
 {
 	struct label here = port_label(port), there = port_label(port->peer);
 	unsigned int recent = port->counters->cable_errors;
+	unsigned int quiet = port->counters->quiet_seconds + counters_age(port);
 	struct measure discards = measure_of(port, COUNTER_DISCARDS);
 	const char *saturated = NULL;
 	uint64_t total = 0;
@@ -151,11 +155,10 @@ static void check_counters(struct findings *findings, const struct port *port)
 		total += measure.total;
 		saturated = measure.saturated ? counter_kinds[counter].name : saturated;
 	}
-	if (recent)
+	if (recent && quiet < ERROR_MEMORY_SECONDS)
 		finding_add(findings, FINDING_ERRORS, port, recent,
-			    "%s has counted %u new error%s from %s, the last %u min ago", here.text,
-			    recent, plural(recent), there.text,
-			    port->counters->quiet_seconds / 60U);
+			    "%s has counted %u new error%s from %s, the last seen %u s ago", here.text,
+			    recent, plural(recent), there.text, quiet);
 	else if (total && !saturated)
 		finding_add(findings, FINDING_OLD_ERRORS, port, total,
 			    "%s has %" PRIu64 " error%s from %s, none seen to be new", here.text,

@@ -22,3 +22,9 @@ struct measure {
 };
 
 struct measure measure_of(const struct port *port, int counter);
+
+/* Seconds since the port's counters were read. It must have some. */
+static inline unsigned int counters_age(const struct port *port)
+{
+	return -port->counters->read_ms / 1000;
+}

@@ -106,6 +106,7 @@ static void check_captured_rate(struct findings *findings, const struct port *po
 
 struct cabling {
 	unsigned int up, down;
+	unsigned int forgotten; /* lost, and accepted by the operator */
 };
 
 static struct cabling cabling_of(const struct node *sw, const uint32_t *tiers)
@@ -113,6 +114,7 @@ static struct cabling cabling_of(const struct node *sw, const uint32_t *tiers)
 	struct cabling cabling = { 0 };
 
 	FOR_EACH_CABLE_PORT(port, sw) {
+		cabling.forgotten += !far_end(port) && port->link_losses;
 		if (!far_end(port))
 			continue;
 		cabling.up += tiers[far_end(port)->node->index] > tiers[sw->index];
@@ -142,8 +144,9 @@ static void check_uplinks(struct findings *findings, const struct node *sw, cons
 	if (own.up >= usual || 2 * votes[usual] <= peers)
 		return;
 	bool built_smaller = 2 * own.up < usual && 2 * own.down * peers < downlinks;
+	bool meant = built_smaller || own.up + own.forgotten >= usual;
 
-	finding_add(findings, built_smaller ? FINDING_ODD_UPLINKS : FINDING_UPLINKS, sw->ports,
+	finding_add(findings, meant ? FINDING_ODD_UPLINKS : FINDING_UPLINKS, sw->ports,
 		    usual - own.up, "%s has %u uplink%s, while its peers have %u", sw->name, own.up,
 		    plural(own.up), usual);
 }

@@ -80,17 +80,35 @@ bool run_undrain(struct query *query)
 	return change_drain(query, "undrain", "carries routes again");
 }
 
+/* NULL means all that is gone. The hosts that went with a switch are forgotten with it. */
+static bool forget(struct query *query, const struct node *node)
+{
+	if (!ask(query, json_pack("{ss so*}", "request", "forget", "node",
+				  node ? guid_json(node->guid) : NULL)))
+		return false;
+	if (!node || node->present || !is_switch(node))
+		return true;
+	FOR_EACH_CABLE_PORT(port, node) {
+		struct node *far = far_end(port) ? far_end(port)->node : NULL;
+
+		if (!far || is_switch(far) || far->present)
+			continue;
+		if (!forget(query, far))
+			return false;
+		fabric_remove_node(&query->subnet.fabric, far);
+	}
+	return true;
+}
+
 bool run_forget(struct query *query)
 {
 	struct place place = { 0 };
 
 	if (query->all == (query->arguments.count > 0))
 		return WRONG_CALL(query, "name one node to forget, or give --all");
-	if (!query_find_manager(query) ||
-	    (!query->all && !(query_load(query, TOPOLOGY) &&
-			      find_place(query, query->arguments.items[0], &place))) ||
-	    !ask(query, json_pack("{ss so*}", "request", "forget", "node",
-				  place.node ? guid_json(place.node->guid) : NULL)))
+	if (!query_find_manager(query) || !query_load(query, TOPOLOGY) ||
+	    (!query->all && !find_place(query, query->arguments.items[0], &place)) ||
+	    !forget(query, place.node))
 		return false;
 	query_set(query, "summary",
 		  !place.node ? json_string("All that was gone is forgotten.")

@@ -63,7 +63,7 @@ static json_t *row_json(const struct row *row)
 			 port_json(row->port->peer), "counter", counter_kinds[row->counter].name,
 			 "total", (json_int_t)measure->total, "per_s",
 			 measure->has_rate ? rounded_json(measure->per_second) : json_null(),
-			 "age_s", (int)(-row->port->counters->read_ms / 1000), "state", state);
+			 "age_s", (int)counters_age(row->port), "state", state);
 }
 
 static json_t *summary_json(const struct query *query, const struct tally *tally, size_t shown)

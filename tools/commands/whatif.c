@@ -6,6 +6,8 @@
 #include "tools/analysis/shape.h"
 #include "tools/commands/commands.h"
 
+enum { HOSTS_WIDTH = 1000 };
+
 /* Port 0 stands for a whole switch, which takes its aggregation node along. */
 static void pull(struct port *port)
 {
@@ -44,7 +46,7 @@ static size_t list_cut_off(struct query *query)
 	}
 	query_set(query, "switches_cut_off", json_integer(switches));
 	query_set(query, "adapters_cut_off", json_integer(adapters));
-	query_set(query, "hosts", adapters ? hostlist_json(hosts, SIZE_MAX) : json_null());
+	query_set(query, "hosts", adapters ? hostlist_json(hosts, query->json ? SIZE_MAX : HOSTS_WIDTH) : json_null());
 	json_decref(hosts);
 	free(cut_off);
 	free(nodes);
