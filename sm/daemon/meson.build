@@ -2,3 +2,5 @@ daemon_sources += files('inbox.c', 'job.c', 'main.c', 'notify.c', 'socket.c')
 
 # ibsmquery writes one too, when it imports LIDs.
 sm_sources += files('state_file.c')
+
+subdir('systemd')
