@@ -4,6 +4,8 @@ if not cmocka.found()
 endif
 
 subdir('model')
+subdir('core')
+subdir('simulate')
 subdir('routing')
 subdir('config')
 subdir('sa')

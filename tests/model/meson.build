@@ -23,3 +23,5 @@ model = declare_dependency(
 model_testing = declare_dependency(
   link_with: static_library('model_testing', 'testing.c', dependencies: [model, cmocka]),
   dependencies: [model, cmocka])
+
+test('model', executable('test_model', 'test_model.c', dependencies: model_testing), suite: 'model')
