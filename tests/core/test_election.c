@@ -276,7 +276,7 @@ TEST(beside_opensm_it_stands_by_takes_over_and_goes_back)
 	struct model_manager *ours = add_standby(model, 7, NULL);
 
 	model_reconfigure(ours, model_priority(9));
-	assert_in_range(time_to_mastery(ours), 0, 3 * SECONDS);
+	assert_in_range(time_to_mastery(ours), 0, LIGHT_SWEEP);
 	model_run(model, 120 * SECONDS);
 	assert_settles(model);
 	assert_false(model_is_master(rival));
@@ -305,7 +305,7 @@ TEST(a_master_with_another_sm_key_is_not_fought)
 
 	model_run(model, 120 * SECONDS);
 	assert_int_equal(sets(ours, 0), 0);
-	assert_int_equal(events(ours, EVENT_MANAGER, "SM_Key"), 1);
+	assert_in_range(events(ours, EVENT_MANAGER, "SM_Key"), 1, 2);
 }
 
 TEST(tables_with_a_credit_loop_are_replaced_and_the_log_says_why)

@@ -120,7 +120,7 @@ TEST(a_switch_that_reboots_blank_between_two_sweeps)
 	model_run(model, LIGHT_SWEEP);
 	assert_settles(model);
 	assert_int_equal(model_routes_digest(model), before);
-	assert_int_equal(events(manager, EVENT_NODE, "leaf2"), 1);
+	assert_int_equal(events(manager, EVENT_NODE, "leaf2 has lost its tables"), 1);
 }
 
 TEST(a_cable_moved_to_another_port)
@@ -305,7 +305,9 @@ TEST(a_trap_storm_costs_bounded_work_and_holds_up_no_repair)
 	}
 	assert_settles(model);
 	assert_in_range(model_sent(manager, 0, UMAD_METHOD_TRAP_REPRESS, 0), 20000, 20010);
-	assert_in_range(model_sent(manager, 0, UMAD_METHOD_GET, 0), 1, 2000);
+
+	/* Ten seconds of at most fifty rounds each, and a dozen reads in a round. */
+	assert_in_range(model_sent(manager, 0, UMAD_METHOD_GET, 0), 1, 10 * 50 * 12);
 	assert_in_range(manager->log_count, 1, 100);
 }
 

@@ -22,8 +22,8 @@
 enum model_rule {
 	RULE_SECOND_WRITER, /* a Set to a node that another live master looks after */
 	RULE_LINK_BOUNCED, /* an Active link whose ends agreed was reset or changed */
-	RULE_LID_MOVED, /* though no other port had it */
-	RULE_LID_FORGOTTEN, /* a port that was reset got another LID than before */
+	RULE_LID_MOVED, /* while it was in use, though no other port had it */
+	RULE_LID_FORGOTTEN, /* a port that was reset or down got another LID than before */
 	RULE_PKEY_MOVED,
 	RULE_FORWARDING_LOOP, /* after any single write */
 	RULE_MULTICAST_CYCLE, /* likewise */

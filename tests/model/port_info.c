@@ -125,6 +125,14 @@ static bool is_shared(const struct model_port *port, unsigned int lid)
 	return false;
 }
 
+static bool is_in_use(const struct model_port *end)
+{
+	EACH_PORT(port, end->node)
+		if (addressed(port) == end && link_carries_data(port))
+			return end->set.lid;
+	return false;
+}
+
 static void change_lid(struct model_port *port, unsigned int lid, unsigned int lmc)
 {
 	struct model_settings *set = &port->set;
@@ -134,7 +142,7 @@ static void change_lid(struct model_port *port, unsigned int lid, unsigned int l
 		return;
 	if (is_unicast(old) && old != lid && (!set->lid || lmc == set->lmc) &&
 	    !is_shared(port, old))
-		violate(model_of(port), set->lid ? RULE_LID_MOVED : RULE_LID_FORGOTTEN,
+		violate(model_of(port), is_in_use(port) ? RULE_LID_MOVED : RULE_LID_FORGOTTEN,
 			"%s had LID %u and was given %u", port->node->name, old, lid);
 	set->lid = port->last_lid = lid;
 	set->lmc = lmc;

@@ -34,6 +34,7 @@ struct model_private {
 	uint64_t disturbed_at; /* when a link last did */
 	bool recabled;
 	uint32_t serial, mark;
+	unsigned int highest_lid;
 	uint8_t numbers_used[(FIRST_MLID + MLIDS) /
 			     8]; /* LIDs and MLIDs that were ever given out */
 	struct model_mad *answers[KEPT_ANSWERS];
@@ -45,6 +46,7 @@ enum { REQUEST_BUCKETS = 64, TALLIES = 64 };
 
 struct model_process {
 	uint32_t life; /* tells one start from another, and is the upper half of its TIDs */
+	uint32_t reign; /* likewise, one time as master from another */
 	bool dry_run, minhop, master, computing, dying, stopping;
 	bool compute_done, save_done;
 	uint64_t claims_void_until; /* another manager had the right to take over at this time */
@@ -234,6 +236,8 @@ static inline bool is_used(const struct model *model, unsigned int lid)
 static inline void note_used(struct model *model, unsigned int lid)
 {
 	model->own->numbers_used[lid / 8] |= 1 << lid % 8;
+	if (lid < FIRST_MLID && lid > model->own->highest_lid)
+		model->own->highest_lid = lid;
 }
 
 static inline void stir(struct model *model)

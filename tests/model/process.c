@@ -184,8 +184,10 @@ void process_note_role(struct model_manager *manager, bool master)
 		return;
 	manager->own->master = master;
 	stir(model_of(manager->port));
-	if (master)
-		watch_takeover(manager);
+	if (!master)
+		return;
+	manager->own->reign = ++model_of(manager->port)->own->serial;
+	watch_takeover(manager);
 }
 
 bool process_is_busy(const struct model_manager *manager)

@@ -13,6 +13,7 @@ struct model_traps {
 	enum model_trap current;
 	uint64_t tid; /* 0 between traps */
 	unsigned int deliveries;
+	uint64_t delivered_at;
 };
 
 static uint64_t new_tid(struct model *model)
@@ -126,6 +127,10 @@ void trap_note_delivery(const struct model_mad *mad)
 
 	if (!traps || !end || addressed(end) != mad->from || mad->from->node->mute)
 		return;
+	/* A manager that was stalled reads many copies at once. */
+	if (traps->delivered_at + TRAP_INTERVAL / 2 > model_of(end)->now)
+		return;
+	traps->delivered_at = model_of(end)->now;
 	if (++traps->deliveries == DELIVERY_LIMIT)
 		violate(model_of(mad->from), RULE_TRAP_UNREPRESSED,
 			"a trap from %s is not repressed", mad->from->node->name);

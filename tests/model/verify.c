@@ -249,7 +249,7 @@ static bool check_joined(const struct survey *survey, const struct member *membe
 		return fault(survey, "%s was refused a join: %#x", name, member->of->refusal);
 	if (!member->of->mlid)
 		return fault(survey, "%s still waits to join or leave a group", name);
-	if (member->of->granted_by != survey->master->own->life)
+	if (member->of->granted_by != survey->master->own->reign)
 		return fault(survey, "%s has not joined again under this master", name);
 	return true;
 }
@@ -309,6 +309,15 @@ static bool check_credits(struct survey *survey)
 	return true;
 }
 
+/* Packets for a port that has gone must be dropped, not go round. */
+static void check_dead_lids(const struct survey *survey)
+{
+	for (unsigned int lid = 1; lid <= survey->model->own->highest_lid; lid++)
+		for (size_t i = 0; !survey->by_lid[lid] && i < survey->end_count; i++)
+			if (on_switch(survey->ends[i]))
+				watch_route(survey->ends[i]->node, lid);
+}
+
 static bool check_survey(struct survey *survey)
 {
 	if (!check_master(survey))
@@ -323,6 +332,7 @@ static bool check_survey(struct survey *survey)
 			return false;
 	if (survey->master->rival)
 		return true;
+	check_dead_lids(survey);
 	return check_multicast(survey) && (survey->master->own->minhop || check_credits(survey));
 }
 
@@ -370,7 +380,7 @@ const char *model_verify(struct model *model)
 		if (!check_part(model, i))
 			return model->own->verdict;
 	}
-	return managed ? NULL : "no manager runs";
+	return managed ? model_broken_rule(model) : "no manager runs";
 }
 
 unsigned int model_load(const struct model_port *port)

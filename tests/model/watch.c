@@ -31,8 +31,12 @@ const char *model_broken_rule(struct model *model)
 
 static bool can_be_heard(struct model_manager *manager, struct model_manager *by)
 {
-	return manager->own->master && !manager->stalled && !manager->port->node->mute &&
-	       is_reachable(by->port, manager->port);
+	size_t count;
+
+	if (!manager->own->master || manager->stalled)
+		return false;
+	free(explore(by->port, true, &count));
+	return manager->port->mark == by->port->mark;
 }
 
 /* A master that the new one could not have heard from loses its claim to the nodes. */
@@ -80,7 +84,8 @@ void watch_route(struct model_node *sw, unsigned int lid)
 {
 	struct model_node *at = sw;
 
-	for (int hops = 0; at && hops <= MAX_HOPS && is_used(sw->model, lid); hops++) {
+	/* Nothing can be done about the table of a switch that does not listen. */
+	for (int hops = 0; at && !is_ailing(at) && hops <= MAX_HOPS && is_used(sw->model, lid); hops++) {
 		at = next_switch(at, model_lft(at, lid));
 		if (at == sw) {
 			violate(sw->model, RULE_FORWARDING_LOOP, "LID %u goes round through %s",
@@ -95,7 +100,7 @@ static bool comes_round(struct model_port *port, const struct model_port *start,
 {
 	struct model_node *sw = next_switch(port->node, port->number);
 
-	if (!sw || port->mark == sw->model->own->mark)
+	if (!sw || is_ailing(sw) || port->mark == sw->model->own->mark)
 		return false;
 	port->mark = sw->model->own->mark;
 	EACH_PORT(out, sw)

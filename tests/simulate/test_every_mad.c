@@ -31,11 +31,15 @@ static struct model *small_fabric(void)
 /* A manager that has crashed is started again, as a service manager would. */
 static void recover(struct model *model, const char *what, uint64_t nth)
 {
-	model_settle(model);
+	model_run(model, 12 * SECONDS);
 	if (!model_is_running(model->managers[0]))
 		model_start(model->hosts[0], NULL);
+	uint64_t crash_after = model->managers[0]->crash_after;
+
+	model->managers[0]->crash_after = 0;
 	const char *verdict = model_converge(model, 60 * SECONDS);
 
+	model->managers[0]->crash_after = crash_after;
 	if (verdict)
 		fail_msg("%s MAD %d: %s", what, (int)nth, verdict);
 }
