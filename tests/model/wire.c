@@ -115,19 +115,29 @@ struct model_port *travel(struct model_port *from, struct journey *journey)
 		       : NULL;
 }
 
+/*
+ * A route is followed when the MAD is sent, so queues are reckoned in the order of sending: by a
+ * time that leaves out what is spent under way.
+ */
+struct passage {
+	uint64_t queued_until, under_way;
+};
+
 /* Waits for a turn at something that serves one at a time; false if too many wait already. */
-static bool take_turn(struct model *model, uint64_t *free_at, uint64_t service, uint64_t *time)
+static bool take_turn(struct model *model, uint64_t *free_at, uint64_t service, struct passage *time)
 {
-	if (*free_at > *time + service * model->queue_depth) {
+	if (*free_at > time->queued_until + service * model->queue_depth) {
 		model->overflows++;
 		return false;
 	}
-	*time = *free_at = later(*free_at, *time) + service;
+	time->queued_until = later(*free_at, time->queued_until);
+	time->under_way += service;
+	*free_at = time->queued_until + service;
 	return true;
 }
 
 /* Both directions return the port by which it comes in. The way out fills in the way back. */
-static struct model_port *follow_route(struct model_mad *mad, uint64_t *time)
+static struct model_port *follow_route(struct model_mad *mad, struct passage *time)
 {
 	struct model *model = model_of(mad->from);
 	struct model_port *at = mad->from;
@@ -151,17 +161,17 @@ static struct model_port *follow_route(struct model_mad *mad, uint64_t *time)
 			return NULL;
 		if (!back)
 			back_path[hop] = at->number;
-		*time += model->hop_time;
+		time->under_way += model->hop_time;
 	}
 	return at;
 }
 
-static struct model_port *follow_tables(struct model_mad *mad, uint64_t *time)
+static struct model_port *follow_tables(struct model_mad *mad, struct passage *time)
 {
 	struct journey journey = { mad->dlid, mad->pkey, mad->sl, is_smp(mad), .lossy = true };
 	struct model_port *to = travel(addressed(mad->from), &journey);
 
-	*time += journey.hops * model_of(mad->from)->hop_time;
+	time->under_way += journey.hops * model_of(mad->from)->hop_time;
 	return is_smp(mad) || mad->qkey == GSI_QKEY ? to : NULL;
 }
 
@@ -211,10 +221,10 @@ static void describe(const struct model_mad *mad)
 		mad_modifier(mad), mad_status(mad), fates[mad->fate]);
 }
 
-static void land(struct model *model, struct model_mad *mad, uint64_t time)
+static void land(struct model *model, struct model_mad *mad, struct passage time)
 {
 	if (mad->fate == FATE_DELAY) {
-		time += model_random(model, (is_for_agent(mad) ? 20 : 600) * MILLISECONDS);
+		time.under_way += model_random(model, (is_for_agent(mad) ? 20 : 600) * MILLISECONDS);
 	} else if (is_for_agent(mad) &&
 		   !take_turn(model, &mad->to->node->agent_free_at, model->agent_time, &time)) {
 		free(mad);
@@ -222,13 +232,13 @@ static void land(struct model *model, struct model_mad *mad, uint64_t time)
 	}
 	mad->resets = mad->to->node->resets;
 	mad->timer = (struct model_timer){ .fire = mad_arrive, .subject = mad };
-	timer_set(model, &mad->timer, time);
+	timer_set(model, &mad->timer, time.queued_until + time.under_way);
 }
 
 bool wire_send(struct model_mad *mad, uint64_t delay)
 {
 	struct model *model = model_of(mad->from);
-	uint64_t time = model->now + delay + 1;
+	struct passage time = { model->now + delay, 1 };
 
 	model->mads++;
 	mad->to = (mad_class(mad) == CLASS_DIRECTED ? follow_route : follow_tables)(mad, &time);
