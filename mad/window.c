@@ -126,19 +126,27 @@ void window_note_loss(struct window *window, int slot, uint64_t now)
 	window->shrunk_at = now;
 }
 
+/* A retry waits for room like any other request, or a burst that was lost would be lost again. */
 int window_expired(struct window *window, uint64_t now)
 {
-	if (now < window->next_deadline)
+	if (now < window->next_deadline && !(window->retry_waits && window->counted < window->limit))
 		return -1;
-	for (int i = 0; i < WINDOW_SLOTS; i++)
-		if (window->slots[i].tid && window->slots[i].deadline <= now)
-			return i;
-	window->next_deadline = NEVER;
-	for (struct slot *slot = window->slots; slot < window->slots + WINDOW_SLOTS; slot++) {
+	for (struct slot *slot = window->slots; slot < window->slots + WINDOW_SLOTS; slot++)
 		if (slot->counts_until <= now)
 			stop_counting(window, slot);
-		if (slot->tid)
+	window->next_deadline = NEVER;
+	window->retry_waits = false;
+	for (struct slot *slot = window->slots; slot < window->slots + WINDOW_SLOTS; slot++) {
+		if (!slot->tid)
+			continue;
+		if (slot->deadline > now) {
 			wake_by(window, slot);
+		} else if (slot->paused && window->counted >= window->limit) {
+			window->retry_waits = true;
+		} else {
+			window->next_deadline = now;
+			return (int)(slot - window->slots);
+		}
 	}
 	return -1;
 }

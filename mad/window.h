@@ -34,6 +34,7 @@ struct window {
 	uint32_t serial;
 	uint64_t shrunk_at;
 	uint64_t next_deadline; /* may be early, never late */
+	bool retry_waits; /* for room */
 };
 
 void window_init(struct window *window);

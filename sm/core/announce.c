@@ -47,12 +47,23 @@ static unsigned int count_absent_ports(const struct sm *sm)
 	return absent;
 }
 
+static bool awaits_restarted_link(const struct sm *sm)
+{
+	if (sm->round.announced || sm->now >= sm->round.retrained_by)
+		return false;
+	FOR_EACH_NODE(node, &sm->fabric)
+		FOR_EACH_CABLE_PORT(port, node)
+			if (port->restarted && !port->fault)
+				return true;
+	return false;
+}
+
 void announce(struct sm *sm)
 {
 	struct round *round = &sm->round;
 	char absent[64] = "";
 
-	if (round->announced && !round->troubles_changed)
+	if ((round->announced && !round->troubles_changed) || awaits_restarted_link(sm))
 		return;
 	struct census census = take_census(sm);
 	bool is_news = !round->announced || !census.troubles != !round->troubles;

@@ -60,6 +60,7 @@ void election_forget(struct sm *sm, const struct node *node)
 			election->peers[i] = election->peers[--election->peer_count];
 }
 
+/* Any of them may have been master, and have written, since we read the fabric. */
 static void drop_lost_peers(struct sm *sm)
 {
 	struct election *election = &sm->election;
@@ -73,11 +74,13 @@ static void drop_lost_peers(struct sm *sm)
 				report(sm, SEVERITY_WARNING, EVENT_MANAGER,
 				       "the manager on %s is gone", port_label(peer->port).text);
 			*peer = election->peers[--election->peer_count];
+			election->surveyed = false;
 		} else if (peer->state && sm->now > peer->alive_at + timeout * SECONDS) {
 			report(sm, SEVERITY_WARNING, EVENT_MANAGER,
 			       "the manager on %s has shown no life for %u s",
 			       port_label(peer->port).text, timeout);
 			peer->state = SM_NOT_ACTIVE;
+			election->surveyed = false;
 		}
 	}
 }
@@ -370,7 +373,7 @@ void election_stalled(struct sm *sm, uint64_t duration)
 	       "stalled for %.1f s: asking the other managers before writing again",
 	       duration / 1e6);
 	election->unsure = true;
-	election->asked_again = false;
+	election->surveyed = election->asked_again = false;
 	ask_all(sm, CHORE_READ_MANAGER);
 	chore_add(sm, sm->fabric.local, CHORE_READ_PORT);
 	round_abort(sm);

@@ -24,6 +24,7 @@ struct round {
 	struct deferred_port *deferred;
 	size_t deferred_count;
 	uint64_t spent_until; /* a storm of rounds is slowed down */
+	uint64_t retrained_by; /* the links that we have restarted should be back by then */
 	uint64_t smps_before_pass;
 	uint64_t last_event; /* before this round */
 	size_t strange_switches; /* found running, and never seen before */
@@ -34,7 +35,7 @@ struct round {
 	bool wanted, must_abort, must_rediscover, must_take_over, must_reconfigure;
 
 	bool observed; /* this round has read something, so it is more than a multicast join */
-	bool planned, found_running_ports;
+	bool planned, found_running_ports, opens_trunks;
 	bool troubles_changed;
 	bool serving; /* the SA is open */
 	bool announced; /* as master, we have told the log how the subnet stands */

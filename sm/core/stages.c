@@ -180,6 +180,38 @@ static bool begin_filling(struct sm *sm)
 	return true;
 }
 
+static bool begin_multicast(struct sm *sm)
+{
+	if (sm->round.serving)
+		planning_publish_trees(sm);
+	return true;
+}
+
+static bool multicast_further(struct sm *sm)
+{
+	return sm->round.serving && multicast_next_pass(sm);
+}
+
+static void clear_way(struct sm *sm, struct port *port)
+{
+	sm->round.opens_trunks |= opens_to_switch(port);
+	if (!port->number && port->node->tables->running && table_cut_loops(port->node))
+		chore_add(sm, port, CHORE_FILL_TABLE);
+}
+
+/* Tables may still name a port for the sake of what was cabled to it before. */
+static bool begin_clearing(struct sm *sm)
+{
+	sm->round.opens_trunks = false;
+	visit_ports(sm, clear_way);
+	return !sm->round.opens_trunks || begin_multicast(sm);
+}
+
+static bool clear_further(struct sm *sm)
+{
+	return sm->round.opens_trunks && multicast_further(sm);
+}
+
 /* Of each cable, one end is enough: the chore goes on to the other. */
 static bool starts_activation(const struct port *port)
 {
@@ -242,18 +274,6 @@ static bool change_further(struct sm *sm)
 	return add_table_chores(sm, CHORE_CHANGE_TABLE);
 }
 
-static bool begin_multicast(struct sm *sm)
-{
-	if (sm->round.serving)
-		planning_publish_trees(sm);
-	return true;
-}
-
-static bool multicast_further(struct sm *sm)
-{
-	return sm->round.serving && multicast_next_pass(sm);
-}
-
 /* Hosts ask for paths the moment that they are Active, so they come last. */
 static bool begin_hosts(struct sm *sm)
 {
@@ -286,6 +306,7 @@ static const struct stage stages[] = {
 	{ "configuring ports", CHORES(CHORE_CLAIM_SWITCH, CHORE_CONFIGURE), begin_configuring,
 	  NULL },
 	{ "filling tables", CHORE_BIT(CHORE_FILL_TABLE), begin_filling, NULL },
+	{ "clearing old routes", CHORE_BIT(CHORE_FILL_TABLE) | CHORE_BIT(CHORE_MULTICAST), begin_clearing, clear_further },
 	{ "activating switch links", CHORE_BIT(CHORE_ACTIVATE_TRUNK), begin_trunks, NULL },
 	{ "changing tables", CHORE_BIT(CHORE_CHANGE_TABLE), begin_changing, change_further },
 	{ "writing multicast", CHORE_BIT(CHORE_MULTICAST), begin_multicast, multicast_further },

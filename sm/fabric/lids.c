@@ -171,6 +171,22 @@ static void give_new_lids(struct assignment *job, enum claim claim)
 	}
 }
 
+/* If some ports may have to go without, it must not be those that all the others depend on. */
+static void serve_vital_ports(struct assignment *job)
+{
+	if (job->fabric->top_lid + (job->waiting_count << job->lmc) < job->capacity)
+		return;
+	unsigned int next = 1;
+
+	for (size_t i = 0; i < job->waiting_count; i++) {
+		struct port *port = job->waiting[i];
+
+		while ((is_switch(port->node) || port == job->fabric->local) && !port->lid &&
+		       next < job->capacity)
+			try_lid(job, port, next++, CLAIM_UNOWNED);
+	}
+}
+
 static struct assignment start_assignment(struct fabric *fabric, struct lid_book *book, uint8_t lmc)
 {
 	struct assignment job = {
@@ -193,6 +209,7 @@ void lids_assign(struct fabric *fabric, struct lid_book *book, uint8_t lmc)
 	struct assignment job = start_assignment(fabric, book, lmc);
 
 	keep_idle_lids(&job);
+	serve_vital_ports(&job);
 	give_new_lids(&job, CLAIM_UNOWNED);
 	/* Those of departed ports go last: hosts may still have them cached. */
 	give_new_lids(&job, CLAIM_FROM_ABSENT);

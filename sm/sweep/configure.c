@@ -18,6 +18,8 @@ enum {
 	SPEED2_ENABLED = 7,
 };
 
+#define LONGEST_TRAINING (30 * SECONDS)
+
 static bool is_base_port_0(const struct port *port)
 {
 	return !port->number && !field(port->node->tables->info, IB_SW_ENHANCED_PORT0_F);
@@ -182,6 +184,7 @@ static bool configure_next(struct sm *sm, struct port *port, struct call *call)
 		call->step = ARMED_ALONE;
 	if (call->step == MERGED && wants_restart(port)) {
 		port->restarted = true;
+		sm->round.retrained_by = sm->now + LONGEST_TRAINING;
 		call_settings(sm, call, port, PORT_DOWN);
 	} else if (call->step == MERGED || (call->step == ARMED_ALONE && !settings)) {
 		call_settings(sm, call, port, arm ? PORT_ARMED : PORT_UNKNOWN);
@@ -242,6 +245,9 @@ static bool activate_next(struct sm *sm, struct port *port, struct call *call)
 		port_set_fault(sm, port, FAULT_REFUSED, "the Active state");
 		return false;
 	}
+	/* The far end may have fallen back to Init, unseen, before this one was armed. */
+	if (call->step == READ && port->peer)
+		chore_add(sm, port->peer, CHORE_READ_PORT);
 	if (call->step == ACTIVATE || call->step == ACTIVATE_AGAIN)
 		call_settings(sm, call, port, PORT_ACTIVE);
 	else

@@ -119,6 +119,10 @@ static bool read_failed(struct sm *sm, struct port *port, const struct call *cal
 {
 	char detail[64];
 
+	/* The next try goes without the extended-speeds bit, in case that was the cause. */
+	if (is_end_port(port))
+		set_field(port->info, IB_PORT_CAPMASK_F,
+			  field(port->info, IB_PORT_CAPMASK_F) & ~CAN_EXTEND_SPEED);
 	snprintf(detail, sizeof(detail), "status 0x%04x for attribute 0x%04x", status,
 		 call->attribute);
 	port_set_fault(sm, port, FAULT_BAD_REPLY, detail);

@@ -136,15 +136,69 @@ static bool route_is_ready(const struct sm *sm, const struct node *sw, uint16_t 
 	return true;
 }
 
+static bool comes_back(const struct node *sw, unsigned int lid)
+{
+	const struct node *at = sw;
+
+	for (int hop = 0; hop <= MAX_HOPS; hop++) {
+		uint8_t out = switch_port_for(at, lid);
+
+		if (out > at->port_count || !at->ports[out].peer)
+			break;
+		at = at->ports[out].peer->node;
+		if (at == sw || !is_switch(at))
+			break;
+	}
+	return at == sw;
+}
+
+bool table_cut_loops(struct node *sw)
+{
+	struct switch_tables *tables = sw->tables;
+	bool opens[ROUTE_NO_PORT + 1] = { false }, any_opens = false, cut = false;
+
+	FOR_EACH_CABLE_PORT(port, sw)
+		any_opens |= opens[port->number] = opens_to_switch(port);
+	for (unsigned int lid = 0; any_opens && lid < tables->lft_size; lid++) {
+		if (!opens[tables->lft[lid]] || !comes_back(sw, lid))
+			continue;
+		tables->lft[lid] = ROUTE_NO_PORT;
+		set_bit(tables->known_blocks, lid / ROUTE_BLOCK, false);
+		cut = true;
+	}
+	return cut;
+}
+
+/* The plan keeps the route of a host that has left, and knows of no cable back into its switch. */
+static bool avoid_loopbacks(const struct node *sw, uint8_t *ports)
+{
+	bool changed = false;
+
+	for (uint8_t *out = ports; out < ports + ROUTE_BLOCK; out++) {
+		if (*out <= sw->port_count && sw->ports[*out].peer && sw->ports[*out].peer->node == sw) {
+			*out = ROUTE_NO_PORT;
+			changed = true;
+		}
+	}
+	return changed;
+}
+
 /* Fills in as much of the planned block as is safe now, and says whether that is worth sending. */
 static bool compose_block(struct sm *sm, struct node *sw, unsigned int block, uint8_t *ports)
 {
 	struct switch_tables *tables = sw->tables;
 	const uint8_t *held = tables->lft + block * ROUTE_BLOCK;
-	bool known = has_bit(tables->known_blocks, block), whole = true;
+	bool known = has_bit(tables->known_blocks, block), whole;
 
 	sm->scheduler.effort += EFFORT_PER_BLOCK;
+	/* A running switch is filled only to cut loops: its new routes must wait for their cables. */
+	if (tables->running && sw->ports[0].errand.chore == CHORE_FILL_TABLE) {
+		memcpy(ports, held, ROUTE_BLOCK);
+		set_bit(tables->stale_blocks, block, true);
+		return !known;
+	}
 	router_block(sm->planning.router, tables->route_index, block, ports);
+	whole = !avoid_loopbacks(sw, ports);
 	for (unsigned int i = 0; sm->planning.in_order && i < ROUTE_BLOCK; i++) {
 		if (ports[i] == held[i])
 			continue;

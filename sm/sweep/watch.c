@@ -168,6 +168,11 @@ uint64_t watch_run(struct sm *sm)
 	}
 	if (!round_is_idle(sm))
 		return watch->own_port_at;
+	if (sm->round.retrained_by && sm->now >= sm->round.retrained_by) {
+		sm->round.retrained_by = 0;
+		if (!sm->round.announced)
+			round_request(sm, "links that have not come back");
+	}
 	if (sm->now >= watch->sweep_at) {
 		watch->sweep_at = sm->now + interval;
 		sweep_lightly(sm);

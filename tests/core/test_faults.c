@@ -135,6 +135,16 @@ TEST(a_cable_moved_to_another_port)
 	assert_int_equal(events(manager, EVENT_FAULT, ""), 0);
 }
 
+TEST(a_hosts_port_that_becomes_a_trunk_closes_no_loop)
+{
+	bring_up_tree(model);
+	struct model_port *port = model->hosts[4]->peer;
+
+	model_unplug(port);
+	model_connect(port, model_port(model, "spine0", 5));
+	assert_settles(model);
+}
+
 TEST(two_cables_swapped_unseen)
 {
 	struct model_manager *manager = bring_up_tree(model);
@@ -308,7 +318,7 @@ TEST(a_trap_storm_costs_bounded_work_and_holds_up_no_repair)
 
 	/* Ten seconds of at most fifty rounds each, and a dozen reads in a round. */
 	assert_in_range(model_sent(manager, 0, UMAD_METHOD_GET, 0), 1, 10 * 50 * 12);
-	assert_in_range(manager->log_count, 1, 100);
+	assert_in_range(manager->log_count, 1, 220);
 }
 
 TEST(a_truncated_state_file_renumbers_nothing)

@@ -113,6 +113,18 @@ TEST(subnet_up_is_said_only_when_it_is_true)
 	assert_null(model_verify(model));
 }
 
+TEST(subnet_up_waits_for_a_link_that_was_restarted)
+{
+	usual_tree(model);
+	model->train_time = 5 * SECONDS;
+	model->hosts[4]->peer->vl_cap = 2;
+	struct model_manager *manager = model_start(model->hosts[0], NULL);
+
+	while (!model_logged(manager, "SUBNET UP"))
+		assert_true(model_step(model, 10 * SECONDS));
+	assert_int_equal(model->hosts[4]->state, PORT_ACTIVE);
+}
+
 TEST(a_cold_start_sets_each_port_at_most_twice)
 {
 	usual_tree(model);
@@ -171,7 +183,7 @@ TEST(lids_stay_below_the_smallest_table)
 	model_tree(model, 5, 2, 11);
 	model_node(model, "spine1")->lft_cap = 64;
 	model->hosts[9]->set.lid = 5000;
-	model->tolerated = 1 << RULE_LID_MOVED;
+	model->tolerated = 1 << RULE_LID_FORGOTTEN;
 	bring_up(model, NULL);
 }
 

@@ -33,7 +33,7 @@ static bool can_be_heard(struct model_manager *manager, struct model_manager *by
 {
 	size_t count;
 
-	if (!manager->own->master || manager->stalled)
+	if (!manager->own->master || manager->stalled || manager->own->stopping)
 		return false;
 	free(explore(by->port, true, &count));
 	return manager->port->mark == by->port->mark;
