@@ -129,7 +129,8 @@ void window_note_loss(struct window *window, int slot, uint64_t now)
 /* A retry waits for room like any other request, or a burst that was lost would be lost again. */
 int window_expired(struct window *window, uint64_t now)
 {
-	if (now < window->next_deadline && !(window->retry_waits && window->counted < window->limit))
+	if (now < window->next_deadline &&
+	    !(window->retry_waits && window->counted < window->limit))
 		return -1;
 	for (struct slot *slot = window->slots; slot < window->slots + WINDOW_SLOTS; slot++)
 		if (slot->counts_until <= now)

@@ -175,7 +175,8 @@ static bool avoid_loopbacks(const struct node *sw, uint8_t *ports)
 	bool changed = false;
 
 	for (uint8_t *out = ports; out < ports + ROUTE_BLOCK; out++) {
-		if (*out <= sw->port_count && sw->ports[*out].peer && sw->ports[*out].peer->node == sw) {
+		if (*out <= sw->port_count && sw->ports[*out].peer &&
+		    sw->ports[*out].peer->node == sw) {
 			*out = ROUTE_NO_PORT;
 			changed = true;
 		}
@@ -191,7 +192,8 @@ static bool compose_block(struct sm *sm, struct node *sw, unsigned int block, ui
 	bool known = has_bit(tables->known_blocks, block), whole;
 
 	sm->scheduler.effort += EFFORT_PER_BLOCK;
-	/* A running switch is filled only to cut loops: its new routes must wait for their cables. */
+	/* A running switch is filled only to cut loops: its new routes must wait for their cables.
+	 */
 	if (tables->running && sw->ports[0].errand.chore == CHORE_FILL_TABLE) {
 		memcpy(ports, held, ROUTE_BLOCK);
 		set_bit(tables->stale_blocks, block, true);

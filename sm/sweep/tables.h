@@ -13,7 +13,8 @@ bool table_cut_loops(struct node *sw);
 static inline bool opens_to_switch(const struct port *port)
 {
 	return port->peer && is_switch(port->node) && is_switch(port->peer->node) &&
-	       !link_is_active(port) && port->state >= PORT_ARMED && port->peer->state >= PORT_ARMED;
+	       !link_is_active(port) && port->state >= PORT_ARMED &&
+	       port->peer->state >= PORT_ARMED;
 }
 
 extern const struct chore read_table_chore, write_table_chore;

@@ -85,7 +85,8 @@ void watch_route(struct model_node *sw, unsigned int lid)
 	struct model_node *at = sw;
 
 	/* Nothing can be done about the table of a switch that does not listen. */
-	for (int hops = 0; at && !is_ailing(at) && hops <= MAX_HOPS && is_used(sw->model, lid); hops++) {
+	for (int hops = 0; at && !is_ailing(at) && hops <= MAX_HOPS && is_used(sw->model, lid);
+	     hops++) {
 		at = next_switch(at, model_lft(at, lid));
 		if (at == sw) {
 			violate(sw->model, RULE_FORWARDING_LOOP, "LID %u goes round through %s",

@@ -124,7 +124,8 @@ struct passage {
 };
 
 /* Waits for a turn at something that serves one at a time; false if too many wait already. */
-static bool take_turn(struct model *model, uint64_t *free_at, uint64_t service, struct passage *time)
+static bool take_turn(struct model *model, uint64_t *free_at, uint64_t service,
+		      struct passage *time)
 {
 	if (*free_at > time->queued_until + service * model->queue_depth) {
 		model->overflows++;
@@ -224,7 +225,8 @@ static void describe(const struct model_mad *mad)
 static void land(struct model *model, struct model_mad *mad, struct passage time)
 {
 	if (mad->fate == FATE_DELAY) {
-		time.under_way += model_random(model, (is_for_agent(mad) ? 20 : 600) * MILLISECONDS);
+		time.under_way +=
+			model_random(model, (is_for_agent(mad) ? 20 : 600) * MILLISECONDS);
 	} else if (is_for_agent(mad) &&
 		   !take_turn(model, &mad->to->node->agent_free_at, model->agent_time, &time)) {
 		free(mad);
