@@ -76,6 +76,7 @@ struct port {
 	uint32_t qos_digest; /* of the QoS tables that it was last given; 0 after a reset */
 	struct sa_client *client; /* what the SA keeps for it; freed when it leaves service */
 	uint32_t settings_digest; /* likewise of its PortInfo */
+	uint32_t offered_digest; /* of the last PortInfo sent, answered or not */
 	uint64_t m_key; /* end ports */
 	struct flapping flapping;
 	uint8_t deferred; /* chores that wait for the next round */

@@ -120,9 +120,13 @@ static void call_set_port(struct call *call, const struct port *port, enum port_
 	set_field(call->data, IB_PORT_STATE_F, state);
 }
 
-static void call_settings(const struct sm *sm, struct call *call, const struct port *port,
+static void call_settings(const struct sm *sm, struct call *call, struct port *port,
 			  enum port_state state)
 {
+	/* The settings may change before the answer comes, and a Set given up may have been done. */
+	port->offered_digest = settings_digest(sm, port);
+	if (port->settings_digest != port->offered_digest)
+		port->settings_digest = 0;
 	call_set_port(call, port, state);
 	set_our_fields(sm, port, call->data);
 	/* Memberships live only in the manager, and hosts do not repeat them unasked. */
@@ -206,7 +210,7 @@ static void port_answered(struct sm *sm, struct port *port, const struct call *c
 
 	if (was_set) {
 		port->ours = true;
-		port->settings_digest = settings_digest(sm, port);
+		port->settings_digest = port->offered_digest;
 	}
 	port_take_info(sm, port, call, data);
 	if (was_set && field(call->data, IB_PORT_STATE_F) == PORT_DOWN) {

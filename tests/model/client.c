@@ -43,7 +43,7 @@ bool model_aim(struct model_mad *mad, struct model_port *target)
 {
 	unsigned int hops = 0;
 
-	if (!is_reachable(mad->from, target))
+	if (!is_within_sight(mad->from, target))
 		return false;
 	for (struct model_port *at = target; at != mad->from; at = addressed(at->reached_from))
 		hops++;

@@ -291,7 +291,8 @@ static void take_path(const struct model_mad *mad)
 		host->refusals++;
 		if (is_joined(target) &&
 		    target->host->groups->granted_by == mad->sender->own->reign &&
-		    model_reaches(port, target, port->set.pkeys[0]))
+		    model_reaches(port, target, port->set.pkeys[0]) &&
+		    !model_of(port)->own->met_silence)
 			violate(model_of(port), RULE_HOST_REFUSED,
 				"%s was refused a path to %s with status %#x", port->node->name,
 				target->node->name, mad_status(mad));

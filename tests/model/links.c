@@ -223,10 +223,10 @@ struct model_port **explore(struct model_port *from, bool skip_ailing, size_t *c
 	return found;
 }
 
-bool is_reachable(struct model_port *from, struct model_port *to)
+bool is_within_sight(struct model_port *from, struct model_port *to)
 {
 	size_t count;
 
-	free(explore(from, false, &count));
+	free(explore(from, true, &count));
 	return to->mark == from->mark;
 }

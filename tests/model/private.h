@@ -32,7 +32,7 @@ struct model_private {
 	size_t queued, queue_size;
 	uint64_t stirred_at; /* when anything last changed */
 	uint64_t disturbed_at; /* when a link last did */
-	bool recabled;
+	bool recabled, met_silence; /* each excuses what a manager cannot know */
 	uint32_t serial, mark;
 	unsigned int highest_lid;
 	uint8_t numbers_used[(FIRST_MLID + MLIDS) /
@@ -88,7 +88,9 @@ unsigned int link_lanes(const struct model_port *port);
 
 /* Marks and lists the end ports that directed routes reach. Free the list. */
 struct model_port **explore(struct model_port *from, bool skip_ailing, size_t *count);
-bool is_reachable(struct model_port *from, struct model_port *to);
+
+/* Whether discovery finds it, with no ailing node on the way. */
+bool is_within_sight(struct model_port *from, struct model_port *to);
 
 /* wire.c */
 struct model_mad *mad_create(size_t length);

@@ -31,12 +31,8 @@ const char *model_broken_rule(struct model *model)
 
 static bool can_be_heard(struct model_manager *manager, struct model_manager *by)
 {
-	size_t count;
-
-	if (!manager->own->master || manager->stalled || manager->own->stopping)
-		return false;
-	free(explore(by->port, true, &count));
-	return manager->port->mark == by->port->mark;
+	return manager->own->master && !manager->stalled && !manager->own->stopping &&
+	       is_within_sight(by->port, manager->port);
 }
 
 /* A master that the new one could not have heard from loses its claim to the nodes. */
@@ -111,6 +107,22 @@ static bool comes_round(struct model_port *port, const struct model_port *start,
 	return false;
 }
 
+/* Without Linux hosts to ask, any MLID that was ever given out may have a sender. */
+static bool has_sender(const struct model *model, unsigned int mlid)
+{
+	bool any_host = false;
+
+	for (size_t i = 0; i < model->host_count; i++) {
+		const struct model_host *host = model->hosts[i]->host;
+
+		any_host |= host != NULL;
+		for (size_t j = 0; host && j < host->group_count; j++)
+			if (host->groups[j].mlid == mlid)
+				return true;
+	}
+	return !any_host;
+}
+
 void watch_branch(struct model_port *port, unsigned int mlid)
 {
 	struct model *model = model_of(port);
@@ -118,7 +130,7 @@ void watch_branch(struct model_port *port, unsigned int mlid)
 	if (!is_used(model, mlid) || !model_mft(port->node, mlid, port->number))
 		return;
 	model->own->mark++;
-	if (comes_round(port, port, mlid))
+	if (comes_round(port, port, mlid) && has_sender(model, mlid))
 		violate(model, RULE_MULTICAST_CYCLE, "MLID %#x goes round through %s[%d]", mlid,
 			port->node->name, port->number);
 }

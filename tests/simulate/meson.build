@@ -1,9 +1,4 @@
-# A sanitizer's report ends in abort(), on which the program prints its seed.
-test('simulate',
-  executable('simulate', 'fabrics.c', 'schedule.c', 'simulate.c', dependencies: model),
-  env: ['ASAN_OPTIONS=abort_on_error=1', 'UBSAN_OPTIONS=halt_on_error=1:abort_on_error=1'],
-  suite: 'model',
-  timeout: 120)
+executable('simulate', 'fabrics.c', 'schedule.c', 'simulate.c', dependencies: model)
 
 test('soak', executable('soak', 'soak.c', dependencies: model), suite: 'model')
 

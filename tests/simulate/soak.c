@@ -7,6 +7,19 @@
 
 enum { GROUPS = 8, LAPS = 10, LEEWAY = 16 << 10 };
 
+/* glibc counts its cache of small chunks as in use, so that is filled before each measurement. */
+static void fill_malloc_cache(void)
+{
+	for (size_t size = 8; size <= 1032; size += 16) {
+		void *volatile chunks[8];
+
+		for (int i = 0; i < 8; i++)
+			chunks[i] = malloc(size);
+		for (int i = 0; i < 8; i++)
+			free(chunks[i]);
+	}
+}
+
 static void make_mgid(uint8_t *mgid, unsigned int group)
 {
 	put_be(mgid, 8, UINT64_C(0xff12401bffff0000));
@@ -58,6 +71,7 @@ int main(int argc, char **argv)
 	for (unsigned int lap = 1; lap <= LAPS && !verdict; lap++) {
 		verdict = run_lap(model, lap, events / LAPS);
 		model_mark(model->managers[0]);
+		fill_malloc_cache();
 		last = heap_in_use();
 		if (lap == 2)
 			warm = last;
