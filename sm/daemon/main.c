@@ -10,9 +10,10 @@
 #include "sm/core/manager.h"
 #include "sm/daemon/inbox.h"
 #include "sm/daemon/job.h"
+#include "sm/daemon/log.h"
 #include "sm/daemon/notify.h"
 #include "sm/daemon/socket.h"
-#include "sm/daemon/state_file.h"
+#include "sm/daemon/storage.h"
 
 enum { EXIT_WRONG_CALL = 2, RUNNING = -1, CHOOSE_PORT_AGAIN = -2 };
 
@@ -26,21 +27,15 @@ struct daemon {
 	struct local_port port;
 	struct sm *sm;
 	struct control_socket *control;
-	FILE *log;
-	bool journal;
+	struct log log;
 	int outcome; /* the exit status once the core has stopped, or one of the two above */
 
 	ev_prepare before_sleep;
 	ev_timer deadline, second, watchdog;
 	ev_idle busy;
 	ev_signal signals[3];
-	struct job routing, saving;
-
-	char state_path[PATH_MAX];
-	char *state_bytes;
-	size_t state_size;
-	bool state_in_the_way, state_saved;
-	struct problem state_problem;
+	struct job routing;
+	struct storage storage;
 
 	uint64_t sends_failing_since;
 	bool may_choose_again;
@@ -61,38 +56,17 @@ static uint64_t now(void)
 	return clock_us(CLOCK_BOOTTIME);
 }
 
-static void write_line(const struct daemon *daemon, enum severity severity, const char *text)
-{
-	static const char *const priorities[] = { "<6>", "<4>", "<3>" };
-	static const char *const labels[] = { "", "warning: ", "error: " };
-	uint64_t wall = clock_us(CLOCK_REALTIME);
-	time_t seconds = wall / SECONDS;
-	struct tm parts;
-	char stamp[32];
-
-	if (daemon->journal) {
-		fprintf(daemon->log, "%s%s\n", priorities[severity], text);
-		return;
-	}
-	strftime(stamp, sizeof(stamp), "%F %T", localtime_r(&seconds, &parts));
-	fprintf(daemon->log, "%s.%03u %s%s\n", stamp, (unsigned int)(wall % SECONDS / MILLISECONDS),
-		labels[severity], text);
-}
-
 static void log_event(void *context, const struct event *event)
 {
 	struct daemon *daemon = context;
 
-	write_line(daemon, event->severity, event->text);
+	log_line(&daemon->log, event->severity, event->text);
 	control_socket_wake(daemon->control);
 }
 
-static void log_port_note(void *context, const char *text)
+static void log_port_note(void *log, const char *text)
 {
-	struct problem cleaned;
-
-	fail(&cleaned, "%s", text);
-	write_line(context, SEVERITY_WARNING, cleaned.text);
+	log_line(log, SEVERITY_WARNING, text);
 }
 
 static void stop(struct daemon *daemon, int outcome)
@@ -152,47 +126,7 @@ static void start_saving(void *context, char *bytes, size_t size)
 {
 	struct daemon *daemon = context;
 
-	daemon->state_bytes = bytes;
-	daemon->state_size = size;
-	job_start(&daemon->saving);
-}
-
-static void save(void *context)
-{
-	struct daemon *daemon = context;
-
-	if (daemon->state_in_the_way)
-		fail(&daemon->state_problem, "the unreadable %s is in the way", daemon->state_path);
-	daemon->state_saved = !daemon->state_in_the_way &&
-			      state_file_write(daemon->state_path, daemon->state_bytes,
-					       daemon->state_size, &daemon->state_problem);
-	free(daemon->state_bytes);
-}
-
-static void finish_saving(void *context)
-{
-	struct daemon *daemon = context;
-
-	sm_saved(daemon->sm, daemon->state_saved ? NULL : daemon->state_problem.text);
-}
-
-static void load_state(struct daemon *daemon, const struct config *config, struct stored *stored)
-{
-	char imported[PATH_MAX];
-	struct problem problem;
-
-	snprintf(daemon->state_path, sizeof(daemon->state_path), "%s/0x%016" PRIx64 ".state",
-		 config->state_dir, daemon->port.guid);
-	snprintf(imported, sizeof(imported), "%s/" IMPORTED_STATE_NAME, config->state_dir);
-	bool own = !access(daemon->state_path, F_OK);
-	enum state_file_outcome outcome = state_file_read(
-		own ? daemon->state_path : imported, own && !config->dry_run, stored, &problem);
-
-	daemon->state_in_the_way = own && outcome == STATE_FILE_IN_THE_WAY;
-	if (outcome == STATE_FILE_READ)
-		return;
-	fail(&problem, "%s; going on with the LIDs that the fabric has", problem.text);
-	write_line(daemon, SEVERITY_ERROR, problem.text);
+	storage_save(&daemon->storage, daemon->sm, bytes, size);
 }
 
 /* The errors go to the log, and to whoever asked. */
@@ -337,15 +271,13 @@ static void start_watchers(struct daemon *daemon)
 	}
 	daemon->routing =
 		(struct job){ .work = route, .finish = finish_routing, .context = daemon };
-	daemon->saving = (struct job){ .work = save, .finish = finish_saving, .context = daemon };
 	job_init(&daemon->routing, loop);
-	job_init(&daemon->saving, loop);
 }
 
 static void stop_watchers(struct daemon *daemon)
 {
 	job_close(&daemon->routing);
-	job_close(&daemon->saving);
+	storage_close(&daemon->storage);
 	for (size_t i = 0; i < COUNT(daemon->signals); i++)
 		ev_signal_stop(daemon->loop, &daemon->signals[i]);
 }
@@ -376,13 +308,18 @@ static void manage(struct daemon *daemon, struct config *config)
 				      .compute = start_routing,
 				      .save = start_saving };
 	struct stored stored;
+	struct problem problem;
 
 	daemon->loop = or_die(ev_loop_new(EVFLAG_AUTO | EVFLAG_NOENV));
-	load_state(daemon, config, &stored);
+	bool loaded = storage_open(&daemon->storage, daemon->loop, config, daemon->port.guid,
+				   &stored, &problem);
 	daemon->sm = sm_create(&host, config, &stored, now());
 	report(daemon->sm, SEVERITY_INFO, EVENT_MANAGER,
 	       "ibsmd " IBSM_VERSION " on %s port %d (0x%016" PRIx64 ")", daemon->port.ca,
 	       daemon->port.number, daemon->port.guid);
+	if (!loaded)
+		report(daemon->sm, SEVERITY_ERROR, EVENT_STATE,
+		       "%s; going on with the LIDs that the fabric has", problem.text);
 	start_watchers(daemon);
 	if (!config->dry_run)
 		open_socket(daemon);
@@ -414,10 +351,9 @@ static int run(int argc, char **argv)
 		config_destroy(config);
 		return EXIT_SUCCESS;
 	}
-	daemon.log = config->dry_run ? stdout : stderr;
-	daemon.journal = !config->dry_run && logs_to_journal();
+	daemon.log = log_to(config->dry_run ? stdout : stderr);
 	struct port_wish wish = wish_in(config);
-	if (!local_port_open(&daemon.port, &wish, !config->dry_run, log_port_note, &daemon)) {
+	if (!local_port_open(&daemon.port, &wish, !config->dry_run, log_port_note, &daemon.log)) {
 		config_destroy(config);
 		return EXIT_FAILURE;
 	}

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -39,16 +38,4 @@ double watchdog_interval(void)
 	uint64_t microseconds;
 
 	return text && text_number(text, &microseconds) ? (double)microseconds / 3e6 : 0;
-}
-
-bool logs_to_journal(void)
-{
-	const char *stream = getenv("JOURNAL_STREAM");
-	struct stat status;
-	char own[64];
-
-	if (!stream || fstat(STDERR_FILENO, &status))
-		return false;
-	snprintf(own, sizeof(own), "%ju:%ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
-	return !strcmp(own, stream);
 }

@@ -7,6 +7,3 @@ PRINTF_LIKE(1) void notify(const char *format, ...);
 
 /* How often to send WATCHDOG=1, in seconds, or 0. */
 double watchdog_interval(void);
-
-/* Whether standard error goes to the journal, which adds times and reads priorities. */
-bool logs_to_journal(void);
