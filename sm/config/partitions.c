@@ -156,17 +156,14 @@ static const struct member *next_membership(struct run *runs, size_t count)
 void partitions_keys(const struct config *config, uint64_t guid, enum member_kind type,
 		     bool manager, struct port_keys *keys)
 {
-	struct run runs[] = { run_of(config, MEMBER_PORT, guid),
-			      run_of(config, MEMBER_ALL, 0),
+	struct run runs[] = { run_of(config, MEMBER_PORT, guid), run_of(config, MEMBER_ALL, 0),
 			      run_of(config, type, 0),
-			      { 0 } };
+			      run_of(config, manager ? MEMBER_MANAGER : type, 0) };
 	uint32_t index0_rank = 0;
 
-	if (manager)
-		runs[3] = run_of(config, MEMBER_MANAGER, 0);
 	keys->count = keys->index0 = 0;
 	keys->listed = runs[0].at < runs[0].end;
-	for (const struct member *member; (member = next_membership(runs, manager ? 4 : 3));) {
+	for (const struct member *member; (member = next_membership(runs, COUNT(runs)));) {
 		bool full = member->full || (manager && member->partition == 0);
 		uint16_t key = config->partitions[member->partition].pkey | (full ? PKEY_FULL : 0);
 

@@ -392,8 +392,8 @@ static void finish_congestion(struct reader *reader, struct config *config, stru
 
 	/* By default the delay grows in even steps. */
 	if (!settings->table_size)
-		for (uint16_t step = 0; step < DEFAULT_CCT_ENTRIES; step++)
-			*APPEND(settings->table, settings->table_size) = step;
+		for (int step = 0; step < DEFAULT_CCT_ENTRIES; step++)
+			*APPEND(settings->table, settings->table_size) = (uint16_t)step;
 	if (!section->faulty && settings->ccti_min >= settings->table_size)
 		complain(reader, "ccti-min lies beyond the table's %zu entries",
 			 settings->table_size);

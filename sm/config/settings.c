@@ -55,6 +55,16 @@ bool reader_open(struct reader *reader, struct lines *lines, const char *path)
 	if (!lines_open(lines, path, CONFIG_SIZE_LIMIT, &problem))
 		return complain(reader, "%s", problem.text);
 	reader->file = path;
+
+	/* Text that is pasted from a web page brings no-break spaces along. */
+	char *to = lines->next;
+	for (const char *from = to; *from; from++) {
+		bool no_break = !strncmp(from, "\xc2\xa0", 2);
+
+		*to++ = no_break ? ' ' : *from;
+		from += no_break;
+	}
+	*to = '\0';
 	return true;
 }
 

@@ -66,7 +66,8 @@ static void take_block(struct sm *sm, struct port *port, const struct call *call
 
 static bool read_block(const struct port *port, struct call *call)
 {
-	call->step %= block_count(port);
+	if (call->step >= block_count(port))
+		call->step = 0;
 	call->attribute = UMAD_SM_ATTR_PKEY_TABLE;
 	call->modifier = block_modifier(port, call->step);
 	return true;
@@ -150,10 +151,9 @@ static void place_new_key(struct key_table *table, const struct port *port, uint
 static void plan_table(struct key_table *table, const struct port *port,
 		       const struct port_keys *keys, bool keep_others)
 {
-	table->size = table_size(port);
-	table->unplaced = 0;
-	for (size_t slot = 0; slot < block_count(port) * KEYS_PER_BLOCK; slot++)
-		table->slots[slot] = keep_others ? key_at(port, slot) : 0;
+	*table = (struct key_table){ .size = table_size(port) };
+	for (size_t slot = 0; keep_others && slot < port->pkey_count; slot++)
+		table->slots[slot] = port->pkeys[slot];
 
 	/* A key that stays keeps its slot, even if it changes between full and limited. */
 	for (size_t i = 0; i < keys->count; i++) {

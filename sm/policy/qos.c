@@ -2,7 +2,8 @@
 #include "sm/policy/in_force.h"
 #include "sm/policy/policy.h"
 
-enum { MAP_SIZE = 8, ENTRIES_PER_BLOCK = 32, MOST_WEIGHT = 255, ALL_INPUTS = 1 << 17 };
+enum { MAP_SIZE = 8, ENTRIES_PER_BLOCK = 32, MOST_WEIGHT = 255 };
+enum { INPUT_UNIT = 1 << 8, BLOCK_UNIT = 1 << 16, ALL_INPUTS = 1 << 17 }; /* in modifiers */
 
 /* The four blocks are numbered as in the attribute's modifier. */
 enum table { SL_MAP, LOW_BLOCK, LOW_BLOCK_2, HIGH_BLOCK, HIGH_BLOCK_2, TABLES };
@@ -143,7 +144,7 @@ static void address_table(const struct port *port, enum table table, unsigned in
 			  struct call *call)
 {
 	call->attribute = table == SL_MAP ? UMAD_SM_ATTR_SLVL_TABLE : UMAD_SM_ATTR_VL_ARB_TABLE;
-	call->modifier = (table == SL_MAP ? input << 8 : (uint32_t)table << 16) |
+	call->modifier = (table == SL_MAP ? input * INPUT_UNIT : table * BLOCK_UNIT) |
 			 (is_switch(port->node) ? port->number : 0);
 }
 
@@ -255,7 +256,7 @@ static void take_answer(struct sm *sm, struct port *port, const struct call *cal
 			const uint8_t *data)
 {
 	enum table table =
-		call->attribute == UMAD_SM_ATTR_SLVL_TABLE ? SL_MAP : call->modifier >> 16;
+		call->attribute == UMAD_SM_ATTR_SLVL_TABLE ? SL_MAP : call->modifier / BLOCK_UNIT;
 	uint8_t tables[TABLES][SMP_DATA] = { 0 };
 
 	if (call->method == UMAD_METHOD_SET)

@@ -13,7 +13,9 @@ TEST(members_are_as_in_opensm)
 		{ "\xef\xbb\xbf"
 		  "DEFAULT=0X7FFF,\tIPOIB:\r\n\tall=Full\r\n;\r\n",
 		  "ffff" },
-		{ "a=0x8010 : 0xa1", "7fff 0010" },
+		{ "a=0x8010 :\xc2\xa0"
+		  "0xa1",
+		  "7fff 0010" },
 		{ "a=16, defmember=f : 161; b=021 : 0241=both;", "7fff 8010 8011" },
 		{ "a=1, defmember=full : 0xa1=limi; a=1 : NONE,;", "7fff 0001" },
 		{ "a=1, defmember=full : ; a=1 : 0xa1;", "7fff 0001" },
