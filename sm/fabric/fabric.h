@@ -69,7 +69,7 @@ struct port {
 	struct {
 		uint32_t congestion_digest;
 		uint8_t congestion_blocks;
-		bool congestion_done, qos_done, qos_differs;
+		bool congestion_done, qos_done, qos_differs, pkeys_in_doubt;
 	} policy; /* see sm/policy */
 	uint32_t due; /* a bit for each chore */
 	struct errand errand, background_errand;

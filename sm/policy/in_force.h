@@ -15,12 +15,6 @@ struct policy {
 	bool had_classes, had_congestion;
 };
 
-/* It may be carrying traffic, so what is found on it may be in use. */
-static inline bool is_running(const struct port *port)
-{
-	return port->number ? port->state == PORT_ACTIVE : port->node->tables->running;
-}
-
 static inline bool faces_host(const struct port *port)
 {
 	return !is_end_port(port) && port->peer && !is_switch(port->peer->node);

@@ -56,8 +56,10 @@ static void take_block(struct sm *sm, struct port *port, const struct call *call
 	(void)sm;
 	if (call->method == UMAD_METHOD_SET)
 		data = call->data;
-	else if (block + 1 == block_count(port))
+	if (call->method == UMAD_METHOD_SET || block + 1 == block_count(port)) {
 		port->pkeys_known = true;
+		port->policy.pkeys_in_doubt = false;
+	}
 	for (size_t i = 0; i < KEYS_PER_BLOCK && first + i < size; i++)
 		keep_key(port, first + i, (uint16_t)get_be(data + 2 * i, 2));
 	while (port->pkey_count && (port->pkey_count > size || !port->pkeys[port->pkey_count - 1]))
@@ -84,7 +86,7 @@ const struct chore read_pkeys_chore = { "P_Key table", next_read, take_block, NU
 
 static bool is_left_alone(const struct sm *sm, const struct port *port)
 {
-	return !sm->config->partition_count && is_running(port);
+	return !sm->config->partition_count && is_live(port);
 }
 
 static bool can_enforce(const struct port *port)
@@ -165,7 +167,7 @@ static void plan_table(struct key_table *table, const struct port *port,
 		if (slot < port->pkey_count)
 			table->slots[slot] = keys->keys[i];
 	}
-	if (keys->index0 && is_end_port(port) && !is_running(port)) {
+	if (keys->index0 && is_end_port(port) && !is_live(port)) {
 		size_t slot = find_slot(table->slots, table->size, keys->index0, UINT16_MAX);
 
 		if (slot < table->size)
@@ -215,12 +217,41 @@ static void report_shortfalls(struct sm *sm, const struct port *port, const stru
 		       label.text, keys->keys[0] & PKEY_FULL ? "full" : "limited");
 }
 
+struct key_list {
+	char text[128];
+};
+
+static struct key_list list_keys(const uint16_t *slots, size_t size)
+{
+	struct key_list list = { " nothing" };
+	char *end = list.text;
+
+	for (size_t slot = 0; slot < size; slot++) {
+		if (slots[slot] && end + sizeof(" 0xffff ...") <= list.text + sizeof(list.text))
+			end += sprintf(end, " 0x%04x", slots[slot]);
+		else if (slots[slot])
+			memcpy(end, " ...", sizeof(" ..."));
+	}
+	return list;
+}
+
+static void report_change(struct sm *sm, const struct port *port, const struct key_table *table)
+{
+	report(sm, SEVERITY_INFO, EVENT_POLICY, "%s: P_Keys would change from%s to%s",
+	       port_label(port).text, list_keys(port->pkeys, port->pkey_count).text,
+	       list_keys(table->slots, table->size).text);
+}
+
 static bool next_write(struct sm *sm, struct port *port, struct call *call)
 {
 	const struct port *holder = is_end_port(port) ? port : port->peer;
 	bool left_alone = is_left_alone(sm, port);
 	struct port_keys keys;
 	struct key_table table;
+
+	/* A write that was given up may still have been done. */
+	if (port->policy.pkeys_in_doubt)
+		return read_block(port, call);
 
 	/* Whatever else stays, the manager has to be a full member to serve limited ones. */
 	if ((left_alone && holder != sm->fabric.local) ||
@@ -237,11 +268,12 @@ static bool next_write(struct sm *sm, struct port *port, struct call *call)
 		return read_block(port, call);
 	plan_table(&table, port, &keys,
 		   left_alone || (!sm->config->partition_count && !sm->policy->inherited));
-	if (write_difference(&table, port, call))
-		return true;
-	if (holder == port)
+	port->policy.pkeys_in_doubt = write_difference(&table, port, call);
+	if (holder == port && !port->policy.pkeys_in_doubt)
 		report_shortfalls(sm, port, &keys, &table);
-	return false;
+	else if (holder == port && sm->config->dry_run && !call->step)
+		report_change(sm, port, &table);
+	return port->policy.pkeys_in_doubt;
 }
 
 const struct chore write_pkeys_chore = { "P_Key table", next_write, take_block, NULL };

@@ -111,7 +111,7 @@ static struct findings look_at_running_ports(const struct fabric *fabric)
 
 	FOR_EACH_NODE(node, fabric) {
 		FOR_EACH_PORT(port, node) {
-			if (!node->present || !is_running(port))
+			if (!node->present || !is_live(port))
 				continue;
 			if (faces_host(port))
 				seen.enforced |= field(port->info, IB_PORT_PART_EN_INB_F) ||
@@ -133,7 +133,7 @@ static void remember_keys(const struct sm *sm, struct config *found, const struc
 	struct member member = { .kind = MEMBER_PORT, .guid = port->guid };
 	struct port_keys earlier;
 
-	if (has_tenant_key(port) || (is_running(port) && port->pkeys_known)) {
+	if (has_tenant_key(port) || (is_live(port) && port->pkeys_known)) {
 		for (size_t i = 0; i < port->pkey_count; i++) {
 			member.index0 = i == 0;
 			if (port->pkeys[i] & DEFAULT_PKEY)
@@ -201,7 +201,7 @@ static void choose_qos_sample(struct sm *sm)
 {
 	FOR_EACH_NODE(node, &sm->fabric) {
 		FOR_EACH_CABLE_PORT(port, node) {
-			if (is_attached(port) && is_running(port) && port_wanted_vls(port) > 1) {
+			if (is_attached(port) && is_live(port) && port_wanted_vls(port) > 1) {
 				sm->policy->qos_sample = port->guid;
 				return;
 			}

@@ -157,7 +157,7 @@ static bool next_for_table(struct port *port, enum table table, struct call *cal
 	unsigned int sets = sets_needed(port, table), step = call->step % STEPS_PER_TABLE;
 
 	if (step == GET_FIRST)
-		port->policy.qos_differs = !is_running(port) && sets == 1;
+		port->policy.qos_differs = !is_live(port) && sets == 1;
 	if (step < FIRST_SET && (port->policy.qos_differs || step >= sets))
 		step = FIRST_SET;
 	call->step = (uint16_t)(table * STEPS_PER_TABLE + step);

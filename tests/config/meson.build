@@ -2,7 +2,7 @@ config_files = declare_dependency(
   link_with: static_library('config_files', 'files.c', dependencies: sm),
   dependencies: sm)
 
-foreach name : ['config', 'partitions_conf']
+foreach name : ['config', 'partitions_conf', 'import']
   test(name,
     executable('test_' + name, 'test_' + name + '.c',
       name == 'import' ? files('../../tools/import_opensm.c', '../../tools/opensm_conf.c') : [],

@@ -116,6 +116,8 @@ static void recover_by_lease(struct model *model, unsigned int level)
 {
 	struct model_manager *manager = start_keyed(model, level);
 
+	/* A repress with the wrong key does not count. */
+	model->tolerated = 1 << RULE_TRAP_UNREPRESSED;
 	model_kill(manager);
 	forget_state(manager);
 	model_start(model->hosts[0], keyed(SECOND_KEY, level));

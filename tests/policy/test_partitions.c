@@ -162,6 +162,35 @@ TEST(a_reload_closes_and_opens_a_running_fabric)
 	assert_true(model_reaches(model->hosts[1], model->hosts[4], 0xffff));
 }
 
+TEST(a_reload_that_is_taken_back_at_once_leaves_no_key_behind)
+{
+	struct model_manager *manager = start_tenants(model);
+
+	for (uint64_t delay = 0; delay < 600; delay += 7) {
+		model_reconfigure(
+			manager,
+			partitions_of(
+				"Default,ipoib : ALL=full; 0x10,ipoib : ALL=full; 0x20,ipoib: ALL=full"));
+		model_run(model, delay);
+		model_reconfigure(manager, tenants(model));
+		assert_settles(model);
+		assert_tenants_apart(model);
+	}
+}
+
+TEST(a_dry_run_names_the_keys_that_would_change)
+{
+	struct config *open = config_of("[partition default]\nfull = all");
+
+	start_tenants(model);
+	open->dry_run = true;
+	struct model_manager *trial = model_start(model->hosts[2], open);
+	model_run(model, SECONDS);
+	assert_int_equal(
+		model_logged(trial, "host1: P_Keys would change from 0x7fff 0x8010 to 0xffff"), 1);
+	assert_tenants_apart(model);
+}
+
 static size_t slot_of(const uint16_t *table, uint16_t key, uint16_t mask)
 {
 	size_t slot = 0;
@@ -253,7 +282,7 @@ TEST(small_tables_and_absent_members_are_reported)
 TEST(enforcement_follows_the_cables)
 {
 	start_tenants(model);
-	struct model_port *blue = model->hosts[1], *red = model->hosts[4];
+	struct model_port *blue = model->hosts[3], *red = model->hosts[4];
 	struct model_port *blue_place = blue->peer, *red_place = red->peer;
 	struct model_port *last_place = model->hosts[2]->peer;
 
@@ -263,7 +292,7 @@ TEST(enforcement_follows_the_cables)
 	model_connect(red, blue_place);
 	assert_settles(model);
 	assert_string_equal(table_of(red_place), "7fff 0000 8010");
-	assert_true(model_reaches(blue, model->hosts[3], BLUE | PKEY_FULL));
+	assert_true(model_reaches(blue, model->hosts[1], BLUE | PKEY_FULL));
 
 	model_unplug(last_place);
 	model_unplug(red_place);
@@ -299,12 +328,12 @@ TEST(a_manager_with_no_partitions_keeps_those_that_it_finds)
 TEST(a_standby_on_a_limited_port_makes_only_itself_a_full_member)
 {
 	struct model_manager *first = start_tenants(model);
-	struct model_manager *second = model_start(model->hosts[3], NULL);
+	struct model_manager *second = model_start(model->hosts[2], NULL);
 
 	assert_settles(model);
 	model_kill(first);
 	assert_converges(model, 60 * SECONDS);
-	assert_string_equal(table_of(model->hosts[3]), "ffff 8010");
+	assert_string_equal(table_of(model->hosts[2]), "ffff 8020");
 	assert_int_equal(pkey_sets(second), 2);
 	assert_tenants_apart(model);
 }
