@@ -109,9 +109,10 @@ static void take_answer(struct sm *sm, struct port *port, const struct call *cal
 			(uint8_t)field(data, IB_CC_CONGESTION_INFO_CONTROL_TABLE_CAP_F);
 }
 
-/* Many devices lack the class, and say so or stay silent. Each is asked again at a reload. */
+/* Many devices lack the class, and say so or stay silent. A reload asks the silent ones again. */
 static bool take_failure(struct sm *sm, struct port *port, const struct call *call, int status)
 {
+	port->policy.congestion_done = status != CALL_UNANSWERED;
 	if (call->method == UMAD_METHOD_SET)
 		report(sm, SEVERITY_WARNING, EVENT_POLICY, "%s %s its congestion control settings",
 		       port_label(port).text, status == CALL_UNANSWERED ? "ignored" : "refused");

@@ -284,7 +284,6 @@ TEST(enforcement_follows_the_cables)
 	start_tenants(model);
 	struct model_port *blue = model->hosts[3], *red = model->hosts[4];
 	struct model_port *blue_place = blue->peer, *red_place = red->peer;
-	struct model_port *last_place = model->hosts[2]->peer;
 
 	model_unplug(blue);
 	model_unplug(red);
@@ -294,11 +293,10 @@ TEST(enforcement_follows_the_cables)
 	assert_string_equal(table_of(red_place), "7fff 0000 8010");
 	assert_true(model_reaches(blue, model->hosts[1], BLUE | PKEY_FULL));
 
-	model_unplug(last_place);
 	model_unplug(red_place);
-	model_connect(last_place, red_place);
+	model_connect(&model_add(model, MODEL_SWITCH, 4, "edge")->ports[1], red_place);
 	assert_settles(model);
-	assert_false(last_place->set.enforce_in || red_place->set.enforce_out);
+	assert_false(red_place->set.enforce_in || red_place->set.enforce_out);
 }
 
 TEST(a_manager_with_no_partitions_keeps_those_that_it_finds)
