@@ -1,8 +1,9 @@
-/* Standard congestion control (class 0x21), for the devices that answer CongestionInfo. */
+/* Standard congestion control (class 0x21), for the devices whose ClassPortInfo claims it. */
 #include "sm/policy/in_force.h"
 #include "sm/policy/policy.h"
 
 enum { CLASS_VERSION = 2, ENTRIES_PER_BLOCK = 64, LIST_AT = 4, SL_ENTRY_SIZE = 8 };
+enum { ASK_CLASS, ASK_CAPACITY, FIRST_SET };
 enum { VICTIM_MASK_END = 36, SETS_VICTIMS = 1, SETS_THRESHOLD = 4, SETS_MARKING_RATE = 16 };
 
 /* Hosts mark no packets, so the ports that face them mark whenever they are held up. */
@@ -51,7 +52,7 @@ static bool next_set(const struct congestion_settings *settings, const struct po
 	size_t room = (size_t)port->policy.congestion_blocks * ENTRIES_PER_BLOCK;
 	size_t entries = settings->table_size < room ? settings->table_size : room;
 	size_t blocks = (entries + ENTRIES_PER_BLOCK - 1) / ENTRIES_PER_BLOCK,
-	       done = call->step - 1U;
+	       done = call->step - FIRST_SET;
 
 	if (done < blocks) {
 		call_set(call, IB_CC_ATTR_CONGESTION_CONTROL_TABLE, (uint32_t)done);
@@ -89,13 +90,14 @@ static bool next_call(struct sm *sm, struct port *port, struct call *call)
 	if (port->policy.congestion_digest != policy_digest(parts, sizeof(parts))) {
 		port->policy.congestion_digest = policy_digest(parts, sizeof(parts));
 		port->policy.congestion_done = false;
-		call->step = 0;
+		call->step = ASK_CLASS;
 	}
 	call->mgmt_class = UMAD_CLASS_CONG_MGMT;
 	call->class_version = CLASS_VERSION;
 	call->key = settings->key;
-	call->attribute = IB_CC_ATTR_CONGESTION_INFO;
-	if (call->step && !next_set(settings, port, setting, call))
+	call->attribute =
+		call->step == ASK_CLASS ? UMAD_ATTR_CLASS_PORT_INFO : IB_CC_ATTR_CONGESTION_INFO;
+	if (call->step >= FIRST_SET && !next_set(settings, port, setting, call))
 		port->policy.congestion_done = true;
 	return !port->policy.congestion_done;
 }
