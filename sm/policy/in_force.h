@@ -25,6 +25,3 @@ void policy_keys(const struct sm *sm, const struct port *port, struct port_keys 
 
 void enforcement_port_info(const struct sm *sm, const struct port *port, uint8_t *info);
 void qos_port_info(const struct sm *sm, const struct port *port, uint8_t *info);
-
-/* FNV-1a, but never 0. */
-uint32_t policy_digest(const void *bytes, size_t size);

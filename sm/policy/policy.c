@@ -165,7 +165,7 @@ static void inherit_partitions(struct sm *sm)
 	if (seen.partitioned && !policy->inherited)
 		report(sm, SEVERITY_WARNING, EVENT_POLICY,
 		       "found P_Keys of %zu partition%s in use and none configured, so they stay as "
-		       "they are, but new hosts get none: configure [partition] sections or --partitions",
+		       "they are, but new hosts get only the default one: configure [partition] sections or --partitions",
 		       found->partition_count, found->partition_count == 1 ? "" : "s");
 	config_destroy(policy->found);
 	policy->found = found;

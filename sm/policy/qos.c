@@ -162,8 +162,7 @@ static bool next_for_table(struct port *port, enum table table, struct call *cal
 		step = FIRST_SET;
 	call->step = (uint16_t)(table * STEPS_PER_TABLE + step);
 	if (step < FIRST_SET) {
-		/* Not every switch keeps a map from its own port 0. */
-		address_table(port, table, step == GET_LAST ? sets - 1 : is_switch(port->node),
+		address_table(port, table, step == GET_LAST ? sets - 1 : maps_all_inputs(port),
 			      call);
 		return true;
 	}
