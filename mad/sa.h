@@ -57,6 +57,18 @@ enum {
 	PATH_PREFERENCE = 1 << 22,
 };
 
+struct multipath_record {
+	uint8_t common[13]; /* as in a PathRecord, from raw_flow_hop to life */
+	uint8_t service_id_high, independence, sgid_count, dgid_count, service_id_low[7];
+	uint8_t gids[11][GID_SIZE]; /* as many as fit in one MAD; the sources come first */
+};
+
+enum {
+	MULTIPATH_COMMON = 0xffff, /* the PathRecord's components from PATH_RAW on */
+	MULTIPATH_SERVICE_ID = 1 << 16 | 1 << 21,
+	MULTIPATH_GID_COUNTS = 3 << 19,
+};
+
 struct service_record {
 	__be64 id;
 	uint8_t gid[GID_SIZE];

@@ -221,8 +221,11 @@ static int begin_multicast(struct query *query, const struct port *from)
 static const struct port *find_end(struct query *query, const uint8_t *gid, const __be16 *lid)
 {
 	const struct port *by_lid = lid ? port_with_lid(query->sm, be16toh(*lid)) : NULL;
-	const struct port *port = gid ? port_with_gid(query->sm, gid) : by_lid;
+	const struct port *port = gid ? query->asker->port : by_lid;
 
+	/* One end is nearly always the asker, which saves a search. */
+	if (gid && get_be(gid + 8, 8) != port->guid)
+		port = port_with_gid(query->sm, gid);
 	if (!port || (lid && port != by_lid))
 		return NULL;
 	return is_ready(query, port) && query_may_see(query, port) ? port : NULL;
@@ -271,4 +274,54 @@ const struct record_type path_type = {
 	.begin = begin,
 	.visit_port = visit_port,
 	.visit_group = visit_group,
+};
+
+/* Rewrites the query as one for PathRecords, as yet without its GIDs. */
+static void translate(struct query *query, const struct multipath_record *multi)
+{
+	struct path_record path = { 0 };
+	uint64_t service_id =
+		(uint64_t)multi->service_id_high << 56 | get_be(multi->service_id_low, 7);
+
+	path.service_id = htobe64(service_id);
+	memcpy((uint8_t *)&path + offsetof(struct path_record, raw_flow_hop), multi->common,
+	       sizeof(multi->common));
+	memcpy(query->mad.data, &path, sizeof(path));
+	query->mask = (query->mask & MULTIPATH_COMMON) * PATH_RAW | PATH_SGID | PATH_DGID |
+		      (query->mask & MULTIPATH_SERVICE_ID ? PATH_SERVICE_ID : 0);
+	query->mad.mad_hdr.attr_id = htobe16(UMAD_SA_ATTR_PATH_REC);
+}
+
+/* NumbPath is shared out over the pairs. Their independence is whatever the routes give. */
+static int get_multi(struct query *query)
+{
+	struct multipath_record multi = *(const struct multipath_record *)query->mad.data;
+	struct path_record *path = (struct path_record *)query->mad.data;
+	size_t pairs = (size_t)multi.sgid_count * multi.dgid_count;
+	int status = 0;
+
+	if (!query_has(query, MULTIPATH_GID_COUNTS) || !pairs)
+		return SA_STATUS(INSUF_COMPS);
+	if ((size_t)multi.sgid_count + multi.dgid_count > COUNT(multi.gids))
+		return SA_STATUS(NO_RESOURCES);
+	translate(query, &multi);
+	size_t wanted = paths_wanted(query);
+
+	query->mask |= PATH_COUNT;
+	for (size_t i = 0; i < pairs && query->count < wanted && !status; i++) {
+		size_t target = i % multi.dgid_count,
+		       source = (target + i / multi.dgid_count) % multi.sgid_count;
+
+		memcpy(path->sgid, multi.gids[source], GID_SIZE);
+		memcpy(path->dgid, multi.gids[multi.sgid_count + target], GID_SIZE);
+		path->reversible_count = (wanted - query->count + pairs - i - 1) / (pairs - i);
+		status = path->dgid[0] == MULTICAST_GID ? SA_STATUS(INVALID_GID) : begin(query);
+	}
+	return status;
+}
+
+const struct record_type multipath_type = {
+	.attribute = UMAD_SA_ATTR_MULTI_PATH_REC,
+	.size = sizeof(struct path_record),
+	.get_multi = get_multi,
 };

@@ -21,6 +21,7 @@ static const struct record_type *const types[] = {
 	&service_type,
 	&inform_info_type,
 	&inform_record_type,
+	&multipath_type,
 };
 
 const struct record_type *record_type_of(const struct umad_hdr *header)
@@ -87,6 +88,9 @@ static int dispatch(struct query *query)
 	case UMAD_METHOD_GET:
 	case UMAD_SA_METHOD_GET_TABLE:
 		handler = type ? begin_search : NULL;
+		break;
+	case UMAD_SA_METHOD_GET_MULTI:
+		handler = type ? type->get_multi : NULL;
 		break;
 	case UMAD_METHOD_SET:
 		handler = type ? type->set : NULL;
@@ -168,7 +172,8 @@ bool query_matches(const struct query *query, const void *record)
 
 static bool wants_table(const struct query *query)
 {
-	return query->mad.mad_hdr.method == UMAD_SA_METHOD_GET_TABLE;
+	return query->mad.mad_hdr.method == UMAD_SA_METHOD_GET_TABLE ||
+	       query->mad.mad_hdr.method == UMAD_SA_METHOD_GET_MULTI;
 }
 
 void query_add(struct query *query, const void *record)

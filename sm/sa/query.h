@@ -23,7 +23,7 @@ struct request {
 	STAILQ_ENTRY(request) link;
 	ib_mad_addr_t address;
 	uint16_t length;
-	uint8_t mad[]; /* without what follows the record */
+	uint8_t mad[]; /* without what follows the record, unless that has no fixed size */
 };
 
 struct query {
@@ -64,13 +64,14 @@ struct record_type {
 	 */
 	bool (*look_up)(const uint8_t *record, const struct port *port, struct call *call);
 
+	int (*get_multi)(struct query *query);
 	int (*set)(struct query *query);
 	int (*remove)(struct query *query);
 };
 
 extern const struct record_type class_port_info_type, node_type, port_info_type, switch_info_type,
 	link_type, lft_type, mft_type, sm_info_type, pkey_table_type, guid_info_type, sl_to_vl_type,
-	vl_arbitration_type, path_type, member_type, service_type, inform_info_type,
+	vl_arbitration_type, path_type, multipath_type, member_type, service_type, inform_info_type,
 	inform_record_type;
 
 /* NULL if the attribute is not served. */

@@ -1,4 +1,5 @@
 /* ClassPortInfo, and the records that only describe the fabric. */
+#include "sm/core/sminfo.h"
 #include "sm/sa/state.h"
 
 enum {
@@ -19,6 +20,7 @@ static int begin_class_port_info(struct query *query)
 		.base_ver = UMAD_BASE_VERSION,
 		.class_ver = UMAD_SA_CLASS_VERSION,
 		.cap_mask = htobe16(UMAD_SA_CAP_MASK_IS_UD_MCAST_SUP |
+				    UMAD_SA_CAP_MASK_IS_MULTIPATH_SUP |
 				    UMAD_SA_CAP_MASK_IS_PORTINFO_CAP_MASK_MATCH_SUP),
 		.cap_mask2_resp_time = htobe32(mask2 << 5 | RESPONSE_TIME),
 		.redir_qp = htobe32(1),
@@ -204,32 +206,23 @@ const struct record_type mft_type = {
 	.visit_port = visit_mft,
 };
 
-/* Its SM_Key is left out, whoever asks. */
-static void offer_manager(struct query *query, const struct peer_manager *manager)
-{
-	uint8_t info[SMP_DATA] = { 0 };
-
-	set_field64(info, IB_SMINFO_GUID_F, manager->port->guid);
-	set_field(info, IB_SMINFO_ACT_F, manager->activity);
-	set_field(info, IB_SMINFO_PRIO_F, manager->priority);
-	set_field(info, IB_SMINFO_STATE_F, manager->state);
-	offer_part(query, manager->port, 0, 4, info, sizeof(info));
-}
-
+/* The SM_Key is left out, whoever asks. */
 static void visit_sm_info(struct query *query, const struct port *port)
 {
-	const struct sm *sm = query->sm;
+	const struct peer_manager *peer = election_peer(query->sm, port);
+	uint8_t info[SMP_DATA] = { 0 };
 
-	if (port == sm->fabric.local)
-		offer_manager(query, &(struct peer_manager){
-					     .port = sm->fabric.local,
-					     .state = sm->election.state,
-					     .priority = sm->config->priority,
-					     .activity = (sm->now - sm->started) / SECONDS,
-				     });
-	for (size_t i = 0; i < sm->election.peer_count; i++)
-		if (sm->election.peers[i].port == port)
-			offer_manager(query, &sm->election.peers[i]);
+	if (port == query->sm->fabric.local) {
+		sminfo_describe(query->sm, info);
+	} else if (peer) {
+		set_field64(info, IB_SMINFO_GUID_F, port->guid);
+		set_field(info, IB_SMINFO_ACT_F, peer->activity);
+		set_field(info, IB_SMINFO_PRIO_F, peer->priority);
+		set_field(info, IB_SMINFO_STATE_F, peer->state);
+	} else {
+		return;
+	}
+	offer_part(query, port, 0, 4, info, sizeof(info));
 }
 
 const struct record_type sm_info_type = {

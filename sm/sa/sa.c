@@ -149,9 +149,12 @@ static bool is_repeat(const struct sa_client *client, const struct packet *packe
 static bool enqueue(struct sm *sm, const struct packet *packet)
 {
 	const struct record_type *type = record_type_of(header_of(packet));
-	size_t length = SA_HEADER + (type ? type->size : 0);
+	size_t size = type ? type->size : 0;
+	bool open_ended = type && type->get_multi;
+	size_t length = open_ended ? MAD_SIZE : SA_HEADER + size;
 
-	if (!sm->sa->open || packet->length < length || !is_request(header_of(packet)))
+	if (!sm->sa->open || packet->length < (open_ended ? SA_HEADER : length) ||
+	    !is_request(header_of(packet)))
 		return false;
 	struct sa_client *client = client_of(sm, port_with_lid(sm, be16toh(packet->address.lid)));
 

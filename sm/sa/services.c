@@ -13,6 +13,12 @@ static const struct service_record *asked_of(const struct query *query)
 	return (const struct service_record *)query->mad.data;
 }
 
+/* The prefix is the advertiser's affair: osmtest sends it in the wrong byte order. */
+static struct port *named_port(const struct query *query)
+{
+	return fabric_port(&query->sm->fabric, get_be(asked_of(query)->gid + 8, 8));
+}
+
 static void remove_service(struct sa_client *owner, struct service *service)
 {
 	*service = owner->services[--owner->service_count];
@@ -39,7 +45,7 @@ static void add_service(struct query *query, const struct service *service)
 static int begin(struct query *query)
 {
 	if (query_has(query, SERVICE_GID))
-		query_only(query, port_with_gid(query->sm, asked_of(query)->gid));
+		query_only(query, named_port(query));
 	return 0;
 }
 
@@ -64,9 +70,9 @@ static int find_owner(struct query *query, struct sa_client **owner)
 {
 	*owner = query->asker;
 	if (query_has(query, SERVICE_GID)) {
-		struct port *port = port_with_gid(query->sm, asked_of(query)->gid);
+		struct port *port = named_port(query);
 
-		if (!port || !query_may_see(query, port))
+		if (!port || !is_attached(port) || !query_may_see(query, port))
 			return SA_STATUS(INVALID_GID);
 		if (port != query->asker->port && !query->trusted)
 			return SA_STATUS(REQ_DENIED);

@@ -199,9 +199,10 @@ static void draw_branch(const struct branch *branch)
 	struct multicast_switch *sw = branch->sw;
 	const struct uplink *uplink = uplink_of(sw, branch->index);
 
-	for (unsigned int port = 0; port <= sw->node->port_count; port++)
-		if (branch->listeners[port])
-			mft_want(sw, branch->index, port, true);
+	/* An inherited port may since have been cabled to a switch. */
+	FOR_EACH_PORT(port, sw->node)
+		if (branch->listeners[port->number] && !(port->peer && is_switch(port->peer->node)))
+			mft_want(sw, branch->index, port->number, true);
 	if (sw->weight && sw->weight < sw->root->weight) {
 		mft_want(sw, branch->index, uplink->port, true);
 		mft_want(uplink->parent, branch->index, uplink->parent_port, true);
@@ -214,15 +215,22 @@ static struct multicast_switch *neighbour_at(const struct port *port)
 							 : NULL;
 }
 
-/* A switch that cannot be written, and would feed packets back into the tree, is sent none. */
-static void isolate_if_astray(const struct multicast_switch *sw, unsigned int index)
+/*
+ * A switch that cannot be written is sent no packets if it might feed them back into the tree:
+ * now, through another like it, or when a lost cable returns.
+ */
+static void isolate_if_astray(struct multicast_switch *sw, unsigned int index)
 {
 	bool astray = false;
 
 	FOR_EACH_CABLE_PORT(port, sw->node) {
 		const struct multicast_switch *far = neighbour_at(port);
+		bool lost = !port->peer && port->last_peer && is_switch(port->last_peer->node);
 
-		astray |= far && (far->weight || far->stuck) && mft_strays(sw, index, port->number);
+		if (far && far->stuck)
+			mft_want(sw, index, port->number, false);
+		if (lost || (far && (far->weight || far->stuck)))
+			astray |= mft_strays(sw, index, port->number);
 	}
 	FOR_EACH_CABLE_PORT(port, sw->node)
 		if (astray && neighbour_at(port))
@@ -317,7 +325,7 @@ void multicast_replanned(struct sm *sm)
 			remove_switch(forest, sw);
 	}
 	for (unsigned int index = 0; index < forest->tree_end; index++)
-		if (moved[index % ROUTE_TREES])
+		if (moved[index % ROUTE_TREES] || forest->trees[index].inherited)
 			redraw(forest, index);
 	forest->next_to_draw = 0;
 	forest->drawn = false;

@@ -125,7 +125,9 @@ static const char *sa_reply_error(const struct model_mad *mad, int retries)
 	const uint8_t *rmpp = mad->bytes + AT_RMPP;
 	size_t stride = 8 * get_be(mad->bytes + AT_STRIDE, 2);
 
-	if (mad_method(mad) != UMAD_SA_METHOD_GET_TABLE_RESP || mad_status(mad))
+	if ((mad_method(mad) != UMAD_SA_METHOD_GET_TABLE_RESP &&
+	     mad_method(mad) != UMAD_SA_METHOD_GET_MULTI_RESP) ||
+	    mad_status(mad))
 		return mad->length == MAD_SIZE && !memcmp(rmpp, no_rmpp, RMPP_SIZE)
 			       ? NULL
 			       : "a plain reply must be 256 bytes with no RMPP header";

@@ -62,7 +62,7 @@ struct answer answer_to(struct model_mad *request)
 	};
 
 	assert_int_equal(get_be(reply->bytes + 36, 8), 0);
-	if (!answer.status && mad_method(reply) == UMAD_SA_METHOD_GET_TABLE_RESP) {
+	if (!answer.status && (reply->bytes[26] & UMAD_RMPP_FLAG_ACTIVE)) {
 		assert_int_equal((reply->length - SA_HEADER) % answer.stride, 0);
 		answer.count = (reply->length - SA_HEADER) / answer.stride;
 	} else {

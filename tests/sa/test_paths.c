@@ -216,6 +216,40 @@ TEST(with_lmc_the_first_paths_share_no_lid)
 	assert_int_equal(get(from, PATH_SGID | PATH_DLID, asked).dlid, asked.dlid);
 }
 
+TEST(one_request_may_name_several_sources_and_destinations)
+{
+	enum {
+		MULTI = UMAD_SA_METHOD_GET_MULTI,
+		RECORD = UMAD_SA_ATTR_MULTI_PATH_REC,
+		COUNTED = 1 << 6,
+		MTU = 3 << 10
+	};
+	struct multipath_record asked = { .common = { [5] = 2, [10] = EXACT | 3 },
+					  .sgid_count = 2,
+					  .dgid_count = 2 };
+
+	bring_up(model, NULL);
+	struct model_port *from = model->hosts[1];
+
+	for (size_t i = 0; i < 4; i++)
+		put_gid(asked.gids[i], model->hosts[i]);
+	assert_int_equal(ask(from, MULTI, RECORD, MULTIPATH_GID_COUNTS, &asked).count, 4);
+	struct answer two = ask(from, MULTI, RECORD, MULTIPATH_GID_COUNTS | COUNTED | MTU, &asked);
+
+	assert_int_equal(two.count, 2);
+	for (size_t i = 0; i < two.count; i++) {
+		const struct path_record *path = (const struct path_record *)record_at(two, i);
+
+		assert_memory_equal(path->sgid, asked.gids[i], GID_SIZE);
+		assert_memory_equal(path->dgid, asked.gids[2 + i], GID_SIZE);
+		assert_int_equal(path->mtu, EXACT | 3);
+	}
+	assert_int_equal(ask(from, MULTI, RECORD, 0, &asked).status, SA_STATUS(INSUF_COMPS));
+	asked.dgid_count = 10;
+	assert_int_equal(ask(from, MULTI, RECORD, MULTIPATH_GID_COUNTS, &asked).status,
+			 SA_STATUS(NO_RESOURCES));
+}
+
 TEST(partitions_decide_who_has_a_path)
 {
 	build_tree(model);

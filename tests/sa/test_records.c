@@ -21,7 +21,7 @@ TEST(class_port_info_claims_multicast_and_mask_matching)
 	struct answer answer =
 		ask(model->hosts[1], GET, UMAD_ATTR_CLASS_PORT_INFO, 0, &(struct raw){ 0 });
 
-	assert_int_equal(get_be(record_at(answer, 0), 4), 0x01022200);
+	assert_int_equal(get_be(record_at(answer, 0), 4), 0x01022600);
 	assert_int_equal(get_be(record_at(answer, 0) + 4, 4), 0x2b4c8 << 5 | 16);
 }
 

@@ -10,10 +10,10 @@ TEST(what_is_not_served_gets_its_status)
 {
 	bring_up(model, NULL);
 	struct model_port *host = model->hosts[1];
-	struct model_mad *multi =
-		plain(host, UMAD_SA_METHOD_GET_MULTI, UMAD_SA_ATTR_MULTI_PATH_REC);
+	struct model_mad *trace =
+		plain(host, UMAD_SA_METHOD_GET_TRACE_TABLE, UMAD_SA_ATTR_PATH_REC);
 
-	assert_int_equal(answer_to(multi).status, UMAD_STATUS_METHOD_NOT_SUPPORTED);
+	assert_int_equal(answer_to(trace).status, UMAD_STATUS_METHOD_NOT_SUPPORTED);
 	assert_int_equal(answer_to(plain(host, GET, 0x7777)).status,
 			 UMAD_STATUS_ATTR_NOT_SUPPORTED);
 	assert_int_equal(answer_to(plain(host, SET, UMAD_SA_ATTR_NODE_REC)).status,
@@ -100,10 +100,10 @@ TEST(a_host_may_vanish_with_requests_waiting)
 
 TEST(random_requests_leave_the_fabric_sound)
 {
-	static const uint8_t methods[] = { GET, TABLE, SET, SET, DELETE };
+	static const uint8_t methods[] = { GET, TABLE, SET, SET, DELETE, UMAD_SA_METHOD_GET_MULTI };
 	static const uint8_t attributes[] = { 0x01, 0x03, 0x11, 0x12, 0x13, 0x14, 0x15,
 					      0x17, 0x18, 0x20, 0x30, 0x31, 0x33, 0x35,
-					      0x35, 0x36, 0x38, 0x38, 0x38, 0xf3 };
+					      0x35, 0x36, 0x38, 0x38, 0x38, 0x3a, 0xf3 };
 
 	build_tree(model);
 	model_hosts_on(model);

@@ -156,6 +156,30 @@ TEST(a_tree_goes_round_a_lost_cable_and_returns_to_a_rebooted_switch)
 	assert_converges(model, 20 * SECONDS);
 }
 
+TEST(no_cycle_runs_through_a_switch_that_cannot_be_written)
+{
+	model_graph(model, 8, 10, 16);
+	model->tolerated = 1 << RULE_FORWARDING_LOOP;
+	model_hosts_on(model);
+	bring_up(model, NULL);
+	for (int round = 0; round < 30; round++) {
+		struct model_node *stuck =
+			model->switches[model_random(model, model->switch_count)];
+		struct model_node *sw = model->switches[model_random(model, model->switch_count)];
+		struct model_port *port = &sw->ports[1 + model_random(model, sw->port_count)];
+
+		if (stuck == model->hosts[0]->peer->node || !port->peer ||
+		    port->peer->node->kind != MODEL_SWITCH)
+			continue;
+		stuck->mute = true;
+		model_cut(port);
+		model_run(model, 25 * SECONDS);
+		stuck->mute = false;
+		model_mend(port);
+		assert_converges(model, 300 * SECONDS);
+	}
+}
+
 TEST(a_switch_that_refuses_is_reported_and_tried_again)
 {
 	struct model_manager *manager = bring_up(model, NULL);
