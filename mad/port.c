@@ -21,6 +21,7 @@ struct candidate {
 	uint64_t guid;
 	bool has_link, is_infiniband;
 	const char *flaw; /* why it cannot run a manager, or NULL */
+	const struct candidate *twin; /* the port's other device; see pair_twins() */
 };
 
 struct choice {
@@ -62,29 +63,69 @@ static void add_candidate(struct choice *choice, const umad_ca_t *ca, const umad
 		candidate->flaw = "it does not allow a subnet manager, as with a virtual function";
 }
 
+/* libibumad gives up on the whole device if one file of one port cannot be read. */
+static void add_unreadable(struct choice *choice, const char *ca)
+{
+	struct candidate *candidate = &choice->candidates[choice->count++];
+
+	*candidate = (struct candidate){
+		.number = 1, .flaw = "its adapter's files in /sys/class/infiniband cannot be read"
+	};
+	snprintf(candidate->ca, sizeof(candidate->ca), "%s", ca);
+}
+
+/* An adapter with several planes shows one port as two devices, and takes SMPs on only one. */
+static void pair_twins(struct choice *choice)
+{
+	struct candidate *end = choice->candidates + choice->count;
+
+	for (struct candidate *smps = choice->candidates; smps < end; smps++) {
+		for (struct candidate *rest = choice->candidates; rest < end; rest++) {
+			if (smps->flaw || smps->twin || !rest->flaw || !rest->is_infiniband ||
+			    !smps->guid || smps->guid != rest->guid)
+				continue;
+			smps->twin = rest;
+			rest->twin = smps;
+		}
+	}
+}
+
 static void list_candidates(struct choice *choice)
 {
 	struct umad_device_node *devices = umad_get_ca_device_list();
 
 	umad_sort_ca_device_list(&devices, 0);
-	for (const struct umad_device_node *device = devices; device; device = device->next) {
-		umad_ca_t ca;
+	for (const struct umad_device_node *device = devices;
+	     device && choice->count + UMAD_CA_MAX_PORTS <= MOST_CANDIDATES;
+	     device = device->next) {
+		umad_ca_t ca = { 0 }; /* a name of the greatest length comes unterminated */
 
-		if (umad_get_ca(device->ca_name, &ca) < 0)
+		if (umad_get_ca(device->ca_name, &ca) < 0) {
+			add_unreadable(choice, device->ca_name);
 			continue;
-		for (int i = 0; i < UMAD_CA_MAX_PORTS && choice->count < MOST_CANDIDATES; i++)
-			if (i <= ca.numports && ca.ports[i])
+		}
+		for (int i = 0; i < UMAD_CA_MAX_PORTS; i++)
+			if (ca.ports[i])
 				add_candidate(choice, &ca, ca.ports[i]);
 		umad_release_ca(&ca);
 	}
 	umad_free_ca_device_list(devices);
+	pair_twins(choice);
 }
 
-static bool fits(const struct candidate *candidate, const struct port_wish *wish)
+static bool is_named(const struct candidate *candidate, const struct port_wish *wish)
 {
 	return (!wish->ca || !strcmp(wish->ca, candidate->ca)) &&
 	       (!wish->guid || wish->guid == candidate->guid) &&
 	       (wish->number < 0 || wish->number == candidate->number);
+}
+
+/* Twins count as one port: the one that takes SMPs, under either name. */
+static bool fits(const struct candidate *candidate, const struct port_wish *wish)
+{
+	if (!candidate->twin)
+		return is_named(candidate, wish);
+	return !candidate->flaw && (is_named(candidate, wish) || is_named(candidate->twin, wish));
 }
 
 bool local_port_any_link(const struct port_wish *wish)
@@ -99,23 +140,29 @@ bool local_port_any_link(const struct port_wish *wish)
 	return false;
 }
 
+static const char *remedy_for(int error)
+{
+	if (error == EACCES || error == EPERM)
+		return "; run as root, or allow this user /dev/infiniband/umad* and issm*";
+	return error == ENOENT ? "; a container must be given /dev/infiniband" : "";
+}
+
 static bool open_channel(const struct choice *choice, struct local_port *port,
 			 const struct candidate *device)
 {
-	errno = 0;
 	int fd = umad_open_port(device->ca, device->number);
 
 	if (fd >= 0) {
 		port->channels[port->channel_count++] = fd;
 		return true;
 	}
-	if (errno == EACCES || errno == EPERM)
-		return say(
-			choice,
-			"no permission to open %s port %d: run as root, or allow this user /dev/infiniband/umad* and issm*",
-			device->ca, device->number);
-	return say(choice, "%s port %d has no umad device: load the driver with `modprobe ib_umad`",
-		   device->ca, device->number);
+	/* Only -EIO means that open() was tried, and that errno is about the device file. */
+	if (fd != -EIO)
+		return say(choice,
+			   "%s port %d has no umad device: load the driver with `modprobe ib_umad`",
+			   device->ca, device->number);
+	return say(choice, "cannot open the umad device of %s port %d: %s%s", device->ca,
+		   device->number, strerror(errno), remedy_for(errno));
 }
 
 static int channel_of(const struct local_port *port, uint8_t mgmt_class)
@@ -123,7 +170,8 @@ static int channel_of(const struct local_port *port, uint8_t mgmt_class)
 	return port->channels[is_smp(mgmt_class) ? 0 : port->channel_count - 1];
 }
 
-static bool register_agents(struct local_port *port, bool as_manager)
+/* Returns 0, or the kernel's reason. */
+static int register_agents(struct local_port *port, bool as_manager)
 {
 	static const struct {
 		uint8_t mgmt_class, version, rmpp;
@@ -155,9 +203,17 @@ static bool register_agents(struct local_port *port, bool as_manager)
 			umad_register(channel_of(port, mgmt_class), mgmt_class, classes[i].version,
 				      classes[i].rmpp, (long *)mask);
 		if (port->agents[mgmt_class] < 0)
-			return false;
+			return errno;
 	}
-	return true;
+	return 0;
+}
+
+static bool say_taken(const struct choice *choice, const struct local_port *port)
+{
+	return say(
+		choice,
+		"another subnet manager holds %s port %d: stop it (`fuser -v /dev/infiniband/*` finds it), or name another port with --guid",
+		port->ca, port->number);
 }
 
 /* Holding this file open is what shows other managers that we are here. */
@@ -170,34 +226,39 @@ static bool claim(const struct choice *choice, struct local_port *port)
 	port->issm = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
 	if (port->issm >= 0)
 		return true;
-	if (errno == EAGAIN || errno == EBUSY)
-		return say(
-			choice,
-			"another subnet manager holds %s port %d: stop it (`fuser -v %s` finds it), or name another port with --guid",
-			port->ca, port->number, path);
-	return say(choice, "cannot open %s: %s%s", path, strerror(errno),
-		   errno == EACCES || errno == EPERM
-			   ? "; run as root, or allow this user that device"
-			   : "");
-}
-
-/* An adapter with several planes shows one port as two devices, and takes SMPs on only one. */
-static const struct candidate *second_device(const struct choice *choice,
-					     const struct candidate *first)
-{
-	for (const struct candidate *each = choice->candidates;
-	     each < choice->candidates + choice->count; each++)
-		if (each->guid == first->guid && each->is_infiniband && each->flaw)
-			return each;
-	return NULL;
+	if (errno == EAGAIN)
+		return say_taken(choice, port);
+	return say(choice, "cannot open %s: %s%s", path, strerror(errno), remedy_for(errno));
 }
 
 enum attempt { OPENED, PASSED_OVER, FAILED };
 
+/* Only a port that can never have a manager is passed over, as the next is on another fabric. */
+static enum attempt take_duties(const struct choice *choice, struct local_port *port,
+				bool as_manager)
+{
+	/* Traps may come as soon as IsSM is set, so the agents come first. */
+	int refusal = register_agents(port, as_manager);
+
+	if (!refusal)
+		return !as_manager || claim(choice, port) ? OPENED : FAILED;
+	if (refusal == EPROTONOSUPPORT) {
+		say(choice, "passing over %s port %d: it takes no SMPs, as with a virtual function",
+		    port->ca, port->number);
+		return PASSED_OVER;
+	}
+	/* A method can have only one owner. */
+	if (refusal == EINVAL && as_manager)
+		say_taken(choice, port);
+	else
+		say(choice, "%s port %d refuses management agents: %s", port->ca, port->number,
+		    strerror(refusal));
+	return FAILED;
+}
+
 static enum attempt try_port(const struct choice *choice, struct local_port *port,
 			     const struct candidate *candidate, bool as_manager)
 {
-	const struct candidate *second = second_device(choice, candidate);
 	enum attempt attempt = FAILED;
 
 	*port = (struct local_port){ .number = candidate->number,
@@ -206,19 +267,8 @@ static enum attempt try_port(const struct choice *choice, struct local_port *por
 				     .issm = -1 };
 	memcpy(port->ca, candidate->ca, sizeof(port->ca));
 	if (open_channel(choice, port, candidate) &&
-	    (!second || open_channel(choice, port, second))) {
-		/* Traps may come as soon as IsSM is set, so the agents come first. */
-		if (register_agents(port, as_manager))
-			attempt = !as_manager || claim(choice, port) ? OPENED : FAILED;
-		/* Agents are also refused if another manager has them, and that is no flaw of the
-		 * port. */
-		else if (!as_manager || claim(choice, port) || errno != EAGAIN)
-			attempt = PASSED_OVER;
-	}
-	if (attempt == PASSED_OVER)
-		say(choice,
-		    "passing over %s port %d: it refuses management agents, as a virtual function does",
-		    port->ca, port->number);
+	    (!candidate->twin || open_channel(choice, port, candidate->twin)))
+		attempt = take_duties(choice, port, as_manager);
 	if (attempt != OPENED)
 		local_port_close(port);
 	return attempt;
@@ -263,6 +313,7 @@ void local_port_close(struct local_port *port)
 		umad_close_port(port->channels[--port->channel_count]);
 	free(port->send_buffer);
 	port->send_buffer = NULL;
+	port->send_room = 0;
 	port->issm = -1;
 }
 

@@ -1,0 +1,14 @@
+# The programs are found on PATH, so these tests can judge an installed copy too.
+on_ibsim = environment({'PYTHONDONTWRITEBYTECODE': '1'})
+on_ibsim.prepend('PATH', meson.project_build_root() / 'sm', meson.project_build_root() / 'tools')
+on_ibsim.prepend('PYTHONPATH', meson.project_source_root() / 'tools')
+
+foreach name : ['fabric', 'service', 'state', 'election', 'tools']
+  test('ibsim_' + name, find_program('python3'),
+    args: ['-m', 'unittest', '-v', 'test_' + name],
+    workdir: meson.current_source_dir(),
+    env: on_ibsim,
+    depends: [ibsmd, ibsmquery],
+    suite: 'ibsim',
+    timeout: 180)
+endforeach
