@@ -4,15 +4,14 @@
  */
 #include "routing/audit.h"
 
+/* A few holes are the mark of a write cut short; more, of a manager that leaves LIDs unrouted. */
 static enum route_rejection judge_holes(const struct audit *audit)
 {
 	uint32_t switches = audit->walk.graph->switch_count;
 	uint64_t lids = audit->entries / switches;
+	bool mostly_missing = 2 * (audit->unknown + audit->holes) > audit->entries;
 
-	return 2 * (audit->unknown + audit->holes) > audit->entries ||
-			       4 * audit->holes > lids + switches
-		       ? ROUTE_HAD_HOLES
-		       : ROUTE_KEPT;
+	return mostly_missing || 4 * audit->holes > lids + switches ? ROUTE_HAD_HOLES : ROUTE_KEPT;
 }
 
 /* Tables that obey no order cannot be mended, so they stay untouched only while they are whole. */
@@ -119,8 +118,9 @@ static void learn_host(struct audit *audit, struct column *column, uint32_t targ
 		next->from = flow > next->heaviest ? i : next->from;
 		next->heaviest = flow > next->heaviest ? flow : next->heaviest;
 	}
-	for (uint32_t depth = 0, i = target;
-	     depth < HOME_DEPTH && 2 * inflows[i].heaviest > inflows[i].from_above; depth++) {
+	for (uint32_t depth = 0, i = target; depth < HOME_DEPTH; depth++) {
+		if (2 * inflows[i].heaviest <= inflows[i].from_above)
+			break;
 		i = inflows[i].from;
 		column->home[depth] = walk->graph->links[walk->next[i]].far_port;
 	}
@@ -194,15 +194,16 @@ void route_adopt(struct router *router, const struct route_graph *graph,
 	bool keep_absent = true;
 
 	route_audit(&audit, router, graph);
-	if (audit.blank_switches < graph->switch_count) {
-		if (!audit.as_planned)
-			result->rejection = judge_holes(&audit);
-		if (!audit.as_planned && !result->rejection && router->engine == ROUTE_UPDN)
+	bool blank = audit.blank_switches == graph->switch_count;
+
+	if (!blank && !audit.as_planned) {
+		result->rejection = judge_holes(&audit);
+		if (!result->rejection && router->engine == ROUTE_UPDN)
 			result->rejection = judge_turns(&audit, &result->cycle, &keep_absent);
-		if (!audit.as_planned && !result->rejection)
+		if (!result->rejection)
 			take_over(&audit, keep_absent);
-		result->planned = result->rejection;
 	}
+	result->planned = blank || result->rejection;
 	walk_free(&audit.walk);
 }
 

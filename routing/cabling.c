@@ -204,6 +204,9 @@ static void observe_link(struct router *router, uint32_t x, const struct route_l
 		plug(router, peer, given->far_port, x, given->port);
 	}
 	cable->gbps = given->gbps ? given->gbps : 1;
+	if (!cable->planned_gbps)
+		cable->planned_gbps = cable->gbps;
+	router->news.retrained |= cable->gbps != cable->planned_gbps;
 	cable->seen = router->now;
 	if (given->avoid && heed_avoid)
 		cable->avoided = router->cables[link_back(router, link)].avoided = router->now;

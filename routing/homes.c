@@ -95,7 +95,7 @@ static bool has_room(const struct climb *climb, const struct arrival *arrival,
 		     const struct riser *riser)
 {
 	return riser && riser->homes < riser->room &&
-	       clashes(climb, arrival, riser->port) <= climb->offset / climb->riser_count;
+	       clashes(climb, arrival, riser->port) * climb->riser_count <= climb->offset;
 }
 
 static void take(struct climb *climb, struct arrival *arrival, struct riser *riser)

@@ -329,13 +329,13 @@ static void describe_switch(struct planner *p, uint32_t x)
 {
 	const struct router *router = p->router;
 	uint32_t gbps = 0, risers = 0;
+	uint64_t carried = 0;
 
 	p->hosts[x] = router->slots[x].hosts;
 	FOR_EACH_LINK(router, x, link) {
 		risers += is_riser(router, x, link);
 		gbps += is_riser(router, x, link) ? router->cables[link].gbps : 0;
 	}
-	p->riser_step[x] = gbps ? route_strain(gbps) : 0;
 	FOR_EACH_LINK(router, x, link) {
 		const struct cable *cable = &router->cables[link];
 
@@ -345,8 +345,10 @@ static void describe_switch(struct planner *p, uint32_t x)
 		if (!is_riser(router, x, link))
 			continue;
 		p->rises[link] = cable->gbps * risers < gbps ? SLOW_RISER : FAST_RISER;
-		p->first.riser_strain[x] += cable->strain * cable->gbps / gbps;
+		carried += cable->strain * cable->gbps;
 	}
+	p->riser_step[x] = gbps ? route_strain(gbps) : 0;
+	p->first.riser_strain[x] = gbps ? carried / gbps : 0;
 }
 
 static void start_planner(struct planner *p, struct router *router)

@@ -27,7 +27,7 @@ static void return_loans(struct router *router)
 	}
 }
 
-static void forget(struct router *router)
+static void release(struct router *router)
 {
 	FOR_EACH_COLUMN(router, column)
 		route_free_column(column);
@@ -39,22 +39,26 @@ static void forget(struct router *router)
 	free(router->slot_of);
 	free(router->cables);
 	free(router->far);
-	*router = (struct router){ .engine = router->engine, .count = 1 };
+}
+
+static void start_blank(struct router *router, enum route_engine engine)
+{
+	*router = (struct router){ .engine = engine, .count = 1 };
+	ALLOC(router->columns, 0);
 }
 
 struct router *router_create(enum route_engine engine)
 {
 	struct router *router;
 
-	ALLOC(router, 1)->engine = engine;
-	router->count = 1;
+	start_blank(ALLOC(router, 1), engine);
 	return router;
 }
 
 void router_destroy(struct router *router)
 {
 	if (router)
-		forget(router);
+		release(router);
 	free(router);
 }
 
@@ -102,7 +106,8 @@ void route_react(struct router *router)
 /* A plan counts on avoided cables too, and is then mended: so it is there when they return. */
 static void plan(struct router *router, const struct route_graph *graph)
 {
-	forget(router);
+	release(router);
+	start_blank(router, router->engine);
 	observe(router, graph, false);
 	router->planning = true;
 	router->planned_hosts = router->hosts;
@@ -138,7 +143,7 @@ void router_update(struct router *router, const struct route_graph *graph, enum 
 	router->planning = false;
 	return_loans(router);
 	result->unsound = router->unsound;
-	result->improvable = router->improvable;
+	result->improvable = router->improvable || router->news.retrained;
 	result->outgrown = (router->hosts && router->hosts >= 2 * router->planned_hosts) ||
 			   (router->present && router->present >= 2 * router->planned_switches);
 }

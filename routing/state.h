@@ -22,7 +22,7 @@ struct cable {
 	uint32_t peer;
 	uint32_t seen, avoided, trusted; /* when it last was; trusted is present and not avoided */
 	uint32_t gap; /* if it is trusted again in this update, when it last was; else NEVER */
-	uint16_t gbps;
+	uint16_t gbps, planned_gbps;
 	uint8_t peer_port;
 	uint8_t way : 2;
 	bool turned : 1; /* its way changed in this update */
@@ -84,6 +84,8 @@ struct router {
 		bool upheaval; /* any column may be affected */
 		bool turned, gained; /* some cable changed its way; some became usable */
 		bool fresh; /* some column is */
+		bool retrained; /* some cable runs at another speed than its routes were chosen for
+				 */
 		bool whole; /* every known cable is trusted */
 	} news;
 };
@@ -92,12 +94,14 @@ void *route_borrow(struct router *router, size_t count, size_t size);
 
 #define BORROW(router, array, count) ((array) = route_borrow(router, count, sizeof(*(array))))
 
+typedef struct column *column_cursor;
+
 #define FOR_EACH_SLOT(router, x) for (uint32_t x = 1; (x) < (router)->count; (x)++)
 #define FOR_EACH_LINK(router, x, link) \
 	for (uint32_t link = (router)->spans[x].first, end_ = (router)->spans[x].end; \
 	     (link) < end_; (link)++)
 #define FOR_EACH_COLUMN(router, column) \
-	for (struct column *column = (router)->columns; \
+	for (column_cursor column = (router)->columns; \
 	     (column) != (router)->columns + (router)->lid_end; (column)++) \
 		if ((column)->base)
 

@@ -8,15 +8,16 @@
 enum { MAX_RADIX = 56 }; /* 43,904 hosts and 3,920 switches: nearly every LID */
 
 /* Leaves come first, then spines, then cores. The lower half of the ports leads down. */
-static struct route_link link_from(uint32_t radix, uint32_t x, uint32_t port)
+static struct route_link link_from(uint32_t half, uint32_t x, uint32_t port)
 {
-	uint32_t half = radix / 2, tier_size = radix * half;
-	uint32_t group = x % tier_size / half, member = x % half, far, far_port;
+	uint32_t tier_size = 2 * half * half;
+	uint32_t tier = (x >= tier_size) + (x >= 2 * tier_size);
+	uint32_t group = (x - tier * tier_size) / half, member = x % half, far, far_port;
 
-	if (x < tier_size) {
+	if (tier == 0) {
 		far = tier_size + group * half + port - half;
 		far_port = member;
-	} else if (x >= 2 * tier_size) {
+	} else if (tier == 2) {
 		far = tier_size + port * half + group;
 		far_port = half + member;
 	} else if (port < half) {
@@ -35,14 +36,14 @@ static void build(struct route_graph *graph, uint32_t radix, uint32_t cut)
 	uint32_t half = radix / 2;
 
 	graph->link_count = graph->end_count = 0;
-	for (uint32_t x = 0; x < graph->switch_count; x++) {
+	for (uint32_t x = 0; half && x < graph->switch_count; x++) {
 		uint32_t first = graph->link_count, hosts = x < radix * half ? half : 0;
 
 		for (uint32_t port = 0; port <= hosts; port++, graph->end_count++)
 			graph->ends[graph->end_count] =
 				(struct route_end){ x, graph->end_count + 1, 0, port, port > 0 };
 		for (uint32_t port = hosts; port < radix; port++) {
-			struct route_link link = link_from(radix, x, port);
+			struct route_link link = link_from(half, x, port);
 
 			if (!(x == cut && link.port == radix) &&
 			    !(link.far == cut && link.far_port == radix))

@@ -152,7 +152,7 @@ static void judge_end(const struct net *net, const struct net_end *to)
 			if (by_trusted[x] == NONE)
 				continue;
 			EXPECT(net, net->engine != ROUTE_MINHOP || hops == by_trusted[x]);
-			while (hops--)
+			while (hops-- > 0)
 				EXPECT(net, !is_avoided(net, path[hops] / NET_PORTS,
 							path[hops] % NET_PORTS));
 		}

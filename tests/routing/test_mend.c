@@ -258,6 +258,22 @@ static void trees_move_only_where_they_must(void **state)
 	}
 }
 
+static void a_slowed_cable_makes_the_tables_improvable(void **state)
+{
+	struct net *net = net_create(1, ROUTE_UPDN);
+
+	(void)state;
+	net_two_level(net, 4, 4, 4, 1);
+	net_route(net, ROUTE_PLAN);
+	for (int gbps = 50; gbps <= 200; gbps *= 4) {
+		net_set_speed(net, &net->sw[0].port[1], gbps);
+		net_route(net, ROUTE_MEND);
+		assert_int_equal(net->result.improvable, gbps < 200);
+		assert_int_equal(net->flagged_blocks, 0);
+	}
+	net_destroy(net);
+}
+
 static void endless_replacements_stay_sound(void **state)
 {
 	struct net *net = net_create(1, ROUTE_UPDN);
@@ -290,6 +306,7 @@ int main(void)
 		cmocka_unit_test(late_cables_and_switches_take_their_share),
 		cmocka_unit_test(a_drained_leaf_keeps_all_its_cables),
 		cmocka_unit_test(trees_move_only_where_they_must),
+		cmocka_unit_test(a_slowed_cable_makes_the_tables_improvable),
 		cmocka_unit_test(endless_replacements_stay_sound),
 	};
 
