@@ -2,6 +2,7 @@
 #include "routing/alloc.h"
 #include "routing/router.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -10,6 +11,7 @@ enum { MAX_RADIX = 56 }; /* 43,904 hosts and 3,920 switches: nearly every LID */
 /* Leaves come first, then spines, then cores. The lower half of the ports leads down. */
 static struct route_link link_from(uint32_t half, uint32_t x, uint32_t port)
 {
+	assert(half);
 	uint32_t tier_size = 2 * half * half;
 	uint32_t tier = (x >= tier_size) + (x >= 2 * tier_size);
 	uint32_t group = (x - tier * tier_size) / half, member = x % half, far, far_port;
@@ -36,7 +38,7 @@ static void build(struct route_graph *graph, uint32_t radix, uint32_t cut)
 	uint32_t half = radix / 2;
 
 	graph->link_count = graph->end_count = 0;
-	for (uint32_t x = 0; half && x < graph->switch_count; x++) {
+	for (uint32_t x = 0; x < graph->switch_count; x++) {
 		uint32_t first = graph->link_count, hosts = x < radix * half ? half : 0;
 
 		for (uint32_t port = 0; port <= hosts; port++, graph->end_count++)

@@ -290,6 +290,7 @@ static void endless_replacements_stay_sound(void **state)
 			net_unplug(net, roamer, port);
 		port = net_add_cable(net, roamer, at);
 		net->sw[roamer].guid += 1000;
+		net->end[net->end_count - 1].lid = net->next_lid++;
 		net_route(net, ROUTE_MEND);
 	}
 	net_destroy(net);
