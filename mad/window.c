@@ -4,6 +4,7 @@
 enum {
 	WINDOW_LEAST = 2,
 	CLEAN_WINDOWS_PER_STEP = 4,
+	CLEAN_WINDOWS_PER_RISKY_STEP = 256,
 	ANSWERS_TO_REGAIN_TRUST = 64,
 };
 
@@ -12,14 +13,22 @@ enum {
 
 void window_init(struct window *window)
 {
-	*window = (struct window){ .limit = WINDOW_FIRST, .next_deadline = NEVER };
+	*window = (struct window){ .limit = WINDOW_FIRST,
+				   .ramp = WINDOW_FIRST,
+				   .safe_limit = WINDOW_MOST,
+				   .next_deadline = NEVER };
 	for (int i = 0; i < WINDOW_SLOTS; i++)
 		window->free_slots[i] = i;
 }
 
+static bool is_full(const struct window *window)
+{
+	return window->counted >= window->limit || window->counted >= window->ramp;
+}
+
 bool window_has_room(const struct window *window)
 {
-	return window->counted < window->limit && window->used < WINDOW_SLOTS;
+	return !is_full(window) && window->used < WINDOW_SLOTS;
 }
 
 bool pace_has_room(const struct pace *pace)
@@ -52,8 +61,10 @@ void window_release(struct window *window, int slot)
 		held->pace->in_flight--;
 	*held = (struct slot){ 0 };
 	window->free_slots[--window->used] = slot;
-	if (!window->used)
+	if (!window->used) {
 		window->next_deadline = NEVER;
+		window->ramp = WINDOW_FIRST;
+	}
 }
 
 static void wake_by(struct window *window, const struct slot *slot)
@@ -72,6 +83,7 @@ uint32_t window_send(struct window *window, int slot, uint64_t now, uint64_t tim
 	window->counted += !held->counts_until;
 	held->tid = window->serial * WINDOW_SLOTS + slot;
 	held->sent_at = now;
+	held->crowd = window->counted;
 	held->counts_until = now + QUEUE_TIME;
 	held->deadline = now + timeout;
 	held->paused = false;
@@ -102,10 +114,13 @@ void window_note_answer(struct window *window, int slot)
 
 	if (pace && pace->caution)
 		pace->caution--;
+	window->ramp += window->ramp < WINDOW_MOST;
 	/* Only a window that is being filled has shown that it is not too large. */
 	if (2 * window->counted <= window->limit || window->limit >= WINDOW_MOST)
 		return;
-	if (++window->answers >= CLEAN_WINDOWS_PER_STEP * window->limit) {
+	bool risky = window->limit >= window->safe_limit;
+	unsigned int windows = risky ? CLEAN_WINDOWS_PER_RISKY_STEP : CLEAN_WINDOWS_PER_STEP;
+	if (++window->answers >= windows * window->limit) {
 		window->limit++;
 		window->answers = 0;
 	}
@@ -118,6 +133,8 @@ void window_note_loss(struct window *window, int slot, uint64_t now)
 	if (!held->pace)
 		return;
 	held->pace->caution = ANSWERS_TO_REGAIN_TRUST;
+	if (held->crowd > WINDOW_FIRST && held->crowd * 3U / 4 < window->safe_limit)
+		window->safe_limit = held->crowd * 3U / 4;
 	/* One overflow loses several requests, and should halve the window once. */
 	if (held->sent_at < window->shrunk_at)
 		return;
@@ -129,8 +146,7 @@ void window_note_loss(struct window *window, int slot, uint64_t now)
 /* A retry waits for room like any other request, or a burst that was lost would be lost again. */
 int window_expired(struct window *window, uint64_t now)
 {
-	if (now < window->next_deadline &&
-	    !(window->retry_waits && window->counted < window->limit))
+	if (now < window->next_deadline && (!window->retry_waits || is_full(window)))
 		return -1;
 	for (struct slot *slot = window->slots; slot < window->slots + WINDOW_SLOTS; slot++)
 		if (slot->counts_until <= now)
@@ -142,7 +158,7 @@ int window_expired(struct window *window, uint64_t now)
 			continue;
 		if (slot->deadline > now) {
 			wake_by(window, slot);
-		} else if (slot->paused && window->counted >= window->limit) {
+		} else if (slot->paused && is_full(window)) {
 			window->retry_waits = true;
 		} else {
 			window->next_deadline = now;

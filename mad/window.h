@@ -23,6 +23,7 @@ struct slot {
 	uint64_t sent_at, deadline;
 	uint64_t counts_until; /* 0 once it takes no room */
 	struct pace *pace;
+	uint8_t crowd; /* how many were on the wire with it */
 	bool paused; /* waiting to be sent again, not for an answer */
 };
 
@@ -30,6 +31,8 @@ struct window {
 	struct slot slots[WINDOW_SLOTS];
 	uint8_t free_slots[WINDOW_SLOTS];
 	unsigned int used, counted, limit;
+	unsigned int ramp; /* after a pause the window opens with the answers, not in one burst */
+	unsigned int safe_limit; /* well below any that lost something: a loss costs a timeout */
 	unsigned int answers; /* since the limit last changed */
 	uint32_t serial;
 	uint64_t shrunk_at;

@@ -18,7 +18,7 @@ struct planning {
 	bool undermined; /* and the plan uses a cable that has since failed to come up */
 	bool computing;
 	bool unsound;
-	bool in_order; /* the tables being written carry traffic */
+	bool in_order; /* this pass writes an entry only once its onward route is in place */
 	bool trees_changed;
 	bool had_loop;
 };

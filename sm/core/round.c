@@ -146,7 +146,8 @@ static void finish(struct sm *sm, bool completed)
 
 	round->stage = NULL;
 	scheduler_allow(sm, 0);
-	if (completed || !may_write)
+	/* A master that merely has to ask the others first will go on where it left off. */
+	if (completed || (!may_write && !sm->election.unsure))
 		scheduler_prune(sm, may_write ? ALL_CHORES : READING_CHORES);
 	if (round->observed)
 		round->spent_until =

@@ -25,7 +25,7 @@ struct round {
 	size_t deferred_count;
 	uint64_t spent_until; /* a storm of rounds is slowed down */
 	uint64_t retrained_by; /* the links that we have restarted should be back by then */
-	uint64_t smps_before_pass;
+	uint64_t blocks_before_pass;
 	uint64_t last_event; /* before this round */
 	size_t strange_switches; /* found running, and never seen before */
 	unsigned int troubles; /* silent nodes and faulty ports */

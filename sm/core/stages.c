@@ -175,7 +175,6 @@ static bool begin_filling(struct sm *sm)
 {
 	if (sm->planning.unsound)
 		return false;
-	sm->planning.in_order = false;
 	add_table_chores(sm, CHORE_FILL_TABLE);
 	return true;
 }
@@ -256,7 +255,7 @@ static bool begin_changing(struct sm *sm)
 		return false;
 	}
 	sm->planning.in_order = true;
-	sm->round.smps_before_pass = sm->round.current.smps;
+	sm->round.blocks_before_pass = sm->totals.blocks;
 	add_table_chores(sm, CHORE_CHANGE_TABLE);
 	return true;
 }
@@ -264,13 +263,13 @@ static bool begin_changing(struct sm *sm)
 /* Each pass writes the entries whose onward routes the last one has finished. */
 static bool change_further(struct sm *sm)
 {
-	uint64_t progress = sm->round.current.smps + sm->scheduler.rehearsed[CHORE_CHANGE_TABLE];
+	uint64_t progress = sm->totals.blocks;
 
-	if (!sm->planning.in_order)
+	if (!sm->planning.in_order && progress == sm->round.blocks_before_pass)
 		return false;
-	/* If nothing could be written, the order cannot be kept, and the last pass ignores it. */
-	sm->planning.in_order = progress != sm->round.smps_before_pass;
-	sm->round.smps_before_pass = progress;
+	/* If nothing could be written, the order cannot be kept: a pass drops what would loop. */
+	sm->planning.in_order = progress != sm->round.blocks_before_pass;
+	sm->round.blocks_before_pass = progress;
 	return add_table_chores(sm, CHORE_CHANGE_TABLE);
 }
 

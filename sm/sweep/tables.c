@@ -116,40 +116,46 @@ bool table_is_behind(const struct sm *sm, const struct node *sw)
 	return takes_routes(sw) && (next_doubtful(sm, sw, 0) < BLOCKS || top_is_wrong(sm, sw));
 }
 
-/*
- * An entry may change once every switch further along its new route has changed its own. A packet
- * then follows old entries, which have no loop, until it meets a new one, and from there on its
- * route is final.
- */
-static bool route_is_ready(const struct sm *sm, const struct node *sw, uint16_t lid, uint8_t out)
-{
-	for (uint32_t hop = 0; hop < sm->fabric.node_count; hop++) {
-		if (out > sw->port_count || !sw->ports[out].peer)
-			break;
-		sw = sw->ports[out].peer->node;
-		if (!takes_routes(sw) || lid > wanted_top(sm, sw))
-			break;
-		out = router_port(sm->planning.router, sw->tables->route_index, lid);
-		if (switch_port_for(sw, lid) != out)
-			return false;
-	}
-	return true;
-}
-
-static bool comes_back(const struct node *sw, unsigned int lid)
+/* Whether the tables in force would bring a packet that leaves by that port back to the switch. */
+static bool leads_back(const struct node *sw, unsigned int lid, uint8_t out)
 {
 	const struct node *at = sw;
 
-	for (int hop = 0; hop <= MAX_HOPS; hop++) {
-		uint8_t out = switch_port_for(at, lid);
+	for (int hop = 0; hop <= MAX_HOPS && out <= at->port_count && at->ports[out].peer; hop++) {
+		at = at->ports[out].peer->node;
+		if (at == sw || !is_switch(at))
+			return at == sw;
+		out = switch_port_for(at, lid);
+	}
+	return false;
+}
 
+/*
+ * An entry may change once every switch further along its new route has changed its own. A packet
+ * then follows old entries, which have no loop, until it meets a new one, and from there on its
+ * route is final. An entry that drops has no traffic to lose, and may lead to another such.
+ */
+static bool route_is_ready(const struct sm *sm, const struct node *sw, uint16_t lid, uint8_t first)
+{
+	const struct node *at = sw;
+	uint8_t out = first;
+
+	for (uint32_t hop = 0; hop < sm->fabric.node_count; hop++) {
 		if (out > at->port_count || !at->ports[out].peer)
 			break;
 		at = at->ports[out].peer->node;
-		if (at == sw || !is_switch(at))
+		if (!is_switch(at))
 			break;
+		if (!takes_routes(at) || lid > wanted_top(sm, at))
+			return !leads_back(sw, lid, first);
+		uint8_t held = switch_port_for(at, lid);
+		if (held == ROUTE_NO_PORT && switch_port_for(sw, lid) == ROUTE_NO_PORT)
+			break;
+		out = router_port(sm->planning.router, at->tables->route_index, lid);
+		if (held != out)
+			return false;
 	}
-	return at == sw;
+	return true;
 }
 
 bool table_cut_loops(struct node *sw)
@@ -160,7 +166,7 @@ bool table_cut_loops(struct node *sw)
 	FOR_EACH_CABLE_PORT(port, sw)
 		any_opens |= opens[port->number] = opens_to_switch(port);
 	for (unsigned int lid = 0; any_opens && lid < tables->lft_size; lid++) {
-		if (!opens[tables->lft[lid]] || !comes_back(sw, lid))
+		if (!opens[tables->lft[lid]] || !leads_back(sw, lid, tables->lft[lid]))
 			continue;
 		tables->lft[lid] = ROUTE_NO_PORT;
 		set_bit(tables->known_blocks, lid / ROUTE_BLOCK, false);
@@ -190,23 +196,27 @@ static bool compose_block(struct sm *sm, struct node *sw, unsigned int block, ui
 	struct switch_tables *tables = sw->tables;
 	const uint8_t *held = tables->lft + block * ROUTE_BLOCK;
 	bool known = has_bit(tables->known_blocks, block), whole;
+	bool filling = sw->ports[0].errand.chore == CHORE_FILL_TABLE;
 
 	sm->scheduler.effort += EFFORT_PER_BLOCK;
 	/* A running switch is filled only to cut loops: its new routes must wait for their cables.
 	 */
-	if (tables->running && sw->ports[0].errand.chore == CHORE_FILL_TABLE) {
+	if (filling && tables->running) {
 		memcpy(ports, held, ROUTE_BLOCK);
 		set_bit(tables->stale_blocks, block, true);
 		return !known;
 	}
 	router_block(sm->planning.router, tables->route_index, block, ports);
 	whole = !avoid_loopbacks(sw, ports);
-	for (unsigned int i = 0; sm->planning.in_order && i < ROUTE_BLOCK; i++) {
+	for (unsigned int i = 0; !filling && i < ROUTE_BLOCK; i++) {
+		unsigned int lid = block * ROUTE_BLOCK + i;
+
 		if (ports[i] == held[i])
 			continue;
 		sm->scheduler.effort++;
-		if (!route_is_ready(sm, sw, block * ROUTE_BLOCK + i, ports[i])) {
-			ports[i] = held[i];
+		if (sm->planning.in_order ? !route_is_ready(sm, sw, lid, ports[i])
+					  : leads_back(sw, lid, ports[i])) {
+			ports[i] = sm->planning.in_order ? held[i] : ROUTE_NO_PORT;
 			whole = false;
 		}
 	}

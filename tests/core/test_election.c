@@ -113,6 +113,24 @@ TEST(a_stalled_master_gets_thirty_seconds_and_asks_before_its_next_set)
 	assert_true(model_is_master(master));
 }
 
+TEST(a_master_that_stalls_at_any_point_of_a_round_finishes_it)
+{
+	(void)model;
+	for (uint64_t moment = 0; moment < 4000; moment += 100) {
+		struct model *stall = model_create(1);
+
+		usual_tree(stall);
+		struct model_manager *manager = model_start(stall->hosts[0], NULL);
+
+		model_run(stall, moment);
+		model_stall(manager, true);
+		model_run(stall, 5 * SECONDS);
+		model_stall(manager, false);
+		assert_settles(stall);
+		model_destroy(stall);
+	}
+}
+
 TEST(the_patience_with_a_silent_master_can_be_set)
 {
 	struct model_manager *master = bring_up_master(model);

@@ -103,7 +103,10 @@ static bool is_heard(const struct model_mad *mad)
 {
 	const struct model_node *node = mad->to->node;
 
-	node->model->own->met_silence |= node->mute;
+	if (node->mute) {
+		node->model->own->met_silence = true;
+		node->model->own->disturbed_at = node->model->now;
+	}
 	if (node->mute || (mad_class(mad) == CLASS_CONGESTION && !node->has_congestion_control))
 		return false;
 	return is_smp(mad) ? key_admits(mad) : mad->target_qp == 1;

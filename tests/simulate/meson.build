@@ -1,4 +1,9 @@
-executable('simulate', 'fabrics.c', 'schedule.c', 'simulate.c', dependencies: model)
+# A sanitizer's report ends in abort(), on which the program prints its seed.
+test('simulate',
+  executable('simulate', 'fabrics.c', 'schedule.c', 'simulate.c', dependencies: model),
+  env: ['ASAN_OPTIONS=abort_on_error=1', 'UBSAN_OPTIONS=halt_on_error=1:abort_on_error=1'],
+  suite: 'model',
+  timeout: 120)
 
 test('soak', executable('soak', 'soak.c', dependencies: model), suite: 'model')
 

@@ -8,6 +8,9 @@ enum { MOST_MANAGERS = 3, MOST_STEPS = 12, GROUPS = 4 };
 /* Longer than a silent master gets, and than any hold-down that a schedule can earn. */
 #define RECOVERY_TIME (200 * SECONDS)
 
+/* A hand moves the cable, and the new link trains. */
+#define PLUGGING_TIME (3 * SECONDS)
+
 static void say(const struct model *model, const char *subject, const char *what)
 {
 	if (model->verbose)
@@ -61,6 +64,7 @@ static void move_cable(struct model *model)
 	if (!port || !spare)
 		return;
 	model_unplug(port);
+	model_run(model, PLUGGING_TIME);
 	pause_a_while(model);
 	model_connect(port, spare);
 }
@@ -72,6 +76,7 @@ static void replace_adapter(struct model *model)
 	if (!socket || old->manager)
 		return;
 	model_unplug(old);
+	model_run(model, PLUGGING_TIME);
 	pause_a_while(model);
 	struct model_node *node = model_add(model, MODEL_ADAPTER, 1, "new%zu", model->node_count);
 

@@ -31,7 +31,7 @@ static struct model *small_fabric(void)
 /* A manager that has crashed is started again, as a service manager would. */
 static void recover(struct model *model, const char *what, uint64_t nth)
 {
-	model_run(model, 12 * SECONDS);
+	model_run(model, SECONDS);
 	if (!model_is_running(model->managers[0]))
 		model_start(model->hosts[0], NULL);
 	uint64_t crash_after = model->managers[0]->crash_after;
