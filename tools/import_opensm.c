@@ -220,6 +220,8 @@ static void print_config(struct import *import)
 	opensm_print_congestion(&import->reader, &import->conf, import->out);
 	list_the_rest(import, qos);
 	import->reader.file = NULL;
+	if (qos && !access(path_in(import->folder, "qos-policy.conf").text, F_OK))
+		remark(&import->reader, "qos-policy.conf is not carried over");
 }
 
 /* "GUID FIRST LAST". Like OpenSM, it passes over a range that no port can have. */

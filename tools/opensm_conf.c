@@ -243,7 +243,8 @@ void opensm_print_classes(struct reader *reader, struct opensm_conf *conf, FILE 
 	read_map(reader, conf, lanes);
 	work_out_shares(reader, conf, lanes);
 	fputs("\n# The shares are the nearest to OpenSM's weights and high limit. An SL that OpenSM\n"
-	      "# drops, or whose lane has no weight, travels with SL 0.\n",
+	      "# drops, or whose lane has no weight, travels with SL 0.\n"
+	      "# A QoS policy file is not read: give its SLs to partitions and services by hand.\n",
 	      out);
 	for (unsigned int vl = 0; vl < DROPPING_VL; vl++) {
 		if (!lanes[vl].share)
