@@ -222,9 +222,9 @@ static void work_out_shares(struct reader *reader, struct opensm_conf *conf, str
 			    : limit      ? 100 * limit / (limit + 1)
 					 : 50;
 	for (struct lane *lane = lanes; lane < lanes + DROPPING_VL; lane++) {
-		if (lane->weight[0])
+		if (totals[0])
 			lane->share += (100 - high) * lane->weight[0] / totals[0];
-		if (lane->weight[1])
+		if (totals[1])
 			lane->share += high * lane->weight[1] / totals[1];
 		if (!lane->share && (lane->weight[0] || lane->weight[1] || lane->sls & 1))
 			lane->share = 1;

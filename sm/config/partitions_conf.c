@@ -43,12 +43,12 @@ static struct item next_item(char **list)
 /* In any letter case, or cut short as OpenSM allows. Returns its index, or -1. */
 static int find_word(struct suggestion *near, const char *const *words, size_t count)
 {
-	for (size_t i = 0; i < count && *near->typed; i++) {
+	for (size_t i = 0; i < count && *near->typed; i++)
 		if (!strncmp(near->typed, words[i], strlen(near->typed)) ||
 		    !strcasecmp(near->typed, words[i]))
 			return (int)i;
+	for (size_t i = 0; i < count && *near->typed; i++)
 		suggestion_offer(near, words[i]);
-	}
 	return -1;
 }
 
@@ -239,7 +239,7 @@ static void read_member(struct parser *parser, struct item item)
 					     "ALL_ROUTERS", "SELF",    [MEMBER_PORT] = "NONE" };
 	struct config *config = parser->config;
 	struct suggestion near = { .typed = item.name };
-	int word = find_word(&near, words, COUNT(words));
+	int word = isdigit((unsigned char)*item.name) ? -1 : find_word(&near, words, COUNT(words));
 	struct member member = {
 		.kind = word < 0 ? MEMBER_PORT : word,
 		.rank = (uint32_t)config->member_count, /* the last mention counts */

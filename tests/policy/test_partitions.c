@@ -213,7 +213,7 @@ TEST(keys_keep_their_indices_through_random_reloads)
 		char text[PARTITIONS * sizeof("90:ALL_CAS=limited;")], *end = text;
 		uint16_t before[MODEL_PKEYS], wanted[PARTITIONS + 1] = { 0 };
 
-		for (uint16_t pkey = 1; pkey <= PARTITIONS; pkey++) {
+		for (unsigned int pkey = 1; pkey <= PARTITIONS; pkey++) {
 			uint32_t kind = model_random(model, 5);
 
 			wanted[pkey] = kind > 1 ? 0 : pkey | (kind ? PKEY_FULL : 0);
@@ -224,7 +224,7 @@ TEST(keys_keep_their_indices_through_random_reloads)
 		memcpy(before, table, sizeof(before));
 		model_reconfigure(manager, partitions_of("%s", text));
 		assert_converges(model, 60 * SECONDS);
-		for (uint16_t pkey = 1; pkey <= PARTITIONS; pkey++) {
+		for (unsigned int pkey = 1; pkey <= PARTITIONS; pkey++) {
 			size_t slot = slot_of(table, pkey, DEFAULT_PKEY);
 
 			assert_int_equal(slot < MODEL_PKEYS ? table[slot] : 0, wanted[pkey]);
