@@ -180,7 +180,7 @@ static bool read_node(struct capture *capture, char *at, enum node_type type, un
 	if (!id)
 		return FAIL(capture, "%s", "this node has no id in quotes; is the line cut short?");
 	const char *description = take_description(&at);
-	uint64_t guid = guid_in_id(id) ? guid_in_id(id) : capture->guid;
+	uint64_t guid = capture->guid ? capture->guid : guid_in_id(id);
 
 	if (!guid)
 		guid = MADE_UP_GUIDS + ((uint64_t)capture->fabric->node_count << 8);
@@ -417,7 +417,7 @@ static bool check_cable(struct capture *capture, const struct cable_end *end)
 static bool read_all(struct capture *capture)
 {
 	for (char *line; (line = lines_next(&capture->lines));)
-		if (!read_line(capture, line))
+		if (!read_line(capture, tidy_line(line)))
 			return false;
 	if (!add_rows(capture))
 		return false;

@@ -6,6 +6,25 @@
 #include <string.h>
 #include <strings.h>
 
+char *tidy_line(char *line)
+{
+	char *to = line;
+
+	for (const char *at = line; *at;) {
+		if (at[0] == '\033' && at[1] == '[') {
+			at += 2 + strspn(at + 2, "0123456789;?");
+			at += isalpha((unsigned char)*at) != 0;
+		} else if (at[0] == '\xc2' && at[1] == '\xa0') {
+			*to++ = ' ';
+			at += 2;
+		} else {
+			*to++ = *at++;
+		}
+	}
+	*to = '\0';
+	return line;
+}
+
 char *skip_blanks(char *text)
 {
 	return text + strspn(text, " \t");

@@ -4,6 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Undoes what terminals and web pages do to it: colour codes go, and hard spaces become blanks. */
+char *tidy_line(char *line);
+
 char *skip_blanks(char *text);
 
 /* Each moves on past what it wants, and any blanks before that, if it is there. Case is free. */

@@ -124,7 +124,7 @@ bool tables_read(struct fabric *fabric, const char *name, const char *bytes, siz
 	if (!lines_from(&dump.lines, name, bytes, size, problem))
 		return false;
 	for (char *line; good && (line = lines_next(&dump.lines));)
-		good = read_line(&dump, line);
+		good = read_line(&dump, tidy_line(line));
 	lines_close(&dump.lines);
 	return good && expect_no_open_table(&dump) &&
 	       (dump.tables ||
