@@ -40,3 +40,5 @@ query = declare_dependency(
 ibsmquery = executable('ibsmquery', 'main.c', 'import_opensm.c', 'opensm_conf.c',
   dependencies: query,
   install: true)
+
+subdir('contrib')

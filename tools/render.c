@@ -74,7 +74,10 @@ static size_t fill(char text[CELL_SIZE], const char *key, const json_t *value)
 		snprintf(text, CELL_SIZE, json_is_true(value) ? "yes" : "no");
 	else
 		text_clean(text, CELL_SIZE,
-			   !value ? key : json_is_string(value) ? json_string_value(value) : "-", CELL_SIZE);
+			   !value                  ? key
+			   : json_is_string(value) ? json_string_value(value)
+						   : "-",
+			   CELL_SIZE);
 	for (char *at = text; *at; at++) {
 		width += (*at & 0xc0) != 0x80;
 		if (!value && *at == '_')

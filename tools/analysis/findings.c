@@ -157,8 +157,8 @@ static void check_counters(struct findings *findings, const struct port *port)
 	}
 	if (recent && quiet < ERROR_MEMORY_SECONDS)
 		finding_add(findings, FINDING_ERRORS, port, recent,
-			    "%s has counted %u new error%s from %s, the last seen %u s ago", here.text,
-			    recent, plural(recent), there.text, quiet);
+			    "%s has counted %u new error%s from %s, the last seen %u s ago",
+			    here.text, recent, plural(recent), there.text, quiet);
 	else if (total && !saturated)
 		finding_add(findings, FINDING_OLD_ERRORS, port, total,
 			    "%s has %" PRIu64 " error%s from %s, none seen to be new", here.text,
@@ -192,8 +192,8 @@ static void check_cable(struct findings *findings, const struct port *port, doub
 			    here.text, there.text, losses);
 	else if (losses >= MANY_LOSSES && !is_switch(far->node) &&
 		 uptime < (double)port->flapping.lost_at[1] + FLAP_SECONDS)
-		finding_add(findings, FINDING_FLAPPING, port, losses, "%s to %s is flapping (%u losses)",
-			    here.text, there.text, losses);
+		finding_add(findings, FINDING_FLAPPING, port, losses,
+			    "%s to %s is flapping (%u losses)", here.text, there.text, losses);
 	else if (losses >= MANY_LOSSES)
 		finding_add(findings, FINDING_LINK_LOSSES, port, losses,
 			    "%s to %s has lost its link %u times since the manager started",

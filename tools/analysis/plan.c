@@ -120,7 +120,8 @@ void rating_make(struct rating *rating, struct fabric *fabric)
 	rating->bandwidth = route_bandwidth(graph, hosts, count);
 	/* Two hosts back to back share their cable with nobody. */
 	if (!graph->switch_count && fabric->node_count > 1)
-		rating->bandwidth = (struct route_bandwidth){ .shift = 1, .random = 1, .shift_worst = 1 };
+		rating->bandwidth =
+			(struct route_bandwidth){ .shift = 1, .random = 1, .shift_worst = 1 };
 	free(hosts);
 }
 

@@ -46,7 +46,9 @@ static size_t list_cut_off(struct query *query)
 	}
 	query_set(query, "switches_cut_off", json_integer(switches));
 	query_set(query, "adapters_cut_off", json_integer(adapters));
-	query_set(query, "hosts", adapters ? hostlist_json(hosts, query->json ? SIZE_MAX : HOSTS_WIDTH) : json_null());
+	query_set(query, "hosts",
+		  adapters ? hostlist_json(hosts, query->json ? SIZE_MAX : HOSTS_WIDTH)
+			   : json_null());
 	json_decref(hosts);
 	free(cut_off);
 	free(nodes);
