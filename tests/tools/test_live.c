@@ -150,19 +150,36 @@ TEST(a_flapping_link_is_a_fault_while_it_lasts)
 	serve_end();
 }
 
+/* All its LIDs lie in the first block. */
+static bool table_changed(const struct model_node *sw, uint8_t *before)
+{
+	bool changed = false;
+
+	for (unsigned int lid = 0; lid < ROUTE_BLOCK; lid++) {
+		changed |= before[lid] != model_lft(sw, lid);
+		before[lid] = model_lft(sw, lid);
+	}
+	return changed;
+}
+
 TEST(whatif_predicts_the_repair)
 {
+	uint8_t tables[5][ROUTE_BLOCK] = { 0 };
+
 	build(model);
-	struct model_manager *manager = serve_defaults(model);
+	serve_defaults(model);
 	json_t *whatif = query_json(0, "whatif --without leaf1:4");
 	double blocks = number_at(whatif, "blocks"),
 	       left = number_at(whatif, "bandwidth/1/shift_bw");
 
 	assert_true(blocks > 0 && left < number_at(whatif, "bandwidth/0/shift_bw"));
-	model_mark(manager);
+	for (size_t i = 0; i < model->switch_count; i++)
+		table_changed(model->switches[i], tables[i]);
 	model_cut(model_port(model, "leaf1", 4));
 	assert_settles(model);
-	assert_true(model_sent(manager, 1, UMAD_METHOD_SET, UMAD_SM_ATTR_LINEAR_FT) == blocks);
+	for (size_t i = 0; i < model->switch_count; i++)
+		blocks -= table_changed(model->switches[i], tables[i]);
+	assert_true(blocks == 0);
 	assert_number(query_json(0, "check"), "shift_bw", left);
 	assert_text(query_json(1, "whatif --without spine1"), "hosts", "host[3-5]");
 	serve_end();

@@ -11,7 +11,7 @@ void plan_lids(struct fabric *fabric, uint8_t lmc);
 /* Replaces the tables with a fresh plan. */
 uint64_t plan_tables(struct subnet *subnet);
 
-/* Puts the router's answer into the tables. Both return how many blocks would be written. */
+/* Puts the router's answer into the tables. Both return how many blocks change. */
 uint64_t plan_update(struct router *router, struct fabric *fabric, enum route_mode mode);
 
 /* A router in the state that the manager's would be in, with these tables in force. */
