@@ -225,7 +225,6 @@ static void uses_two_devices_with_one_guid_as_one_port(void **state)
 	assert_leaves_by(0, UMAD_CLASS_SUBN_ADM, MAD_SIZE);
 	assert_leaves_by(0, UMAD_CLASS_PERF_MGMT, MAD_SIZE);
 	close_port();
-	host.ports[0].agent_count = host.ports[1].agent_count = 0;
 	assert_chooses((struct port_wish){ .ca = "mlx5_0", .number = 1 }, 1);
 }
 

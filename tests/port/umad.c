@@ -83,6 +83,7 @@ int umad_open_port(const char *ca_name, int portnum)
 	if (host.ports[index].open_error)
 		return failure(host.ports[index].open_error, -EIO);
 	host.ports[index].is_open = true;
+	host.ports[index].agent_count = 0;
 	return FIRST_UMAD + index;
 }
 
