@@ -17,6 +17,9 @@
 #define STALL_TIME SECONDS
 #define LONGEST_STOP (2 * SECONDS)
 
+/* An heir begins by asking for our SMInfo, and OpenSM waits for the answer. */
+#define FAREWELL_TIME (500 * MILLISECONDS)
+
 static struct node *create_doorstep(void)
 {
 	struct node *node = allocate(1, sizeof(*node));
@@ -111,13 +114,20 @@ void sm_receive(struct sm *sm, const struct packet *packet, uint64_t now)
 	}
 }
 
+static uint64_t next_stop_time(const struct sm *sm)
+{
+	if (sm->election.stop_from > sm->now)
+		return sm->election.stop_from;
+	return sm->election.stop_by > sm->now ? sm->election.stop_by : NEVER;
+}
+
 /* The parts that may add chores, other than the round itself. */
 static uint64_t run_timers(struct sm *sm)
 {
 	uint64_t next = election_run(sm);
 
 	if (sm->election.stopping)
-		return sm->election.stop_by > sm->now ? sm->election.stop_by : NEVER;
+		return next_stop_time(sm);
 	next = sooner(next, watch_run(sm));
 	next = sooner(next, planning_run(sm));
 	if (sm->round.announced)
@@ -161,7 +171,7 @@ void sm_stop(struct sm *sm)
 {
 	if (sm->election.stopping)
 		return;
-	election_step_down(sm);
+	sm->election.stop_from = sm->now + (election_step_down(sm) ? FAREWELL_TIME : 0);
 	sm->election.stopping = true;
 	sm->election.stop_by = sm->now + LONGEST_STOP;
 	round_abort(sm);
@@ -173,7 +183,8 @@ bool sm_has_stopped(const struct sm *sm)
 
 	for (size_t i = 0; i < sm->election.peer_count; i++)
 		handing_over |= sm->election.peers[i].message == SM_HANDOVER;
-	return sm->election.stopping && !sm->planning.computing && saving_is_done(sm) &&
+	return sm->election.stopping && sm->now >= sm->election.stop_from &&
+	       !sm->planning.computing && saving_is_done(sm) &&
 	       (!handing_over || sm->now >= sm->election.stop_by);
 }
 

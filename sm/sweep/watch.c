@@ -13,7 +13,11 @@
 static bool watch_next(struct sm *sm, struct port *port, struct call *call)
 {
 	(void)sm;
-	if (port->number)
+	/* A silent node's route may cross a cable that was moved unseen, so it must say who it is.
+	 */
+	if (port->node->silent)
+		call->attribute = UMAD_SM_ATTR_NODE_INFO;
+	else if (port->number)
 		call_port_info(call, port);
 	else
 		call->attribute = UMAD_SM_ATTR_SWITCH_INFO;
@@ -40,11 +44,12 @@ static bool shows_change(const struct port *port, const uint8_t *data)
 static void watch_answered(struct sm *sm, struct port *port, const struct call *call,
 			   const uint8_t *data)
 {
-	(void)call;
-	if (port->node->silent)
+	if (call->attribute != UMAD_SM_ATTR_NODE_INFO) {
+		if (shows_change(port, data))
+			look_closer(sm, port);
+	} else if (field64(data, IB_NODE_GUID_F) == port->node->guid) {
 		node_revive(sm, port->node);
-	else if (shows_change(port, data))
-		look_closer(sm, port);
+	}
 }
 
 /* A silent switch may be reachable another way, so each try comes in by another cable. */

@@ -191,7 +191,7 @@ TEST(a_clean_stop_hands_over)
 
 	assert_true(model_stop(master));
 	assert_int_equal(sets(master, UMAD_SM_ATTR_SM_INFO), 1);
-	assert_takes_over(standby, 0, 100 * MILLISECONDS);
+	assert_takes_over(standby, 0, 0);
 }
 
 TEST(a_master_that_steps_down_stays_down_until_it_is_needed)

@@ -108,19 +108,19 @@ static bool comes_round(struct model_port *port, const struct model_port *start,
 }
 
 /* Without Linux hosts to ask, any MLID that was ever given out may have a sender. */
-static bool has_sender(const struct model *model, unsigned int mlid)
+static bool has_sender(struct model_node *sw, unsigned int mlid)
 {
-	bool any_host = false;
+	size_t count;
+	struct model_port **ends = explore(sw->ports, false, &count);
+	bool any_host = false, any_member = false;
 
-	for (size_t i = 0; i < model->host_count; i++) {
-		const struct model_host *host = model->hosts[i]->host;
-
-		any_host |= host != NULL;
-		for (size_t j = 0; host && j < host->group_count; j++)
-			if (host->groups[j].mlid == mlid)
-				return true;
-	}
-	return !any_host;
+	for (size_t i = 0; i < sw->model->host_count; i++)
+		any_host |= sw->model->hosts[i]->host != NULL;
+	for (size_t i = 0; i < count; i++)
+		for (size_t j = 0; ends[i]->host && j < ends[i]->host->group_count; j++)
+			any_member |= ends[i]->host->groups[j].mlid == mlid;
+	free(ends);
+	return any_member || !any_host;
 }
 
 void watch_branch(struct model_port *port, unsigned int mlid)
@@ -130,7 +130,7 @@ void watch_branch(struct model_port *port, unsigned int mlid)
 	if (!is_used(model, mlid) || !model_mft(port->node, mlid, port->number))
 		return;
 	model->own->mark++;
-	if (comes_round(port, port, mlid) && has_sender(model, mlid))
+	if (comes_round(port, port, mlid) && has_sender(port->node, mlid))
 		violate(model, RULE_MULTICAST_CYCLE, "MLID %#x goes round through %s[%d]", mlid,
 			port->node->name, port->number);
 }

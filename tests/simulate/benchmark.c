@@ -66,7 +66,6 @@ static void print_row(const struct bench *bench, const char *title, uint64_t end
 	       (double)manager->processor_time / MILLISECONDS,
 	       (double)manager->longest_hold / MILLISECONDS,
 	       (double)(bench->heap_peak - bench->heap_before) / (1 << 20));
-	fflush(stdout);
 }
 
 static void check(struct bench *bench)
@@ -154,6 +153,7 @@ int main(int argc, char **argv)
 		fprintf(stderr, "usage: %s [tree | boot | limit]\n", argv[0]);
 		return 2;
 	}
+	setvbuf(stdout, NULL, _IOLBF, 0);
 	printf("%d us a hop, %d us to relay an SMP, %d us to answer one, queues of %d\n", HOP_TIME,
 	       RELAY_TIME, AGENT_TIME, QUEUE_DEPTH);
 	if (!*only || !strcmp(only, "tree"))
