@@ -17,6 +17,10 @@ class Node:
     guid: int = 0
     links: dict[int, End] = field(default_factory=dict, repr=False)
 
+    def is_host(self) -> bool:
+        """One that ibsim can run a program on: it attaches them to port 1 only."""
+        return not self.is_switch and 1 in self.links and "Aggregation Node" not in self.name
+
 
 End = tuple[Node, int]
 

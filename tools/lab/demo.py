@@ -67,7 +67,7 @@ def spare_cable(simulator: Simulator, manager: Ibsmd, pair: list[str]) -> End | 
 def show_repair(simulator: Simulator, manager: Ibsmd) -> None:
     near = simulator.hosts[0]
     others = cabling.reachable(near)[1:]
-    far = ([node for node in others if not node.is_switch and len(node.links) == 1] or others)[-1]
+    far = ([node for node in others if node.is_host() and len(node.links) == 1] or others)[-1]
     pair = [handle_of(node, simulator.nodes) for node in (near, far)]
     show(manager, "trace", *pair)
     if not (cable := spare_cable(simulator, manager, pair)):

@@ -50,8 +50,7 @@ class Simulator(ExitStack):
     def __init__(self, topology: str) -> None:
         super().__init__()
         self.nodes = cabling.parse(topology)
-        # ibsim attaches a program to port 1 only.
-        self.hosts = [node for node in self.nodes if not node.is_switch and 1 in node.links]
+        self.hosts = [node for node in self.nodes if node.is_host()]
         if not self.hosts:
             raise LabError("no adapter has a cable on port 1, so a manager has nowhere to run")
         try:
