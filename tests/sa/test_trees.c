@@ -162,7 +162,10 @@ TEST(no_cycle_runs_through_a_switch_that_cannot_be_written)
 	model->tolerated = 1 << RULE_FORWARDING_LOOP;
 	model_hosts_on(model);
 	bring_up(model, NULL);
-	for (int round = 0; round < 30; round++) {
+	for (size_t i = 0; i < 16 * model->host_count; i++)
+		join_as_linux(model->hosts[i / 16], 1 + i % 16, FULL);
+	assert_settles(model);
+	for (int round = 0; round < 400; round++) {
 		struct model_node *stuck =
 			model->switches[model_random(model, model->switch_count)];
 		struct model_node *sw = model->switches[model_random(model, model->switch_count)];
@@ -215,6 +218,8 @@ TEST(multicast_keeps_flowing_through_a_restart_until_the_grace_ends)
 	assert_int_equal(writes(manager), 0);
 	assert_int_equal(join(hosts[1], GROUP, SEND_ONLY_FULL), mlid);
 	join(hosts[2], GROUP, FULL);
+	model_run(model, SECONDS);
+	assert_int_equal(model_copies(hosts[1], mlid, hosts[5]), 1);
 	model_run(model, 60 * SECONDS);
 	assert_int_equal(model_copies(hosts[1], mlid, hosts[2]), 1);
 	assert_int_equal(model_copies(hosts[1], mlid, hosts[5]), 0);
