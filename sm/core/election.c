@@ -378,6 +378,10 @@ void election_stalled(struct sm *sm, uint64_t duration)
 	chore_add(sm, sm->fabric.local, CHORE_READ_PORT);
 	round_abort(sm);
 	round_request(sm, "a stall");
+	/* One that we do not know may have taken over: soon, if our port did not yet name us. */
+	if (election->state == SM_MASTER &&
+	    (!sm->round.announced || 2 * duration >= sm->config->master_timeout * SECONDS))
+		start_over(sm, SM_MASTER, "a stall");
 }
 
 bool election_note_asked(struct sm *sm)

@@ -116,6 +116,14 @@ static void report_state(struct sm *sm, const struct peer_manager *peer)
 		       peer->foreign_key ? " and another SM_Key" : "");
 }
 
+/* An old ACKNOWLEDGE may have gone in place of a question that a round is waiting on. */
+static void end_message(struct sm *sm, struct peer_manager *peer)
+{
+	if (peer->message == SM_ACKNOWLEDGE)
+		chore_add(sm, peer->port, CHORE_READ_MANAGER);
+	peer->message = 0;
+}
+
 static void ask_answered(struct sm *sm, struct port *port, const struct call *call,
 			 const uint8_t *data)
 {
@@ -124,7 +132,7 @@ static void ask_answered(struct sm *sm, struct port *port, const struct call *ca
 	uint32_t activity = field(data, IB_SMINFO_ACT_F);
 
 	if (peer && call->method == UMAD_METHOD_SET) {
-		peer->message = 0;
+		end_message(sm, peer);
 		return;
 	}
 	if (!peer || peer->message == SM_HANDOVER || state > SM_MASTER ||
@@ -155,7 +163,7 @@ static bool ask_failed(struct sm *sm, struct port *port, const struct call *call
 		return false;
 	if (call->method == UMAD_METHOD_SET) {
 		if (status != CALL_UNANSWERED || call->step + 1 >= MESSAGE_TRIES)
-			peer->message = 0;
+			end_message(sm, peer);
 		return true;
 	}
 	/* A refusal comes from the host's kernel, when no manager is there to ask. */
