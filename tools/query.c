@@ -9,7 +9,7 @@
 #include "tools/analysis/plan.h"
 #include "tools/input/client.h"
 
-#define PER_NODE (SECTION(TABLE) | SECTION(COUNTERS))
+#define PER_NODE (SECTION(TABLE) | SECTION(COUNTERS) | SECTION(PKEYS) | SECTION(PORT_INFO))
 
 enum { FETCH_TRIES = 3 };
 
@@ -130,12 +130,12 @@ bool query_load_lazily(struct query *query, unsigned int sections)
 bool query_load_node(struct query *query, const struct node *node)
 {
 	struct buffer bytes = { 0 };
-	bool read =
-		query->file ||
-		(client_snapshot(query->socket, query->tables.count ? SECTION(COUNTERS) : PER_NODE,
-				 node->guid, &bytes, &query->problem) &&
-		 snapshot_read(&query->subnet, query->socket, (char *)bytes.bytes, bytes.size,
-			       &query->problem));
+	bool read = query->file ||
+		    (client_snapshot(query->socket,
+				     PER_NODE & ~(query->tables.count ? SECTION(TABLE) : 0),
+				     node->guid, &bytes, &query->problem) &&
+		     snapshot_read(&query->subnet, query->socket, (char *)bytes.bytes, bytes.size,
+				   &query->problem));
 
 	buffer_free(&bytes);
 	return read;

@@ -68,16 +68,14 @@ static size_t fill(char text[CELL_SIZE], const char *key, const json_t *value)
 
 	if (json_object_get(value, "name"))
 		value = json_object_get(value, "name");
+	const char *words = !value ? key : json_is_string(value) ? json_string_value(value) : "-";
+
 	if (json_is_number(value))
 		format_number(text, key, value);
 	else if (json_is_boolean(value))
 		snprintf(text, CELL_SIZE, json_is_true(value) ? "yes" : "no");
 	else
-		text_clean(text, CELL_SIZE,
-			   !value                  ? key
-			   : json_is_string(value) ? json_string_value(value)
-						   : "-",
-			   CELL_SIZE);
+		*stpncpy(text, words, strnlen(words, CELL_SIZE - 1)) = '\0';
 	for (char *at = text; *at; at++) {
 		width += (*at & 0xc0) != 0x80;
 		if (!value && *at == '_')
@@ -109,9 +107,11 @@ static void print_cell(FILE *out, const struct style *style, const struct column
 	size_t spare = column->width > width ? column->width - width : 0;
 	const char *colour = value ? colour_of(column->key, text) : BOLD;
 
+	text_clean(text, CELL_SIZE, text, CELL_SIZE);
 	if (!strcmp(column->key, "remedy"))
 		colour = DIM;
-	fprintf(out, "%*s", (int)(*owed + (column->numeric ? spare : 0)), "");
+	for (*owed += column->numeric ? spare : 0; *owed; --*owed)
+		putc_unlocked(' ', out);
 	if (style->colour && colour)
 		fprintf(out, "%s%s" PLAIN, colour, text);
 	else

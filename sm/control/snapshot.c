@@ -20,6 +20,7 @@ const struct section_format section_formats[SECTION_COUNT] = {
 	[SECTION_TABLE] = { "table", 1 },
 	[SECTION_COUNTERS] = { "counters", sizeof(struct counters_record) },
 	[SECTION_PKEYS] = { "pkeys", sizeof(struct pkey_record) },
+	[SECTION_PORT_INFO] = { "portinfo", sizeof(struct port_info_record) },
 	[SECTION_END] = { "end", sizeof(struct end_record) },
 };
 
@@ -89,7 +90,6 @@ static void fill_port(struct port_record *record, const struct port *port)
 	}
 	PUT(record->link_losses, port->link_losses);
 	PUT(record->loss_before_last, port->flapping.lost_at[1]);
-	memcpy(record->info, port->info + M_KEY_SIZE, sizeof(record->info));
 }
 
 static void write_ports(struct buffer *out, const struct sm *sm)
@@ -205,6 +205,14 @@ static void write_pkeys(struct buffer *out, const struct node *node)
 	}
 }
 
+static void write_port_info(struct buffer *out, const struct node *node)
+{
+	const size_t size = sizeof(struct port_info_record);
+
+	FOR_EACH_PORT(port, node)
+		memcpy(buffer_extend(out, size), port->info + M_KEY_SIZE, size);
+}
+
 /* Returns where the records will start. */
 static size_t open_section(struct buffer *out)
 {
@@ -265,8 +273,10 @@ static void write_node_sections(struct buffer *out, const struct sm *sm, const s
 			write_table(out, node);
 		else if (section == SECTION_COUNTERS)
 			write_counters(out, node, sm->now);
-		else
+		else if (section == SECTION_PKEYS)
 			write_pkeys(out, node);
+		else
+			write_port_info(out, node);
 		close_section(out, start, section, node->guid);
 	}
 }

@@ -22,6 +22,7 @@ enum section {
 	SECTION_TABLE,
 	SECTION_COUNTERS,
 	SECTION_PKEYS,
+	SECTION_PORT_INFO,
 	SECTION_END,
 	SECTION_COUNT,
 };
@@ -51,14 +52,12 @@ struct node_record {
 };
 
 enum { PORT_LINKED = 1, PORT_LOST_LINK = 2, PORT_DRAINED = 4, PORT_HELD_DOWN = 8, PORT_LOCAL = 16 };
-enum { M_KEY_SIZE = 8 };
 
 /* In the order of the nodes: from port 0 on a switch, otherwise from port 1. */
 struct port_record {
 	uint8_t guid[8], lid[2], lmc, state, fault, lanes, speed, flags;
 	uint8_t far_node[4], far_port, link_losses[4];
 	uint8_t loss_before_last[4]; /* in seconds of uptime, plus one; 0 for none */
-	uint8_t info[SMP_DATA - M_KEY_SIZE]; /* PortInfo, from after its M_Key */
 };
 
 struct partition_record {
@@ -86,6 +85,13 @@ struct pkey_record {
 	uint8_t port, pkey[2];
 };
 
+enum { M_KEY_SIZE = 8 };
+
+/* In the order of the node's ports. */
+struct port_info_record {
+	uint8_t after_m_key[SMP_DATA - M_KEY_SIZE];
+};
+
 struct end_record {
 	uint8_t tables_changed; /* while they were being sent */
 };
@@ -101,7 +107,7 @@ extern const struct section_format section_formats[SECTION_COUNT];
 enum section section_named(const char *name);
 
 /*
- * The topology is copied at once. Tables and counters are too large for that, and are copied a
+ * The topology is copied at once. The nodes' own sections are too large for that, and are copied a
  * slice at a time, as the client takes them.
  */
 struct snapshot_writer {

@@ -49,6 +49,9 @@ struct findings {
 	size_t count, faults;
 };
 
+/* What it wants beside the topology. */
+#define FINDING_SECTIONS (SECTION(COUNTERS) | SECTION(PORT_INFO))
+
 void findings_collect(struct findings *findings, const struct subnet *subnet);
 void findings_free(struct findings *findings);
 

@@ -83,13 +83,14 @@ struct node **nodes_in_order(const struct fabric *fabric)
 
 static enum match match_of(const struct node *node, const char *text)
 {
-	char description[NAME_SIZE];
-
-	text_clean(description, sizeof(description), (const char *)node->description, SMP_DATA);
 	if (!strcmp(text, node->name))
 		return BY_NAME;
-	if (!strcasecmp(text, node->name) || !strcasecmp(text, description))
+	if (!strcasecmp(text, node->name) ||
+	    (strlen(text) <= SMP_DATA &&
+	     !strncasecmp(text, (const char *)node->description, SMP_DATA)))
 		return BY_OTHER_CASE;
+	if (!strcasestr(node->name, text) && !strchr(text, '/'))
+		return NO_MATCH;
 	if (is_switch(node))
 		return strcasecmp(text, short_name(node).text) ? NO_MATCH : BY_SHORT_NAME;
 	return strcasecmp(text, server_name(node).text) ? NO_MATCH : BY_SERVER;
@@ -177,11 +178,12 @@ static bool find(struct query *query, const char *text, struct place *place, boo
 
 	*place = (struct place){ 0 };
 	text_clean(name, sizeof(name), text, strlen(text));
-	bool has_port = !find_by_name(fabric, name, found) && cut_port(name, &number);
+	enum match match = find_by_name(fabric, name, found);
+	bool has_port = !match && cut_port(name, &number);
 
+	if (has_port)
+		match = find_by_name(fabric, name, found);
 	if (!find_by_number(fabric, name, place)) {
-		enum match match = find_by_name(fabric, name, found);
-
 		if (!found[0])
 			return refuse_name(query, name);
 		if (found[1] && !(any_adapter && match == BY_SERVER))

@@ -287,7 +287,7 @@ bool run_map(struct query *query)
 	struct findings findings;
 	struct layout layout;
 
-	if (!query_load(query, TOPOLOGY | SECTION(TABLE) | SECTION(COUNTERS)))
+	if (!query_load(query, TOPOLOGY | SECTION(TABLE) | FINDING_SECTIONS))
 		return false;
 	findings_collect(&findings, &query->subnet);
 	layout_make(&layout, &query->subnet.fabric, &findings);

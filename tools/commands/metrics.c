@@ -190,7 +190,7 @@ static void print_ports(FILE *out, const struct fabric *fabric)
 
 bool run_metrics(struct query *query)
 {
-	bool loaded = query_load(query, TOPOLOGY | SECTION(COUNTERS));
+	bool loaded = query_load(query, TOPOLOGY | FINDING_SECTIONS);
 
 	if (!loaded && (query->file || query->wrong_call))
 		return false;

@@ -96,7 +96,7 @@ bool run_health(struct query *query)
 	struct findings findings;
 	size_t faults = 0, warnings = 0;
 
-	if (!read_ignored(query, ignored) || !query_load(query, TOPOLOGY | SECTION(COUNTERS)))
+	if (!read_ignored(query, ignored) || !query_load(query, TOPOLOGY | FINDING_SECTIONS))
 		return false;
 	findings_collect(&findings, &query->subnet);
 	json_t *rows = json_array();

@@ -215,7 +215,7 @@ bool run_path(struct query *query)
 	struct pair pair = { 0 };
 	struct path path;
 
-	if (!load_pair(query, &pair, TOPOLOGY | SECTION(PARTITIONS) | SECTION(PKEYS)))
+	if (!load_pair(query, &pair, TOPOLOGY | SECTION(PARTITIONS)))
 		return false;
 	query_set(query, "from", port_json(pair.from.port));
 	query_set(query, "from_lid", json_integer(pair.from.lid));

@@ -102,7 +102,6 @@ static bool read_port(struct fabric *fabric, struct port *port, const struct por
 	port->held_down = record->flags & PORT_HELD_DOWN;
 	port->link_losses = GET(record->link_losses);
 	port->flapping.lost_at[1] = GET(record->loss_before_last);
-	memcpy(port->info + M_KEY_SIZE, record->info, sizeof(record->info));
 	if (record->flags & PORT_LOCAL)
 		fabric->local = port;
 	if (record->flags & (PORT_LINKED | PORT_LOST_LINK)) {
@@ -230,6 +229,20 @@ static bool read_pkeys(struct subnet *subnet, const struct records *records)
 	return true;
 }
 
+static bool read_port_info(struct subnet *subnet, const struct records *records)
+{
+	size_t next = 0;
+
+	(void)subnet;
+	FOR_EACH_PORT(port, records->node) {
+		if (next == records->count)
+			return false;
+		memcpy(port->info + M_KEY_SIZE, record_at(records, next++),
+		       sizeof(struct port_info_record));
+	}
+	return true;
+}
+
 static bool read_end(struct subnet *subnet, const struct records *records)
 {
 	subnet->tables_changed = records->count && records->bytes[0];
@@ -241,7 +254,7 @@ static bool read_section(struct subnet *subnet, enum section section, uint64_t n
 {
 	static bool (*const readers[SECTION_COUNT])(struct subnet *, const struct records *) = {
 		read_status,  read_events, read_nodes,    read_ports, read_partitions, read_groups,
-		read_members, read_table,  read_counters, read_pkeys, read_end,
+		read_members, read_table,  read_counters, read_pkeys, read_port_info,  read_end,
 	};
 
 	if (records->size < section_formats[section].record_size)
