@@ -1,93 +1,112 @@
-/* Reads the port in threads of its own, so that its queue never overflows, and wakes the loop. */
+/* Brings the port's MADs to the loop. */
 #include "sm/daemon/inbox.h"
 
+#include <errno.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdatomic.h>
 #include <unistd.h>
 
 #include "sm/base/memory.h"
 
 enum {
-	BATCH = 4096, /* past this the readers wait, and the kernel's queue fills */
-	READ_TIMEOUT_MS = 250,
+	MOST_AT_ONCE = 4096,
+	LINGER_MS = 1,
+	WATCH_MS = 250, /* then the watcher looks whether it is to end */
 	FAILURES_OF_A_DEAD_DEVICE = 100,
 	PAUSE_AFTER_FAILURE_US = 10000,
 };
 
-struct reader {
+/* Either the watcher or the loop has the channel, never both. */
+struct channel {
 	struct inbox *inbox;
-	int channel;
-	pthread_t thread;
+	int number;
+	pthread_t watcher;
+	sem_t handed_back;
+	atomic_bool loop_has_it;
+	atomic_int failures; /* in a row */
 };
 
 struct inbox {
 	struct ev_loop *loop;
-	ev_async wake;
+	ev_async bell;
 	const struct local_port *port;
 	inbox_delivery *deliver;
 	void *context;
-	struct reader readers[CHANNELS];
-	atomic_bool closing, failed;
-
-	pthread_mutex_t lock;
-	pthread_cond_t has_room;
-	struct received *filling, *draining;
-	size_t count;
+	struct channel channels[CHANNELS];
+	atomic_bool closing;
 };
 
-static void post(struct inbox *inbox, const struct received *received)
+/* A failure counts too: reading shows whether it is real. */
+static bool is_ready(const struct channel *channel, int timeout_ms)
 {
-	pthread_mutex_lock(&inbox->lock);
-	while (inbox->count == BATCH && !inbox->closing)
-		pthread_cond_wait(&inbox->has_room, &inbox->lock);
-	if (inbox->count < BATCH)
-		inbox->filling[inbox->count++] = *received;
-	pthread_mutex_unlock(&inbox->lock);
-	ev_async_send(inbox->loop, &inbox->wake);
+	return umad_poll(channel->inbox->port->channels[channel->number], timeout_ms) != -ETIMEDOUT;
 }
 
-static void *read_channel(void *argument)
+static void *watch(void *argument)
 {
-	struct reader *reader = argument;
-	struct inbox *inbox = reader->inbox;
-	struct received received;
+	struct channel *channel = argument;
+	struct inbox *inbox = channel->inbox;
 
-	for (int failures = 0; !inbox->closing && !inbox->failed;) {
-		enum reception reception = local_port_receive(inbox->port, reader->channel,
-							      &received, READ_TIMEOUT_MS);
-
-		failures = reception == RECEPTION_FAILED ? failures + 1 : 0;
-		if (reception == RECEIVED)
-			post(inbox, &received);
-		else if (failures >= FAILURES_OF_A_DEAD_DEVICE)
-			inbox->failed = true;
-		else if (failures > 1)
+	while (!inbox->closing) {
+		if (channel->failures > 1)
 			usleep(PAUSE_AFTER_FAILURE_US);
+		if (!is_ready(channel, WATCH_MS)) {
+			channel->failures = 0;
+			continue;
+		}
+		channel->loop_has_it = true;
+		ev_async_send(inbox->loop, &inbox->bell);
+		while (sem_wait(&channel->handed_back) && errno == EINTR)
+			continue;
 	}
-	ev_async_send(inbox->loop, &inbox->wake);
 	return NULL;
 }
 
-static void drain(struct ev_loop *loop, ev_async *wake, int events)
+/* Whether any MAD came. */
+static bool read_channel(struct channel *channel, int timeout_ms)
 {
-	struct inbox *inbox = OWNER_OF(wake, struct inbox, wake);
+	struct inbox *inbox = channel->inbox;
+	struct received received;
+	int count = 0;
 
-	(void)loop, (void)events;
-	pthread_mutex_lock(&inbox->lock);
-	struct received *batch = inbox->filling;
-	size_t count = inbox->count;
-	inbox->filling = inbox->draining;
-	inbox->draining = batch;
-	inbox->count = 0;
-	pthread_cond_broadcast(&inbox->has_room);
-	pthread_mutex_unlock(&inbox->lock);
+	for (; count < MOST_AT_ONCE && is_ready(channel, count ? 0 : timeout_ms); count++) {
+		enum reception reception =
+			local_port_receive(inbox->port, channel->number, &received, 0);
 
-	for (size_t i = 0; i < count; i++) {
-		batch[i].packet.mad = batch[i].bytes;
-		inbox->deliver(inbox->context, &batch[i].packet);
+		channel->failures = reception == RECEPTION_FAILED ? channel->failures + 1 : 0;
+		if (reception != RECEIVED)
+			break;
+		received.packet.mad = received.bytes;
+		inbox->deliver(inbox->context, &received.packet);
 	}
-	if (inbox->failed)
+	if (channel->failures >= FAILURES_OF_A_DEAD_DEVICE)
 		inbox->deliver(inbox->context, NULL);
+	return count > 0;
+}
+
+bool inbox_collect(struct inbox *inbox, bool may_wait)
+{
+	bool any = false;
+
+	for (int i = 0; i < inbox->port->channel_count; i++) {
+		struct channel *channel = &inbox->channels[i];
+
+		if (!channel->loop_has_it)
+			continue;
+		if (read_channel(channel, may_wait && !any ? LINGER_MS : 0)) {
+			any = true;
+		} else if (may_wait) {
+			channel->loop_has_it = false;
+			sem_post(&channel->handed_back);
+		}
+	}
+	return any;
+}
+
+static void on_bell(struct ev_loop *loop, ev_async *bell, int events)
+{
+	(void)loop, (void)bell, (void)events;
 }
 
 struct inbox *inbox_open(struct ev_loop *loop, const struct local_port *port,
@@ -99,33 +118,27 @@ struct inbox *inbox_open(struct ev_loop *loop, const struct local_port *port,
 	inbox->port = port;
 	inbox->deliver = deliver;
 	inbox->context = context;
-	inbox->filling = allocate(BATCH, sizeof(*inbox->filling));
-	inbox->draining = allocate(BATCH, sizeof(*inbox->draining));
-	pthread_mutex_init(&inbox->lock, NULL);
-	pthread_cond_init(&inbox->has_room, NULL);
-	ev_async_init(&inbox->wake, drain);
-	ev_async_start(loop, &inbox->wake);
-	for (int channel = 0; channel < port->channel_count; channel++) {
-		struct reader *reader = &inbox->readers[channel];
+	ev_async_init(&inbox->bell, on_bell);
+	ev_async_start(loop, &inbox->bell);
+	for (int i = 0; i < port->channel_count; i++) {
+		struct channel *channel = &inbox->channels[i];
 
-		*reader = (struct reader){ .inbox = inbox, .channel = channel };
-		or_die(pthread_create(&reader->thread, NULL, read_channel, reader) ? NULL : reader);
+		channel->inbox = inbox;
+		channel->number = i;
+		sem_init(&channel->handed_back, 0, 0);
+		or_die(pthread_create(&channel->watcher, NULL, watch, channel) ? NULL : channel);
 	}
 	return inbox;
 }
 
 void inbox_close(struct inbox *inbox)
 {
-	pthread_mutex_lock(&inbox->lock);
 	inbox->closing = true;
-	pthread_cond_broadcast(&inbox->has_room);
-	pthread_mutex_unlock(&inbox->lock);
-	for (int channel = 0; channel < inbox->port->channel_count; channel++)
-		pthread_join(inbox->readers[channel].thread, NULL);
-	ev_async_stop(inbox->loop, &inbox->wake);
-	pthread_cond_destroy(&inbox->has_room);
-	pthread_mutex_destroy(&inbox->lock);
-	free(inbox->filling);
-	free(inbox->draining);
+	for (int i = 0; i < inbox->port->channel_count; i++) {
+		sem_post(&inbox->channels[i].handed_back);
+		pthread_join(inbox->channels[i].watcher, NULL);
+		sem_destroy(&inbox->channels[i].handed_back);
+	}
+	ev_async_stop(inbox->loop, &inbox->bell);
 	free(inbox);
 }

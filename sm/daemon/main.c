@@ -20,11 +20,15 @@ enum { EXIT_WRONG_CALL = 2, RUNNING = -1, CHOOSE_PORT_AGAIN = -2 };
 /* Our own port is read every second, so this long without one good send means a dead device. */
 #define DEAD_DEVICE_TIME (5 * SECONDS)
 
+/* For the port alone, before signals, jobs and the socket are looked at. */
+#define LONGEST_TURN MILLISECONDS
+
 struct daemon {
 	int argc;
 	char **argv;
 	struct ev_loop *loop;
 	struct local_port port;
+	struct inbox *inbox;
 	struct sm *sm;
 	struct control_socket *control;
 	struct log log;
@@ -218,25 +222,32 @@ static void stop_if_finished(struct daemon *daemon)
 		stop(daemon, EXIT_FAILURE);
 }
 
-/* Whatever woke the loop, the core runs once before it sleeps again. */
+/* Whatever woke the loop, the core runs before it sleeps again, and after each batch of MADs. */
 static void before_sleep(struct ev_loop *loop, ev_prepare *prepare, int events)
 {
 	struct daemon *daemon = ev_userdata(loop);
-	uint64_t started = now(), next = sm_run(daemon->sm, started);
+	uint64_t started = now(), time = started, next;
 	int outcome = daemon->outcome;
+	bool has_mail;
 
 	(void)prepare, (void)events;
+	do {
+		next = sm_run(daemon->sm, time);
+		has_mail = inbox_collect(daemon->inbox, next > time);
+		time = now();
+	} while (has_mail && time < started + LONGEST_TURN);
 	stop_if_finished(daemon);
 	if (sm_has_stopped(daemon->sm))
 		ev_break(loop, EVBREAK_ALL);
 	ev_timer_stop(loop, &daemon->deadline);
-	if (next <= started || outcome != daemon->outcome) {
+	if (has_mail || next <= time || outcome != daemon->outcome) {
 		ev_idle_start(loop, &daemon->busy);
 		return;
 	}
 	ev_idle_stop(loop, &daemon->busy);
 	if (next != NEVER) {
-		ev_timer_set(&daemon->deadline, (double)(next - started) / SECONDS, 0);
+		ev_now_update(loop);
+		ev_timer_set(&daemon->deadline, (double)(next - time) / SECONDS, 0);
 		ev_timer_start(loop, &daemon->deadline);
 	}
 }
@@ -323,11 +334,11 @@ static void manage(struct daemon *daemon, struct config *config)
 	start_watchers(daemon);
 	if (!config->dry_run)
 		open_socket(daemon);
-	struct inbox *inbox = inbox_open(daemon->loop, &daemon->port, deliver, daemon);
+	daemon->inbox = inbox_open(daemon->loop, &daemon->port, deliver, daemon);
 	notify("READY=1");
 	ev_run(daemon->loop, 0);
 
-	inbox_close(inbox);
+	inbox_close(daemon->inbox);
 	control_socket_close(daemon->control);
 	stop_watchers(daemon);
 	ev_loop_destroy(daemon->loop);
