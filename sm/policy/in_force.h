@@ -11,7 +11,7 @@ struct policy {
 	bool enforced; /* and that manager had switches enforce them */
 
 	uint64_t qos_sample; /* the port GUID whose link is looked at for another's QoS tables */
-	bool qos_reported;
+	bool qos_reported, groups_reported;
 	bool had_classes, had_congestion;
 };
 

@@ -167,6 +167,12 @@ static void inherit_partitions(struct sm *sm)
 		       "found P_Keys of %zu partition%s in use and none configured, so they stay as "
 		       "they are, but new hosts get only the default one: configure [partition] sections or --partitions",
 		       found->partition_count, found->partition_count == 1 ? "" : "s");
+	/* Groups live only in a manager, so the fabric cannot show what they were. */
+	if (seen.other_hosts && !policy->groups_reported && !sm->stored.group_count)
+		report(sm, SEVERITY_WARNING, EVENT_POLICY,
+		       "with no partition configured, IPoIB gets MTU 2048, 10 Gb/s and SL 0: if the last "
+		       "manager set others, configure [partition] sections or --partitions");
+	policy->groups_reported = true;
 	config_destroy(policy->found);
 	policy->found = found;
 	policy->inherited = seen.partitioned;

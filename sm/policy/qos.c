@@ -126,7 +126,9 @@ void qos_port_info(const struct sm *sm, const struct port *port, uint8_t *info)
 
 static bool maps_all_inputs(const struct port *port)
 {
-	return is_switch(port->node) && field(port->node->tables->info, IB_SW_OPT_SLTOVL_MAPPING_F);
+	/* libibmad's field takes in a reserved bit too. */
+	return is_switch(port->node) &&
+	       (field(port->node->tables->info, IB_SW_OPT_SLTOVL_MAPPING_F) & 1);
 }
 
 static unsigned int sets_needed(const struct port *port, enum table table)

@@ -173,7 +173,10 @@ TEST(factory_tables_are_not_taken_for_a_policy)
 	assert_converges(model, 60 * SECONDS);
 	assert_true(model_is_master(manager));
 	assert_int_not_equal(model_sent(manager, 1, UMAD_METHOD_GET, UMAD_SM_ATTR_SLVL_TABLE), 0);
-	assert_int_equal(model_logged(manager, "configure ["), 0);
+	assert_int_equal(model_logged(manager, "found "), 0);
+	/* Groups cannot be read off the fabric, so that one setting is always pointed out. */
+	assert_int_equal(model_logged(manager, "configure ["), 1);
+	assert_int_equal(model_logged(manager, "IPoIB gets MTU 2048"), 1);
 }
 
 static struct config *congestion(unsigned int threshold)
