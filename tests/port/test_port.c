@@ -273,6 +273,7 @@ static void tells_silence_from_a_dead_device(void **state)
 	HOST_WITH(PORT("a", 1, .guid = 1));
 	assert_true(open_as(any, true));
 	assert_int_equal(local_port_receive(&port, 0, &received, 1), RECEIVED_NOTHING);
+	assert_int_equal(local_port_receive(&port, 0, &received, 0), RECEIVED_NOTHING);
 	host.ports[0].read_error = EINTR;
 	assert_int_equal(local_port_receive(&port, 0, &received, 1), RECEIVED_NOTHING);
 	host.ports[0].read_error = EIO;
