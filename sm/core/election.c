@@ -60,7 +60,13 @@ void election_forget(struct sm *sm, const struct node *node)
 			election->peers[i] = election->peers[--election->peer_count];
 }
 
-/* Any of them may have been master, and have written, since we read the fabric. */
+/* It may have been master since we read the fabric, and have written or handed over. */
+void election_give_up_on(struct sm *sm, struct peer_manager *peer)
+{
+	sm->election.surveyed &= peer->state == SM_NOT_ACTIVE;
+	peer->state = SM_NOT_ACTIVE;
+}
+
 static void drop_lost_peers(struct sm *sm)
 {
 	struct election *election = &sm->election;
@@ -79,8 +85,7 @@ static void drop_lost_peers(struct sm *sm)
 			report(sm, SEVERITY_WARNING, EVENT_MANAGER,
 			       "the manager on %s has shown no life for %u s",
 			       port_label(peer->port).text, timeout);
-			peer->state = SM_NOT_ACTIVE;
-			election->surveyed = false;
+			election_give_up_on(sm, peer);
 		}
 	}
 }

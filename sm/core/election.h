@@ -46,6 +46,9 @@ void election_note_port(struct sm *sm, struct port *port, bool is_new);
 struct peer_manager *election_peer(const struct sm *sm, const struct port *port);
 void election_forget(struct sm *sm, const struct node *node);
 
+/* The peer has stopped, or shows no life. */
+void election_give_up_on(struct sm *sm, struct peer_manager *peer);
+
 /* A peer's record has changed. */
 void election_note_answer(struct sm *sm, const struct peer_manager *peer);
 

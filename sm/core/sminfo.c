@@ -142,6 +142,8 @@ static void ask_answered(struct sm *sm, struct port *port, const struct call *ca
 	if (state == SM_MASTER && peer->heard && activity == peer->activity)
 		return;
 	bool is_news = !peer->heard || state != peer->state;
+	if (state == SM_NOT_ACTIVE)
+		election_give_up_on(sm, peer);
 	peer->heard = true;
 	peer->state = state;
 	peer->activity = activity;
@@ -168,7 +170,7 @@ static bool ask_failed(struct sm *sm, struct port *port, const struct call *call
 	}
 	/* A refusal comes from the host's kernel, when no manager is there to ask. */
 	if (status != CALL_UNANSWERED)
-		peer->state = SM_NOT_ACTIVE;
+		election_give_up_on(sm, peer);
 	/* The port shows whether it still has a link and a manager. */
 	chore_add(sm, port, CHORE_READ_PORT);
 	return false;

@@ -1,9 +1,15 @@
+simulate = executable('simulate', 'fabrics.c', 'schedule.c', 'simulate.c', dependencies: model)
+
 # A sanitizer's report ends in abort(), on which the program prints its seed.
-test('simulate',
-  executable('simulate', 'fabrics.c', 'schedule.c', 'simulate.c', dependencies: model),
+test('simulate', simulate,
   env: ['ASAN_OPTIONS=abort_on_error=1', 'UBSAN_OPTIONS=halt_on_error=1:abort_on_error=1'],
   suite: 'model',
   timeout: 120)
+
+# Schedules that once found a fault in the manager. They mean the same only while the draws do.
+foreach seed : ['4757', '16235', '50858', '52829', '60392']
+  test('simulate_' + seed, simulate, args: ['--seed', seed, '--schedules', '1'], suite: 'model')
+endforeach
 
 test('soak', executable('soak', 'soak.c', dependencies: model), suite: 'model')
 
