@@ -8,11 +8,13 @@
 #include "sm/core/sminfo.h"
 #include "sm/sweep/addresses.h"
 
-#define QUICK_POLL (200 * MILLISECONDS)
+/* Not the length of a timeout, lest one manager's polls meet another's retries every time. */
+#define QUICK_POLL (190 * MILLISECONDS)
 #define SLOW_POLL (2 * SECONDS)
 
 /* How long a better standby gets to take over by itself, before we do and hand over to it. */
 #define STANDBY_PATIENCE (3 * SECONDS)
+#define RIVAL_PATIENCE (60 * SECONDS)
 #define HEIR_FRESHNESS (5 * SECONDS)
 #define DECLINE_MEMORY (30 * SECONDS)
 
@@ -232,7 +234,10 @@ bool election_step_down(struct sm *sm)
 
 static void face_rival(struct sm *sm, struct peer_manager *rival)
 {
-	if (rival->heard && !rival->foreign_key && outranks_us(sm, rival)) {
+	/* A worse one that has not found us will once it is handed the fabric, and hand back. */
+	bool overdue = sm->election.has_rival && sm->now >= sm->election.rival_due;
+
+	if (rival->heard && !rival->foreign_key && (overdue || outranks_us(sm, rival))) {
 		hand_over(sm, rival);
 	} else if (!sm->election.has_rival) {
 		report(sm, SEVERITY_WARNING, EVENT_MANAGER,
@@ -240,6 +245,7 @@ static void face_rival(struct sm *sm, struct peer_manager *rival)
 		       port_label(rival->port).text,
 		       rival->foreign_key ? ", with another SM_Key" : "");
 		sm->election.has_rival = true;
+		sm->election.rival_due = sm->now + RIVAL_PATIENCE;
 		sm->election.remind_at = sm->now;
 	}
 }

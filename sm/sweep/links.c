@@ -96,7 +96,12 @@ static void unplug(struct sm *sm, struct port *port)
 	for (int i = 0; i < 2; i++) {
 		struct node *node = ends[i]->node;
 
+		/* A read that was asked for after this one was sent may show the link back. */
+		bool unread = ends[i]->due & CHORE_BIT(CHORE_READ_PORT);
+
 		reset_port(sm, ends[i]);
+		if (unread && is_switch(node))
+			chore_add(sm, ends[i], CHORE_READ_PORT);
 		if (!is_switch(node))
 			update_adapter_presence(sm, node);
 		else if (node->tables->entry == ends[i])

@@ -7,7 +7,7 @@ test('simulate', simulate,
   timeout: 120)
 
 # Schedules that once found a fault in the manager. They mean the same only while the draws do.
-foreach seed : ['4757', '16235', '50858', '52829', '60392']
+foreach seed : ['4757', '16235', '19126', '32610', '50858', '52829', '60392']
   test('simulate_' + seed, simulate, args: ['--seed', seed, '--schedules', '1'], suite: 'model')
 endforeach
 
