@@ -33,8 +33,14 @@ struct query {
 
 #define TOPOLOGY (SECTION(STATUS) | SECTION(NODES) | SECTION(PORTS))
 
-/* Always false, like fail. */
-#define WRONG_CALL(query, ...) ((query)->wrong_call = true, fail(&(query)->problem, __VA_ARGS__))
+static inline bool note_wrong_call(struct query *query)
+{
+	query->wrong_call = true;
+	return false;
+}
+
+/* As fail, for a mistake in the command line. */
+#define WRONG_CALL(query, ...) (fail(&(query)->problem, __VA_ARGS__), note_wrong_call(query))
 
 /* Sets query->socket, unless the command line has. */
 bool query_find_manager(struct query *query);

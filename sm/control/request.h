@@ -23,7 +23,7 @@ struct reply {
 
 /* Carries out the request, and makes the first piece. Only a `trusted` client changes anything. */
 void reply_begin(struct reply *reply, struct sm *sm, const struct control_hooks *hooks,
-		 bool trusted, const char *request, size_t size);
+		 bool trusted, const char *text, size_t size);
 
 /* Replaces the piece, or returns false at the end. It is empty while a follower has no news. */
 bool reply_continue(struct reply *reply, const struct sm *sm);

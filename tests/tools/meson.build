@@ -11,7 +11,7 @@ foreach name : ['live', 'counters', 'socket']
 endforeach
 
 test('files', find_program('python3'),
-  args: ['-B', files('test_files.py')],
+  args: ['-B', files('test_files.py'), '-v'],
   env: {'IBSMQUERY': ibsmquery.full_path()},
   depends: ibsmquery,
   timeout: 120,

@@ -26,8 +26,13 @@ class Fabric:
         self.nodes = {}
 
     def add(self, name, switch):
-        self.nodes[name] = dict(name=name, switch=switch, lid=len(self.nodes) + 1, ports={},
-                                guid=0x0002C90300000000 + 16 * (len(self.nodes) + 1))
+        self.nodes[name] = dict(
+            name=name,
+            switch=switch,
+            lid=len(self.nodes) + 1,
+            ports={},
+            guid=0x0002C90300000000 + 16 * (len(self.nodes) + 1),
+        )
         return name
 
     def cable(self, a, b, rate="4xHDR"):
@@ -52,14 +57,21 @@ class Fabric:
         lines = []
         for node in self.nodes.values():
             switch, lid = node["switch"], f'lid {node["lid"]} lmc 0'
-            lines += ["", "vendid=0x2c9", f'{"switch" if switch else "ca"}guid={node["guid"]:#x}',
-                      f'Switch\t40 {ident(node)}\t\t# "{node["name"]}" base port 0 {lid}' if switch
-                      else f'Ca\t1 {ident(node)}\t\t# "{node["name"]}"']
+            lines += [
+                "",
+                "vendid=0x2c9",
+                f'{"switch" if switch else "ca"}guid={node["guid"]:#x}',
+                f'Switch\t40 {ident(node)}\t\t# "{node["name"]}" base port 0 {lid}'
+                if switch
+                else f'Ca\t1 {ident(node)}\t\t# "{node["name"]}"',
+            ]
             for port, (name, number, rate) in node["ports"].items():
                 far = self.nodes[name]
                 own = "" if switch else f'({node["guid"] + 1:x}) '
-                lines.append(f'[{port}]{own}\t{ident(far)}[{number}]\t\t# '
-                             f'{"" if switch else lid + " "}"{name}" lid {far["lid"]} {rate}')
+                lines.append(
+                    f"[{port}]{own}\t{ident(far)}[{number}]\t\t# "
+                    f'{"" if switch else lid + " "}"{name}" lid {far["lid"]} {rate}'
+                )
         return "\n".join(lines) + "\n"
 
     def ports_form(self):
@@ -67,9 +79,12 @@ class Fabric:
             guid = node["guid"] + (not node["switch"])
             return f'{"SW" if node["switch"] else "CA"} {node["lid"]:5} {port:2} 0x{guid:016x}'
 
-        return "".join(f"{end(node, port)} {rate.replace('x', 'x ')} - {end(self.nodes[name], number)} "
-                       f"( '{node['name']}' - '{name}' )\n"
-                       for node in self.nodes.values() for port, (name, number, rate) in node["ports"].items())
+        return "".join(
+            f"{end(node, port)} {rate.replace('x', 'x ')} - {end(self.nodes[name], number)} "
+            f"( '{node['name']}' - '{name}' )\n"
+            for node in self.nodes.values()
+            for port, (name, number, rate) in node["ports"].items()
+        )
 
 
 def tree(leaves=4, hosts=4, spines=2):
@@ -90,7 +105,9 @@ def rails():
             fabric.cable(f"g{group}r{rail}", f"gpu{6 * group + server} mlx5_{rail}")
     for server in range(12):
         fabric.cable("storage", f"gpu{server} mlx5_9")
-    for leaf, spine in itertools.product([name for name in fabric.nodes if " " not in name], range(6)):
+    for leaf, spine in itertools.product(
+        [name for name in fabric.nodes if " " not in name], range(6)
+    ):
         fabric.cable(leaf, f"spine{spine}")
     return fabric
 
@@ -111,12 +128,16 @@ class Case(unittest.TestCase):
 
     def save(self, name, content):
         content = content.plain() if isinstance(content, Fabric) else content
-        (self.folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+        (self.folder / name).write_bytes(
+            content if isinstance(content, bytes) else content.encode()
+        )
         return name
 
     def run_on(self, content, *words):
         source = ["--file", self.save("fabric", content)] if content is not None else []
-        done = subprocess.run([PROGRAM, *source, *words], cwd=self.folder, capture_output=True, check=False)
+        done = subprocess.run(
+            [PROGRAM, *source, *words], cwd=self.folder, capture_output=True, check=False
+        )
         self.assertNotRegex(done.stderr.decode(), "Sanitizer|runtime error")
         return done
 
@@ -129,7 +150,10 @@ class Case(unittest.TestCase):
         return json.loads(self.text(content, "--json", *words, status=status))
 
     def findings(self, content, status=1):
-        return [(row["kind"], row["text"]) for row in self.result(content, "health", status=status)["findings"]]
+        return [
+            (row["kind"], row["text"])
+            for row in self.result(content, "health", status=status)["findings"]
+        ]
 
 
 class Captures(Case):
@@ -138,9 +162,12 @@ class Captures(Case):
         plain = fabric.plain()
         forms = {
             "-p": "DR path slid 0; dlid 0; 0,1 -> new Switch\n" + fabric.ports_form(),
-            "-g": "Chassis 1 (guid 0x5)\n# Spine Nodes\n" + re.sub(r"(?m)^(\[\d+\])\t", r"\1[ext 7]\t", plain),
+            "-g": "Chassis 1 (guid 0x5)\n# Spine Nodes\n"
+            + re.sub(r"(?m)^(\[\d+\])\t", r"\1[ext 7]\t", plain),
             "-f": plain.replace("4xHDR", "4xHDR s=1 w=2 v=4"),
-            "terminal log": "[root@h ~]# ibnetdiscover\r\n\33[0m" + plain.replace("\t", "").replace("\n", "\r\n") + "h#",
+            "terminal log": "[root@h ~]# ibnetdiscover\r\n\33[0m"
+            + plain.replace("\t", "").replace("\n", "\r\n")
+            + "h#",
             "BOM, no last newline": "\ufeff" + plain.rstrip(),
             "UTF-16": plain.encode("utf-16"),
         }
@@ -161,7 +188,11 @@ class Captures(Case):
         for old, new, message in [
             ("[2]\t", "[1]\t", "fabric:6: leaf0[1] is listed twice"),
             ("[2]\t", "[41]\t", "fabric:6: leaf0 has no port 41"),
-            ('60"[1]', '60"[2]', "fabric:9: leaf0[5] leads to spine0[2], but that leads to leaf1[5]"),
+            (
+                '60"[1]',
+                '60"[2]',
+                "fabric:9: leaf0[5] leads to spine0[2], but that leads to leaf1[5]",
+            ),
             ("caguid=0x2c90300000030", "caguid=0x2c90300000020", "is already that of n00 mlx5_0"),
         ]:
             self.assertIn(message, self.text(plain.replace(old, new, 1), "nodes", status=1))
@@ -198,34 +229,56 @@ class Routes(Case):
 
     def test_tables_are_judged_as_given(self):
         dump = self.text(tree(), "routes", "--dump")
-        self.assertEqual(self.result(tree(), "check", "--tables", self.save("t", dump)), self.result(tree(), "check"))
+        self.assertEqual(
+            self.result(tree(), "check", "--tables", self.save("t", dump)),
+            self.result(tree(), "check"),
+        )
         # leaf0 is first; its host n00 has LID 2.
         self.save("t", dump.replace("0x0002 001", "0x0002 005", 1))
-        self.assertEqual(self.result(tree(), "--tables", "t", "check", status=1)["unreachable_host_pairs"], 16)
-        self.assertIn("in a loop", self.text(tree(), "--tables", "t", "trace", "n15", "n00", status=1))
+        self.assertEqual(
+            self.result(tree(), "--tables", "t", "check", status=1)["unreachable_host_pairs"], 16
+        )
+        self.assertIn(
+            "in a loop", self.text(tree(), "--tables", "t", "trace", "n15", "n00", status=1)
+        )
         self.save("t", dump.replace("0x0002 001", "0x0002 255", 1))
-        self.assertIn("leaf0 has no route to LID 2", self.text(tree(), "--tables", "t", "path", "n15", "2", status=1))
+        self.assertIn(
+            "leaf0 has no route to LID 2",
+            self.text(tree(), "--tables", "t", "path", "n15", "2", status=1),
+        )
 
     def test_partial_tables_are_refused(self):
         dump = self.text(tree(), "routes", "--dump")
-        for text, message in [(dump[:len(dump) // 2 - 200], "cut short"),
-                              (dump[:dump.rindex("Unicast")], "no table for spine1"),
-                              (dump.replace("0x0002 001", "0x0007 001", 1), "t:3: LID 7 is that of n00"),
-                              (dump.replace("22 lids", "23 valid lids", 1), "are lines missing")]:
-            self.assertIn(message, self.text(tree(), "check", "--tables", self.save("t", text), status=1))
+        for text, message in [
+            (dump[: len(dump) // 2 - 200], "cut short"),
+            (dump[: dump.rindex("Unicast")], "no table for spine1"),
+            (dump.replace("0x0002 001", "0x0007 001", 1), "t:3: LID 7 is that of n00"),
+            (dump.replace("22 lids", "23 valid lids", 1), "are lines missing"),
+        ]:
+            self.assertIn(
+                message, self.text(tree(), "check", "--tables", self.save("t", text), status=1)
+            )
 
     def test_load_finds_what_holds_a_job_back(self):
         self.assertEqual(self.result(tree(), "load")["share"], 1)
         # Four hosts send twelve of their fifteen flows over two uplinks.
         self.assertEqual(self.result(tree(), "load", "--pattern", "all-to-all")["share"], 0.625)
-        self.assertEqual(self.result(tree(), "load", "--pattern", "shift", "--hosts", "n[00-03]")["share"], 1)
-        self.assertEqual(self.result(tree(2, 4, 1), "load", "--hosts", "n[00,04,01,05]")["share"], 0.5)
+        self.assertEqual(
+            self.result(tree(), "load", "--pattern", "shift", "--hosts", "n[00-03]")["share"], 1
+        )
+        self.assertEqual(
+            self.result(tree(2, 4, 1), "load", "--hosts", "n[00,04,01,05]")["share"], 0.5
+        )
         fabric = tree()
         fabric.join("leaf1", 1, "n04 mlx5_0", 1, "1xHDR")
         load = self.result(fabric, "load")
-        self.assertEqual((load["share"], load["hottest_links"][0]["from"]["name"]), (0.25, "n04 mlx5_0"))
+        self.assertEqual(
+            (load["share"], load["hottest_links"][0]["from"]["name"]), (0.25, "n04 mlx5_0")
+        )
         self.assertIn("n16 is not on", self.text(tree(), "load", "--hosts", "n[15-16]", status=2))
-        self.assertIn("at most 100000", self.text(tree(), "load", "--hosts", "n[0-999][0-999]", status=2))
+        self.assertIn(
+            "at most 100000", self.text(tree(), "load", "--hosts", "n[0-999][0-999]", status=2)
+        )
 
 
 class Health(Case):
@@ -242,14 +295,19 @@ class Health(Case):
         fabric.join("leaf1", 5, "spine0", 2, "4xEDR")
         fabric.join("leaf2", 1, "n08 mlx5_0", 1, "1xHDR")
         fabric.join("leaf3", 1, "n12 mlx5_0", 1, "4xEDR")
-        self.assertEqual([(kind, text.split()[0]) for kind, text in self.findings(fabric)],
-                         [("slow-link", "leaf2[1]"), ("slow-link", "leaf1[5]"), ("odd-rate", "leaf3[1]")])
+        self.assertEqual(
+            [(kind, text.split()[0]) for kind, text in self.findings(fabric)],
+            [("slow-link", "leaf2[1]"), ("slow-link", "leaf1[5]"), ("odd-rate", "leaf3[1]")],
+        )
         self.text(fabric, "health", "--ignore", "slow-link")
 
     def test_uneven_uplinks(self):
         fabric = tree()
         fabric.cut("leaf2", 5)
-        self.assertEqual(self.findings(fabric), [("uneven-uplinks", "leaf2 has 1 uplink, while its peers have 2")])
+        self.assertEqual(
+            self.findings(fabric),
+            [("uneven-uplinks", "leaf2 has 1 uplink, while its peers have 2")],
+        )
         fabric.cut("leaf2", 6)
         self.assertEqual(self.findings(fabric)[0][0], "split")
 
@@ -257,9 +315,13 @@ class Health(Case):
         fabric = rails()
         fabric.join("g0r0", 3, "gpu2 mlx5_1", 1)
         fabric.join("g0r1", 3, "gpu2 mlx5_0", 1)
-        self.assertEqual(self.findings(fabric), [
-            ("wrong-rail", "gpu2 mlx5_0 is cabled to g0r1[3], on the rail of mlx5_1"),
-            ("wrong-rail", "gpu2 mlx5_1 is cabled to g0r0[3], on the rail of mlx5_0")])
+        self.assertEqual(
+            self.findings(fabric),
+            [
+                ("wrong-rail", "gpu2 mlx5_0 is cabled to g0r1[3], on the rail of mlx5_1"),
+                ("wrong-rail", "gpu2 mlx5_1 is cabled to g0r0[3], on the rail of mlx5_0"),
+            ],
+        )
 
 
 class Reports(Case):
@@ -268,7 +330,9 @@ class Reports(Case):
         return sorted(f'{row["change"]}: {row["text"]}' for row in rows)
 
     def test_diff(self):
-        self.assertEqual(self.text(tree().ports_form(), "diff", self.save("old", tree())), "No changes.\n")
+        self.assertEqual(
+            self.text(tree().ports_form(), "diff", self.save("old", tree())), "No changes.\n"
+        )
         new = tree()
         new.cut("leaf0", 5)
         new.cut("leaf1", 1)
@@ -276,28 +340,48 @@ class Reports(Case):
         new.join("leaf3", 6, "spine1", 4, "2xHDR")
         new.cable("leaf3", "fresh mlx5_0")
         new.nodes["n00 mlx5_0"]["guid"] += 0x1000
-        self.assertEqual(self.changes(tree(), new), [
-            "cable-moved: n04 mlx5_0 leads to leaf2[9], not leaf1[1]",
-            "cable-removed: leaf0[5] to spine0[1]",
-            "node-added: fresh mlx5_0 at leaf3[7]",
-            "node-replaced: n00 mlx5_0 (0x0002c90300001020) stands for n00 mlx5_0 (0x0002c90300000020)",
-            "rate-changed: leaf3[6] to spine1[4] runs at 2xHDR, not 4xHDR"])
+        self.assertEqual(
+            self.changes(tree(), new),
+            [
+                "cable-moved: n04 mlx5_0 leads to leaf2[9], not leaf1[1]",
+                "cable-removed: leaf0[5] to spine0[1]",
+                "node-added: fresh mlx5_0 at leaf3[7]",
+                "node-replaced: n00 mlx5_0 (0x0002c90300001020) "
+                "stands for n00 mlx5_0 (0x0002c90300000020)",
+                "rate-changed: leaf3[6] to spine1[4] runs at 2xHDR, not 4xHDR",
+            ],
+        )
 
     def test_a_plan_needs_no_guids(self):
         plan = 'Switch 8 "leaf0"\n[2] "n00 mlx5_0"[1]\n\nHca 1 "n00 mlx5_0"\n[1] "leaf0"[2]\n'
-        self.assertEqual(self.changes(plan, tree(1, 1, 0)), ["cable-moved: n00 mlx5_0 leads to leaf0[1], not leaf0[2]"])
+        self.assertEqual(
+            self.changes(plan, tree(1, 1, 0)),
+            ["cable-moved: n00 mlx5_0 leads to leaf0[1], not leaf0[2]"],
+        )
 
     def slurm(self, fabric, *words):
-        return [line for line in self.text(fabric, "slurm", *words).splitlines() if not line.startswith("#")]
+        return [
+            line
+            for line in self.text(fabric, "slurm", *words).splitlines()
+            if not line.startswith("#")
+        ]
 
     def test_slurm_folds_rails_but_not_by_the_storage_leaf(self):
         fabric = rails()
         fabric.cable("g0r0", "Mellanox Technologies Aggregation Node")
         fabric.cable("g0r0", "MT4129 ConnectX7   Mellanox Technologies")
-        self.assertEqual(self.slurm(fabric), ["SwitchName=g0r0 Nodes=gpu[0-5]", "SwitchName=g1r0 Nodes=gpu[6-11]",
-                                              "SwitchName=spine0 Switches=g0r0,g1r0"])
-        self.assertEqual(self.slurm(fabric, "--adapters", "*_9", "--hosts", "GPU[8-10]"),
-                         ["SwitchName=storage Nodes=GPU[8-10]"])
+        self.assertEqual(
+            self.slurm(fabric),
+            [
+                "SwitchName=g0r0 Nodes=gpu[0-5]",
+                "SwitchName=g1r0 Nodes=gpu[6-11]",
+                "SwitchName=spine0 Switches=g0r0,g1r0",
+            ],
+        )
+        self.assertEqual(
+            self.slurm(fabric, "--adapters", "*_9", "--hosts", "GPU[8-10]"),
+            ["SwitchName=storage Nodes=GPU[8-10]"],
+        )
 
     def test_slurm_keeps_padding_and_joins_a_mesh(self):
         fabric = Fabric()
@@ -312,7 +396,9 @@ class Reports(Case):
             fabric.cable(f"leaf{leaf}", f"spine{leaf // 15}")
         fabric.cable("spine0", "</text><script>&\x1b")
         picture = ElementTree.fromstring(self.text(fabric, "map"))
-        self.assertLessEqual({"leaf44", "leaf[15-29]", "</text><script>&?"}, set(picture.itertext()))
+        self.assertLessEqual(
+            {"leaf44", "leaf[15-29]", "</text><script>&?"}, set(picture.itertext())
+        )
 
     def test_a_name_map_is_honoured(self):
         self.save("names", '0x0002c90300000010 "rack 4"\n')
@@ -321,10 +407,16 @@ class Reports(Case):
 
 class Manners(Case):
     def test_wrong_calls_get_a_suggestion(self):
-        for words, message in [(["helth"], "did you mean health?"), (["check", "--jsno"], "did you mean --json?"),
-                               (["routes", "spnie0"], 'did you mean "spine0"?'), (["trace", "n00"], "usage:"),
-                               (["nodes", "--follow"], "does not take --follow"), (["links", "leaf0:41"], "1 to 40"),
-                               (["drain", "leaf0:5"], "needs a running manager"), (["groups"], "is a capture")]:
+        for words, message in [
+            (["helth"], "did you mean health?"),
+            (["check", "--jsno"], "did you mean --json?"),
+            (["routes", "spnie0"], 'did you mean "spine0"?'),
+            (["trace", "n00"], "usage:"),
+            (["nodes", "--follow"], "does not take --follow"),
+            (["links", "leaf0:41"], "1 to 40"),
+            (["drain", "leaf0:5"], "needs a running manager"),
+            (["groups"], "is a capture"),
+        ]:
             self.assertIn(message, self.text(tree(), *words, status=2))
         self.assertIn("could be gpu1 mlx5_0", self.text(rails(), "links", "gpu1", status=2))
 
@@ -337,16 +429,27 @@ class Manners(Case):
     def test_a_closed_pipe_is_quiet(self):
         reader, writer = os.pipe()
         os.close(reader)
-        done = subprocess.run([PROGRAM, "--file", self.save("f", tree()), "links"], cwd=self.folder, stdout=writer,
-                              stderr=subprocess.PIPE, restore_signals=False, check=False)
+        done = subprocess.run(
+            [PROGRAM, "--file", self.save("f", tree()), "links"],
+            cwd=self.folder,
+            stdout=writer,
+            stderr=subprocess.PIPE,
+            restore_signals=False,
+            check=False,
+        )
         os.close(writer)
         self.assertEqual((done.returncode, done.stderr), (-signal.SIGPIPE, b""))
 
     def test_colour_only_on_a_terminal(self):
         for no_colour, coloured in ("", True), ("1", False):
             master, terminal = pty.openpty()
-            subprocess.run([PROGRAM, "--file", self.save("f", tree()), "nodes", "leaf0"], cwd=self.folder, check=True,
-                           stdout=terminal, env=dict(os.environ, TERM="xterm", NO_COLOR=no_colour))
+            subprocess.run(
+                [PROGRAM, "--file", self.save("f", tree()), "nodes", "leaf0"],
+                cwd=self.folder,
+                check=True,
+                stdout=terminal,
+                env=dict(os.environ, TERM="xterm", NO_COLOR=no_colour),
+            )
             self.assertEqual(b"\33[" in os.read(master, 4096), coloured)
             os.close(master)
             os.close(terminal)
@@ -365,9 +468,18 @@ class Manners(Case):
         fabric.cable("leaf0", "$(touch x) y")
 
         def complete(*words):
-            script = ('source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); '
-                      '_ibsmquery "$1" "${@: -1}" "${@: -2:1}"; printf "%s\\n" "${COMPREPLY[@]}"')
-            command = ["bash", "-c", script, SOURCE / "tools/contrib/ibsmquery.bash", PROGRAM, *words]
+            script = (
+                'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); '
+                '_ibsmquery "$1" "${@: -1}" "${@: -2:1}"; printf "%s\\n" "${COMPREPLY[@]}"'
+            )
+            command = [
+                "bash",
+                "-c",
+                script,
+                SOURCE / "tools/contrib/ibsmquery.bash",
+                PROGRAM,
+                *words,
+            ]
             return subprocess.check_output(command, cwd=self.folder, text=True).splitlines()
 
         self.assertEqual(complete("re"), ["reroute", "reload"])
@@ -380,15 +492,23 @@ class Manners(Case):
 class RealSites(Case):
     def test_a_sites_own_tables(self):
         folder = Path(SHARED).resolve() / "configs/plafrim"
-        check = self.result((folder / "ports.txt").read_bytes(), "check", "--tables", *folder.glob("ibroute-*"))
+        check = self.result(
+            (folder / "ports.txt").read_bytes(), "check", "--tables", *folder.glob("ibroute-*")
+        )
         self.assertEqual((check["switches"], check["hosts"], check["sound"]), (9, 125, True))
 
     def test_captures(self):
-        for name, switches, adapters in [("fabrics/director.ibnd", 400, 2328), ("configs/grouped-2007.ibnd", 2, 4)]:
+        for name, switches, adapters in [
+            ("fabrics/director.ibnd", 400, 2328),
+            ("configs/grouped-2007.ibnd", 2, 4),
+        ]:
             status = self.result((Path(SHARED) / name).read_bytes(), "status")
             self.assertEqual((status["switches"], status["adapters"]), (switches, adapters))
         findings = self.findings((Path(SHARED) / "fabrics/dgx-ndr.ibnd").read_bytes())
-        self.assertEqual({text.split()[0] for kind, text in findings if kind == "wrong-rail"}, {"b08-p1-dgx-08-c01"})
+        self.assertEqual(
+            {text.split()[0] for kind, text in findings if kind == "wrong-rail"},
+            {"b08-p1-dgx-08-c01"},
+        )
 
 
 if __name__ == "__main__":

@@ -134,24 +134,22 @@ static bool find_by_number(const struct fabric *fabric, const char *text, struct
 
 static bool refuse_name(struct query *query, const char *text)
 {
+	const struct fabric *fabric = &query->subnet.fabric;
+	struct label *others = allocate(fabric->node_count, sizeof(*others));
 	struct suggestion near = { .typed = text };
-	struct label best = { "" };
 
-	FOR_EACH_NODE(node, &query->subnet.fabric) {
-		struct label other = is_switch(node) ? short_name(node) : server_name(node);
-
+	FOR_EACH_NODE(node, fabric) {
+		others[node->index] = is_switch(node) ? short_name(node) : server_name(node);
 		suggestion_offer(&near, node->name);
-		if (other.text[0])
-			suggestion_offer(&near, other.text);
-		if (near.best == other.text) {
-			best = other;
-			near.best = best.text;
-		}
+		if (others[node->index].text[0])
+			suggestion_offer(&near, others[node->index].text);
 	}
 	if (near.best)
-		return WRONG_CALL(query, "there is no node \"%s\"; did you mean \"%s\"?", text,
-				  near.best);
-	return WRONG_CALL(query, "there is no node \"%s\"; `ibsmquery nodes` lists them", text);
+		WRONG_CALL(query, "there is no node \"%s\"; did you mean \"%s\"?", text, near.best);
+	else
+		WRONG_CALL(query, "there is no node \"%s\"; `ibsmquery nodes` lists them", text);
+	free(others);
+	return false;
 }
 
 /* Cuts [PORT] or :PORT off the end. */
