@@ -27,7 +27,8 @@ static int read_all(FILE *file, size_t limit, char **bytes, size_t *size)
 		*size += fread(larger + *size, 1, room - *size, file);
 		if (ferror(file))
 			return errno;
-		if (*size < room)
+		/* No format starts with a NUL, and this much of /dev/zero shows what is wrong. */
+		if (*size < room || !**bytes)
 			break;
 	}
 	return *size > limit ? EFBIG : 0;
