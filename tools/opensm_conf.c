@@ -314,5 +314,7 @@ void opensm_print_congestion(struct reader *reader, struct opensm_conf *conf, FI
 	const struct opensm_entry *table = opensm_take(conf, "cc_cct");
 	reader->line = table ? table->line : 0;
 	opensm_put(reader, congestion_keys, &settings, "table", table ? table->value : "0:0", out);
+	if (!reader->errors)
+		congestion_complete(reader, &settings);
 	free(settings.table);
 }

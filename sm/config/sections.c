@@ -386,18 +386,22 @@ const struct setting congestion_keys[] = {
 	{ 0 },
 };
 
-static void finish_congestion(struct reader *reader, struct config *config, struct section *section)
+void congestion_complete(struct reader *reader, struct congestion_settings *settings)
 {
-	struct congestion_settings *settings = duplicate(section->values, sizeof(*settings));
-
 	/* By default the delay grows in even steps. */
 	if (!settings->table_size)
 		for (int step = 0; step < DEFAULT_CCT_ENTRIES; step++)
 			*APPEND(settings->table, settings->table_size) = (uint16_t)step;
-	if (!section->faulty && settings->ccti_min >= settings->table_size)
+	if (settings->ccti_min >= settings->table_size)
 		complain(reader, "ccti-min lies beyond the table's %zu entries",
 			 settings->table_size);
-	config->congestion = settings;
+}
+
+static void finish_congestion(struct reader *reader, struct config *config, struct section *section)
+{
+	config->congestion = duplicate(section->values, sizeof(*config->congestion));
+	if (!section->faulty)
+		congestion_complete(reader, config->congestion);
 }
 
 static const struct class_draft class_defaults;

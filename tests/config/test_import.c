@@ -119,6 +119,7 @@ TEST(a_faulty_file_gives_no_output)
 		{ "opensm.conf", "lmc two" },
 		{ "opensm.conf", "qos TRUE\nqos_sl2vl 0,16" },
 		{ "opensm.conf", "congestion_control TRUE\ncc_cct 9:1" },
+		{ "opensm.conf", "congestion_control TRUE\ncc_ca_cong_setting_ccti_min 0 1" },
 		{ "partitions.conf", "a=1 : node01;" },
 		{ "guid2lid", "0xa1 0x4" },
 	};
