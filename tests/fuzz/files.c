@@ -1,0 +1,59 @@
+/* Stands in for the disk, by the linker's --wrap, so that no input can name a real file. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "sm/base/lines.h"
+#include "tests/fuzz/fuzz.h"
+
+static struct file {
+	const char *path, *bytes;
+	size_t size;
+} files[4];
+static size_t file_count;
+
+int access_offered(const char *path, int mode) __asm__("__wrap_access");
+__typeof__(read_file) read_offered __asm__("__wrap_read_file");
+__typeof__(lines_open) open_offered __asm__("__wrap_lines_open");
+
+void offer_file(const char *path, const void *bytes, size_t size)
+{
+	require(file_count < COUNT(files), "too many files are offered");
+	files[file_count++] = (struct file){ path, bytes, size };
+}
+
+void withdraw_files(void)
+{
+	file_count = 0;
+}
+
+static struct file file_at(const char *path)
+{
+	for (size_t i = 0; i < file_count; i++)
+		if (!strcmp(path, files[i].path))
+			return files[i];
+	return (struct file){ NULL, "", 0 };
+}
+
+int access_offered(const char *path, int mode)
+{
+	(void)mode;
+	errno = ENOENT;
+	return file_at(path).path ? 0 : -1;
+}
+
+char *read_offered(const char *path, size_t limit, size_t *size, struct problem *problem)
+{
+	struct file file = file_at(path);
+
+	(void)limit, (void)problem;
+	*size = file.size;
+	return duplicate(file.bytes, file.size);
+}
+
+bool open_offered(struct lines *lines, const char *path, size_t limit, struct problem *problem)
+{
+	struct file file = file_at(path);
+
+	(void)limit;
+	return lines_from(lines, path, file.bytes, file.size, problem);
+}
