@@ -102,7 +102,7 @@ int pkey_index(const struct model_port *port, uint16_t pkey);
 
 /* Both take over the MAD. A send is false if it vanished with no event. */
 bool wire_send(struct model_mad *mad, uint64_t delay);
-void wire_answer(struct model_mad *request, uint16_t status);
+void wire_answer(struct model_mad *mad, uint16_t status);
 
 struct journey {
 	uint16_t dlid, pkey;
