@@ -5,7 +5,7 @@
 
 #define WALL_CLOCK_OFFSET (1700000000 * SECONDS)
 
-enum { RESTLESS_LIMIT = 200000 };
+enum { READS_PER_RUN = 4096, RESTLESS_LIMIT = 200000 };
 
 static uint64_t processor_now(const struct model *model)
 {
@@ -112,7 +112,7 @@ static void read_packets(struct model_manager *manager, uint64_t now)
 {
 	struct model_process *own = manager->own;
 
-	while (own->unread) {
+	for (int i = 0; i < READS_PER_RUN && own->unread; i++) {
 		struct model_mad *mad = own->unread;
 		struct packet packet;
 
@@ -164,7 +164,7 @@ static void wake(struct model *model, void *subject)
 	if (own->dying || (own->stopping && sm_has_stopped(manager->sm)))
 		model_kill(manager);
 	else
-		wake_at(manager, next);
+		wake_at(manager, own->unread ? 0 : next);
 }
 
 void process_deliver(struct model_manager *manager, struct model_mad *mad)
