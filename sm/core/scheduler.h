@@ -28,10 +28,10 @@ struct scheduler {
 void scheduler_list(struct sm *sm, struct node *node);
 
 /* Begins a stage, or with 0 ends one. Chores that were under way become due again. */
-void scheduler_allow(struct sm *sm, uint32_t chores);
+void scheduler_allow(struct sm *sm, uint32_t allowed);
 
 /* Between rounds: forgets all chores but those, and keeps listed the nodes that still have one. */
-void scheduler_prune(struct sm *sm, uint32_t chores);
+void scheduler_prune(struct sm *sm, uint32_t kept_chores);
 
 /* Sends what it can. True if it stopped only so as not to hold the loop. */
 bool scheduler_run(struct sm *sm);

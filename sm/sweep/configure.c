@@ -123,7 +123,8 @@ static void call_set_port(struct call *call, const struct port *port, enum port_
 static void call_settings(const struct sm *sm, struct call *call, struct port *port,
 			  enum port_state state)
 {
-	/* The settings may change before the answer comes, and a Set given up may have been done. */
+	/* The settings may change before the answer comes, and a Set given up may have been done.
+	 */
 	port->offered_digest = settings_digest(sm, port);
 	if (port->settings_digest != port->offered_digest)
 		port->settings_digest = 0;
