@@ -8,6 +8,9 @@
 /* Hosts are busy joining groups and asking for paths just after the subnet comes up. */
 #define FIRST_POLL_DELAY (5 * SECONDS)
 
+/* On a large fabric the interval grows instead, so that a manager at rest stays at rest. */
+enum { MOST_PORTS_PER_SECOND = 250 };
+
 enum step { ASK_ABILITIES, READ_ERRORS, READ_DATA };
 
 /* In the CapabilityMask of the agent's ClassPortInfo. */
@@ -160,6 +163,8 @@ uint64_t counters_run(struct sm *sm)
 		sm->counters_due = sm->now + FIRST_POLL_DELAY;
 	if (sm->now < sm->counters_due || !interval)
 		return sm->counters_due;
+	if (interval < sm->fabric.port_total / MOST_PORTS_PER_SECOND)
+		interval = sm->fabric.port_total / MOST_PORTS_PER_SECOND;
 	for (uint64_t i = sm->counters_due / SECONDS % interval; i < sm->fabric.node_count;
 	     i += interval)
 		FOR_EACH_CABLE_PORT(port, sm->fabric.nodes[i])
