@@ -20,6 +20,11 @@ static struct port *hop_before(const struct sm *sm, const struct port *port)
 	return before && (is_switch(before->node) || before == sm->fabric.local) ? before : NULL;
 }
 
+struct port *reach_last_hop(const struct sm *sm, const struct port *port)
+{
+	return is_origin(sm, port) ? NULL : hop_before(sm, port);
+}
+
 bool reach_route(const struct sm *sm, const struct port *port, bool beyond,
 		 struct directed_route *route)
 {

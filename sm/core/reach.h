@@ -13,3 +13,6 @@ void reach_refresh(struct sm *sm);
 
 /* Has each cable on the way to the port checked. */
 void reach_doubt(struct sm *sm, const struct port *port);
+
+/* The port that a request to this one leaves by last; NULL if it is local, or out of reach. */
+struct port *reach_last_hop(const struct sm *sm, const struct port *port);

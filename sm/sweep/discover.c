@@ -2,6 +2,7 @@
 #include "sm/sweep/discover.h"
 
 #include "sm/core/manager.h"
+#include "sm/core/reach.h"
 
 enum { SWITCH_LIFE_TIME = 18 }; /* 4.096 us x 2^n, about a second */
 
@@ -117,8 +118,12 @@ static void read_port_answered(struct sm *sm, struct port *port, const struct ca
 
 static bool read_failed(struct sm *sm, struct port *port, const struct call *call, int status)
 {
+	struct port *before = reach_last_hop(sm, port);
 	char detail[64];
 
+	/* Another node than we think may be answering. */
+	if (before && !port->fault)
+		round_defer(sm, before, CHORE_PROBE);
 	/* The next try goes without the extended-speeds bit, in case that was the cause. */
 	if (is_end_port(port))
 		set_field(port->info, IB_PORT_CAPMASK_F,

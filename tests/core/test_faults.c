@@ -82,6 +82,31 @@ TEST(a_switch_that_stops_in_mid_sweep)
 	assert_recovers(manager);
 }
 
+/* spine0 gives a wrong GUID, and then leaf1 claims that spine0 is at a host's port. */
+static enum model_fate mislead_once(struct model *model, struct model_mad *mad)
+{
+	if (mad_method(mad) != UMAD_METHOD_GET_RESP || mad_attribute(mad) != UMAD_SM_ATTR_NODE_INFO)
+		return FATE_DELIVER;
+	if (mad->from->node == model_node(model, "spine0"))
+		set_field64(mad->bytes + SMP_DATA, IB_NODE_GUID_F, 1);
+	if (mad->from->node == model_node(model, "leaf1")) {
+		set_field(mad->bytes + SMP_DATA, IB_NODE_LOCAL_PORT_F, 2);
+		model->meddle = NULL;
+	}
+	return FATE_DELIVER;
+}
+
+TEST(requests_for_a_switch_that_end_at_a_host)
+{
+	model_tree(model, 2, 2, 2);
+	model->meddle = mislead_once;
+	model->tolerated = 1U << RULE_BAD_REQUEST;
+	model_start(model->hosts[0], NULL);
+	model_run(model, SECONDS);
+	model_cut(model_port(model, "leaf1", 3));
+	assert_converges(model, 60 * SECONDS);
+}
+
 TEST(a_port_that_refuses_its_settings)
 {
 	usual_tree(model);

@@ -265,6 +265,7 @@ static void sow_lies(void)
 		{ { UMAD_SM_ATTR_NODE_DESC, 0, 9, 0, 0x1b } },
 		{ { UMAD_SM_ATTR_NODE_INFO, 2, 1, 2, 1 },
 		  { UMAD_SM_ATTR_NODE_INFO, 4, 2, 3, 255 } },
+		{ { UMAD_SM_ATTR_NODE_INFO, 3, 1, 19, 31 }, { UMAD_SM_ATTR_NODE_INFO, 5, 1, 36, 2 } },
 		{ { UMAD_SM_ATTR_NODE_INFO, 3, 1, 19, 0 },
 		  { UMAD_SM_ATTR_NODE_INFO, 5, 1, 36, 0 } },
 		{ { UMAD_SM_ATTR_NODE_INFO, 1, 9, 28, 255 },
