@@ -36,8 +36,9 @@ static void apply_names(const struct query *query, struct fabric *fabric)
 bool query_read_file(struct query *query, struct subnet *subnet, const char *path)
 {
 	size_t size;
-	char *bytes = read_file(strcmp(path, "-") != 0 ? path : "/dev/stdin", INPUT_SIZE_LIMIT,
-				&size, &query->problem);
+	char *bytes =
+		read_marked_file(strcmp(path, "-") != 0 ? path : "/dev/stdin", CAPTURE_SIZE_LIMIT,
+				 SNAPSHOT_MAGIC, INPUT_SIZE_LIMIT, &size, &query->problem);
 	bool read = bytes && subnet_read(subnet, path, bytes, size, &query->problem);
 
 	free(bytes);

@@ -10,37 +10,54 @@
 
 enum { FIRST_READ = 4096 };
 
-static int read_all(FILE *file, size_t limit, char **bytes, size_t *size)
+static bool starts_with(const char *bytes, size_t size, const char *mark)
+{
+	return size >= strlen(mark) && !memcmp(bytes, mark, strlen(mark));
+}
+
+/* Reads on until there are `room` bytes or the file ends. */
+static int read_more(FILE *file, size_t room, char **bytes, size_t *size)
+{
+	char *larger = realloc(*bytes, room);
+
+	if (!larger)
+		return ENOMEM;
+	*bytes = larger;
+	*size += fread(larger + *size, 1, room - *size, file);
+	return ferror(file) ? errno : 0;
+}
+
+static int read_rest(FILE *file, size_t limit, char **bytes, size_t *size)
 {
 	struct stat status;
+	int error = 0;
 
 	if (!fstat(fileno(file), &status) && S_ISREG(status.st_mode) &&
 	    (uint64_t)status.st_size > limit)
 		return EFBIG;
-	for (size_t room = FIRST_READ; *size <= limit;
-	     room = room > limit / 2 ? limit + 1 : 2 * room) {
-		char *larger = realloc(*bytes, room);
-
-		if (!larger)
-			return ENOMEM;
-		*bytes = larger;
-		*size += fread(larger + *size, 1, room - *size, file);
-		if (ferror(file))
-			return errno;
-		/* No format starts with a NUL, and this much of /dev/zero shows what is wrong. */
-		if (*size < room || !**bytes)
-			break;
-	}
-	return *size > limit ? EFBIG : 0;
+	/* No format starts with a NUL, and the first piece of /dev/zero shows what is wrong. */
+	while (!error && !feof(file) && **bytes && *size <= limit)
+		error = read_more(file, *size > limit / 2 ? limit + 1 : 2 * *size, bytes, size);
+	return *size > limit ? EFBIG : error;
 }
 
 char *read_file(const char *path, size_t limit, size_t *size, struct problem *problem)
+{
+	return read_marked_file(path, limit, "", limit, size, problem);
+}
+
+char *read_marked_file(const char *path, size_t limit, const char *mark, size_t marked_limit,
+		       size_t *size, struct problem *problem)
 {
 	FILE *file = fopen(path, "re");
 	char *bytes = NULL;
 
 	*size = 0;
-	int error = file ? read_all(file, limit, &bytes, size) : errno;
+	int error = file ? read_more(file, FIRST_READ, &bytes, size) : errno;
+	if (bytes && starts_with(bytes, *size, mark))
+		limit = marked_limit;
+	if (bytes && !error)
+		error = read_rest(file, limit, &bytes, size);
 	if (file)
 		fclose(file);
 	if (!error)
@@ -63,11 +80,6 @@ static size_t narrow_utf16(char *out, const uint8_t *bytes, size_t size)
 		out[count++] =
 			bytes[at + 1 - low] || bytes[at + low] > 0x7f ? '?' : bytes[at + low];
 	return count;
-}
-
-static bool starts_with(const char *bytes, size_t size, const char *mark)
-{
-	return size >= strlen(mark) && !memcmp(bytes, mark, strlen(mark));
 }
 
 bool lines_from(struct lines *lines, const char *name, const char *bytes, size_t size,

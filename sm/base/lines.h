@@ -12,6 +12,10 @@ struct lines {
 /* Reads a whole file, or a pipe, of at most `limit` bytes. Free the result. errno is kept. */
 char *read_file(const char *path, size_t limit, size_t *size, struct problem *problem);
 
+/* The same, but a file that starts with `mark` has a limit of its own. */
+char *read_marked_file(const char *path, size_t limit, const char *mark, size_t marked_limit,
+		       size_t *size, struct problem *problem);
+
 /* Both fail on what is not text. After success, call lines_close. */
 bool lines_open(struct lines *lines, const char *path, size_t limit, struct problem *problem);
 bool lines_from(struct lines *lines, const char *name, const char *bytes, size_t size,

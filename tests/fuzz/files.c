@@ -13,6 +13,7 @@ static size_t file_count;
 
 int access_offered(const char *path, int mode) __asm__("__wrap_access");
 __typeof__(read_file) read_offered __asm__("__wrap_read_file");
+__typeof__(read_marked_file) read_marked __asm__("__wrap_read_marked_file");
 __typeof__(lines_open) open_offered __asm__("__wrap_lines_open");
 
 void offer_file(const char *path, const void *bytes, size_t size)
@@ -48,6 +49,13 @@ char *read_offered(const char *path, size_t limit, size_t *size, struct problem 
 	(void)limit, (void)problem;
 	*size = file.size;
 	return duplicate(file.bytes, file.size);
+}
+
+char *read_marked(const char *path, size_t limit, const char *mark, size_t marked_limit,
+		  size_t *size, struct problem *problem)
+{
+	(void)mark, (void)marked_limit;
+	return read_offered(path, limit, size, problem);
 }
 
 bool open_offered(struct lines *lines, const char *path, size_t limit, struct problem *problem)

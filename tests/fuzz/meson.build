@@ -10,7 +10,7 @@ targets = declare_dependency(
     '../../tools/import_opensm.c',
     '../../tools/opensm_conf.c',
     dependencies: [query, model]),
-  link_args: '-Wl,--wrap=access,--wrap=lines_open,--wrap=read_file',
+  link_args: '-Wl,--wrap=access,--wrap=lines_open,--wrap=read_file,--wrap=read_marked_file',
   dependencies: [query, model])
 
 fuzz = executable('fuzz', 'driver.c', dependencies: targets)

@@ -133,8 +133,10 @@ TEST(captures_snapshots_and_tables)
 	(void)model;
 	limit_memory(LITTLE_MEMORY);
 	put_file("small", "Switch 2 \"a\"\n[1] \"b\"[1]\nSwitch 2 \"b\"\n[1] \"a\"[1]\n");
+	put_large("#", CAPTURE_SIZE_LIMIT + 1);
+	assert_query_refused("large", NULL, "larger than the limit of 131072 KiB");
 	put_large(SNAPSHOT_MAGIC, INPUT_SIZE_LIMIT + 1);
-	assert_query_refused("large", NULL, "larger than the limit");
+	assert_query_refused("large", NULL, "larger than the limit of 524288 KiB");
 	put_large("#", TABLES_SIZE_LIMIT + 1);
 	assert_query_refused("small", "large", "larger than the limit");
 	assert_query_refused("/dev/zero", NULL, "not a text file");

@@ -438,9 +438,6 @@ bool capture_read(struct fabric *fabric, const char *name, const char *bytes, si
 {
 	struct capture capture = { .fabric = fabric, .problem = problem };
 
-	if (size > CAPTURE_SIZE_LIMIT)
-		return fail(problem, "%s: larger than the limit of %d MiB for a capture", name,
-			    CAPTURE_SIZE_LIMIT >> 20);
 	if (!lines_from(&capture.lines, name, bytes, size, problem))
 		return false;
 	capture.ids = json_object();
