@@ -82,6 +82,8 @@ uint32_t window_send(struct window *window, int slot, uint64_t now, uint64_t tim
 	window->serial = window->serial % (UINT32_MAX / WINDOW_SLOTS) + 1;
 	window->counted += !held->counts_until;
 	held->tid = window->serial * WINDOW_SLOTS + slot;
+	if (!held->first_tid)
+		held->first_tid = held->tid;
 	held->sent_at = now;
 	held->crowd = window->counted;
 	held->counts_until = now + QUEUE_TIME;
@@ -101,11 +103,18 @@ void window_pause(struct window *window, int slot, uint64_t until)
 	wake_by(window, held);
 }
 
+void window_disown_tries(struct window *window, int slot)
+{
+	window->slots[slot].first_tid = 0;
+}
+
 int window_find(const struct window *window, uint32_t tid)
 {
 	const struct slot *held = &window->slots[tid % WINDOW_SLOTS];
 
-	return tid && held->tid == tid && !held->paused ? (int)(tid % WINDOW_SLOTS) : -1;
+	if (!held->first_tid || tid - held->first_tid > held->tid - held->first_tid)
+		return -1;
+	return (int)(tid % WINDOW_SLOTS);
 }
 
 void window_note_answer(struct window *window, int slot)

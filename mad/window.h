@@ -19,7 +19,8 @@ struct pace {
 };
 
 struct slot {
-	uint32_t tid; /* 0 if free */
+	uint32_t tid; /* of the latest try; 0 if free */
+	uint32_t first_tid; /* of the earliest try whose answer still counts, or 0 */
 	uint64_t sent_at, deadline;
 	uint64_t counts_until; /* 0 once it takes no room */
 	struct pace *pace;
@@ -54,10 +55,13 @@ void window_release(struct window *window, int slot);
 /* Notes that the slot's request is being sent, or sent again, and returns a fresh TID for it. */
 uint32_t window_send(struct window *window, int slot, uint64_t now, uint64_t timeout);
 
-/* Makes the slot expire at that time, with no answer expected. */
+/* Makes the slot expire at that time, to be sent again. */
 void window_pause(struct window *window, int slot, uint64_t until);
 
-/* The slot that waits for this TID, or -1. */
+/* Answers to the tries so far no longer count. */
+void window_disown_tries(struct window *window, int slot);
+
+/* The slot that waits for this TID, or -1. A slow node's answer to an earlier try counts too. */
 int window_find(const struct window *window, uint32_t tid);
 
 void window_note_answer(struct window *window, int slot);

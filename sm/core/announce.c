@@ -2,6 +2,7 @@
 #include "sm/core/announce.h"
 
 #include "sm/core/manager.h"
+#include "sm/sa/sa.h"
 
 struct census {
 	unsigned int switches, adapter_ports, troubles;
@@ -20,12 +21,16 @@ static struct census take_census(const struct sm *sm)
 
 	if (sm->planning.unsound)
 		note_trouble(&census, "the routes", "could not be computed");
+	if (sa_lacks_groups(sm))
+		note_trouble(&census, "a partition's multicast group", "could not be created");
 	FOR_EACH_NODE(node, &sm->fabric) {
 		if (!node->present)
 			continue;
 		census.switches += is_switch(node);
 		if (node->silent)
 			note_trouble(&census, node->name, "does not answer");
+		if (is_switch(node) && multicast_is_refused(node))
+			note_trouble(&census, node->name, "refuses its multicast table");
 		FOR_EACH_PORT(port, node) {
 			census.adapter_ports += port->number && is_attached(port);
 			if (port->fault)
@@ -53,7 +58,7 @@ static bool awaits_restarted_link(const struct sm *sm)
 		return false;
 	FOR_EACH_NODE(node, &sm->fabric)
 		FOR_EACH_CABLE_PORT(port, node)
-			if (port->restarted && !port->fault)
+			if (port->restarts && !port->fault)
 				return true;
 	return false;
 }

@@ -56,6 +56,7 @@ struct call {
 	uint64_t key; /* other classes: MAD bytes 24 to 31 */
 	bool beyond; /* to whatever is at the far end of the port's cable */
 	bool slow; /* the node may take half a second */
+	bool breaks_link; /* it may cut off its own answer, and is not to be repeated */
 	uint8_t data[CALL_DATA]; /* from MAD byte 64 */
 };
 

@@ -41,8 +41,7 @@ void election_note_port(struct sm *sm, struct port *port, bool is_new)
 		chore_add(sm, port, CHORE_READ_MANAGER);
 	if (election_peer(sm, port))
 		return;
-	/* One whose own port names it as master counts as such, even if it is too busy to say so.
-	 */
+	/* One whose own port names it as master counts as such, even if too busy to say so. */
 	bool names_itself =
 		lid_shown(port) && lid_shown(port) == field(port->info, IB_PORT_SMLID_F);
 	*APPEND(sm->election.peers, sm->election.peer_count) = (struct peer_manager){

@@ -5,16 +5,15 @@
 #include "sm/core/reach.h"
 
 enum {
-	TIMEOUT_MS = 200,
-	SLOW_TIMEOUT_MS = 600,
+	RETRY_MS = 200,
+	SLOW_RETRY_MS = 600,
+	KERNEL_TIMEOUT_MS = 1500, /* until then it passes an answer on, so we never depend on it */
 	TRIES = 4,
 	LOSSY_TRIES = 12,
 	BACKGROUND_TRIES = 2,
 	MOST_BUSY_ANSWERS = 10,
 };
 
-/* The kernel reports a timeout, but not every failure, so we keep a later deadline of our own. */
-#define DEADLINE_MARGIN (50 * MILLISECONDS)
 #define BUSY_PAUSE (5 * MILLISECONDS)
 #define LOSSY_MEMORY (60 * SECONDS)
 #define EXTENDED_SPEEDS_BIT (UINT32_C(1) << 31)
@@ -26,7 +25,7 @@ static bool is_directed(const struct call *call)
 
 bool answer_is_owed(enum chore_id chore, const struct call *call)
 {
-	return chore < FIRST_BACKGROUND_CHORE && !call->beyond &&
+	return chore < FIRST_BACKGROUND_CHORE && !call->beyond && !call->breaks_link &&
 	       call->attribute != UMAD_SM_ATTR_SM_INFO;
 }
 
@@ -38,11 +37,35 @@ static struct port *key_holder(const struct flight *flight)
 	return target ? end_port_of(target) : NULL;
 }
 
+/*
+ * The first retry comes early, since one dropped SMP would hold up a whole repair. That is safe
+ * with a slow node, whose answer to an earlier try still counts.
+ */
+static uint64_t time_to_retry(const struct flight *flight)
+{
+	static const unsigned int rising_ms[TRIES] = { 50, 150, 200, 400 };
+
+	if (flight->call.slow || flight->chore == CHORE_POLL_MANAGER)
+		return SLOW_RETRY_MS * MILLISECONDS;
+	if (flight->chore >= FIRST_BACKGROUND_CHORE || flight->call.breaks_link ||
+	    flight->losses >= TRIES)
+		return RETRY_MS * MILLISECONDS;
+	return rising_ms[flight->losses] * MILLISECONDS;
+}
+
+/* Every port is in the default partition, but our own may hold that key at any index. */
+static uint16_t default_pkey_index(const struct port *local)
+{
+	for (uint16_t index = 0; index < local->pkey_count; index++)
+		if (local->pkeys[index] == (DEFAULT_PKEY | PKEY_FULL))
+			return index;
+	return 0;
+}
+
 static void transmit(struct sm *sm, int slot)
 {
 	struct flight *flight = &sm->exchange.flights[slot];
 	const struct call *call = &flight->call;
-	int timeout_ms = call->slow ? SLOW_TIMEOUT_MS : TIMEOUT_MS;
 	uint32_t modifier = call->modifier;
 	struct outgoing out;
 
@@ -54,6 +77,7 @@ static void transmit(struct sm *sm, int slot)
 	} else {
 		general_mad(&out, end_port_of(flight->port)->lid, call->mgmt_class,
 			    call->class_version);
+		out.packet.address.pkey_index = default_pkey_index(sm->fabric.local);
 	}
 	/* An agent that knows no extended speeds would take the bit for part of the port number. */
 	if (is_directed(call) && call->attribute == UMAD_SM_ATTR_PORT_INFO &&
@@ -63,12 +87,12 @@ static void transmit(struct sm *sm, int slot)
 	out.smp.attr_id = htobe16(call->attribute);
 	out.smp.attr_mod = htobe32(modifier);
 	out.smp.mkey = htobe64(is_directed(call) ? flight->m_key : call->key);
-	out.smp.tid = htobe64(window_send(&sm->exchange.window, slot, sm->now,
-					  timeout_ms * MILLISECONDS + DEADLINE_MARGIN));
+	out.smp.tid =
+		htobe64(window_send(&sm->exchange.window, slot, sm->now, time_to_retry(flight)));
 	memcpy((uint8_t *)&out.smp + SMP_DATA, call->data,
 	       is_directed(call) ? SMP_DATA : CALL_DATA);
 	/* A send that is refused runs into its deadline like any other loss. */
-	sm->host.send(sm->host.context, &out.packet, timeout_ms, 0);
+	sm->host.send(sm->host.context, &out.packet, KERNEL_TIMEOUT_MS, 0);
 }
 
 bool exchange_start(struct sm *sm, struct port *port, enum chore_id chore, const struct call *call)
@@ -114,6 +138,8 @@ static unsigned int allowed_tries(const struct sm *sm, const struct flight *flig
 
 	if (flight->chore >= FIRST_BACKGROUND_CHORE)
 		tries = BACKGROUND_TRIES;
+	if (flight->call.breaks_link)
+		tries = 1;
 	return tries * keys_count(sm, key_holder(flight));
 }
 
@@ -124,8 +150,11 @@ static void take_loss(struct sm *sm, int slot)
 	sm->totals.lost_smps += is_directed(&flight->call);
 	window_note_loss(&sm->exchange.window, slot, sm->now);
 	/* The likeliest cause is a dead cable on the way, and asking is quicker than retrying. */
-	if (++flight->losses == 1 && flight->chore < FIRST_BACKGROUND_CHORE)
+	if (++flight->losses == 1 && flight->chore <= CHORE_POLL_MANAGER)
 		reach_doubt(sm, flight->port);
+	/* With several keys to try, an answer must show which one it was. */
+	if (keys_count(sm, key_holder(flight)) > 1)
+		window_disown_tries(&sm->exchange.window, slot);
 	if (flight->losses >= allowed_tries(sm, flight))
 		conclude(sm, slot, CALL_UNANSWERED, NULL);
 	else
@@ -155,6 +184,7 @@ static void take_answer(struct sm *sm, int slot, const struct packet *packet)
 		exchange->lossy_until = sm->now + LOSSY_MEMORY;
 	if ((status & UMAD_STATUS_BUSY) && flight->busy_answers < MOST_BUSY_ANSWERS) {
 		flight->busy_answers++;
+		window_disown_tries(&exchange->window, slot);
 		window_pause(&exchange->window, slot,
 			     sm->now + BUSY_PAUSE * flight->busy_answers * flight->busy_answers);
 		return;
@@ -168,16 +198,18 @@ static void take_answer(struct sm *sm, int slot, const struct packet *packet)
 void exchange_receive(struct sm *sm, const struct packet *packet)
 {
 	/* The kernel has overwritten the upper half of the TID. */
-	int slot = window_find(&sm->exchange.window, (uint32_t)be64toh(header_of(packet)->tid));
+	uint32_t tid = (uint32_t)be64toh(header_of(packet)->tid);
+	const struct window *window = &sm->exchange.window;
+	int slot = window_find(window, tid);
 
 	if (slot < 0)
 		return;
 	if (!answers(packet, &sm->exchange.flights[slot].call))
 		sm->totals.bad_mads++;
-	else if (packet->undelivered)
-		take_loss(sm, slot);
-	else
+	else if (!packet->undelivered)
 		take_answer(sm, slot, packet);
+	else if (tid == window->slots[slot].tid && !window->slots[slot].paused)
+		take_loss(sm, slot);
 }
 
 void exchange_reroute(struct sm *sm)
@@ -193,6 +225,7 @@ void exchange_reroute(struct sm *sm)
 		} else if (memcmp(&route, &flight->route, sizeof(route)) != 0) {
 			flight->route = route;
 			flight->losses = 0;
+			window_disown_tries(&sm->exchange.window, slot);
 			window_pause(&sm->exchange.window, slot, sm->now);
 		}
 	}

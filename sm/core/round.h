@@ -37,6 +37,7 @@ struct round {
 	bool observed; /* this round has read something, so it is more than a multicast join */
 	bool planned, found_running_ports, opens_trunks;
 	bool troubles_changed;
+	bool hosts_untold; /* to reregister, since our own link was not yet Active */
 	bool serving; /* the SA is open */
 	bool announced; /* as master, we have told the log how the subnet stands */
 	bool reroute_would_help;

@@ -144,6 +144,7 @@ static bool begin_configuring(struct sm *sm)
 	}
 	planning_start(sm);
 	visit_ports(sm, configure_port);
+	round->hosts_untold |= round->serving && !sm->fabric.local->in_service;
 	round->must_take_over = round->must_reconfigure = round->found_running_ports = false;
 	round->strange_switches = 0;
 	/* All that was asked for until now is being done. */
@@ -284,12 +285,18 @@ static void confirm_port(struct sm *sm, struct port *port)
 {
 	if (port->unconfirmed)
 		chore_add(sm, port, CHORE_CONFIRM);
+	if (port->ours && !port->fault && wants_reregistering(sm, port))
+		chore_add(sm, port, CHORE_CONFIGURE);
 }
 
 static bool begin_confirming(struct sm *sm)
 {
 	if (sm->config->dry_run)
 		return false;
+	if (sm->round.hosts_untold && sm->fabric.local->in_service) {
+		sm->round.hosts_untold = false;
+		list_everything(sm);
+	}
 	visit_ports(sm, confirm_port);
 	/* Directed routes follow the new tables, and traps were lost while there were none. */
 	sm->reach_outdated |= sm->round.current.blocks || !sm->round.announced;
@@ -311,7 +318,8 @@ static const struct stage stages[] = {
 	{ "changing tables", CHORE_BIT(CHORE_CHANGE_TABLE), begin_changing, change_further },
 	{ "writing multicast", CHORE_BIT(CHORE_MULTICAST), begin_multicast, multicast_further },
 	{ "activating hosts", CHORE_BIT(CHORE_ACTIVATE_HOST), begin_hosts, NULL },
-	{ "confirming cables", CHORE_BIT(CHORE_CONFIRM), begin_confirming, NULL },
+	{ "confirming cables", CHORE_BIT(CHORE_CONFIRM) | CHORE_BIT(CHORE_CONFIGURE),
+	  begin_confirming, NULL },
 };
 
 const struct stage *stage_begin(struct sm *sm, const struct stage *previous)

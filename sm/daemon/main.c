@@ -17,7 +17,7 @@
 
 enum { EXIT_WRONG_CALL = 2, RUNNING = -1, CHOOSE_PORT_AGAIN = -2 };
 
-/* Our own port is read every second, so this long without one good send means a dead device. */
+/* A single send may be refused, but not all of several for this long, unless the device is dead. */
 #define DEAD_DEVICE_TIME (5 * SECONDS)
 
 /* For the port alone, before signals, jobs and the socket are looked at. */
@@ -42,7 +42,7 @@ struct daemon {
 	struct storage storage;
 
 	uint64_t sends_failing_since;
-	bool may_choose_again;
+	bool device_is_dead, may_choose_again;
 	char status[256];
 };
 
@@ -98,6 +98,7 @@ static bool send_packet(void *context, const struct packet *packet, int timeout_
 	bool sent = local_port_send(&daemon->port, packet, timeout_ms, retries);
 
 	daemon->sends_failing_since = sent ? NEVER : sooner(daemon->sends_failing_since, now());
+	daemon->device_is_dead = !sent && now() > daemon->sends_failing_since + DEAD_DEVICE_TIME;
 	return sent;
 }
 
@@ -192,8 +193,7 @@ static void each_second(struct ev_loop *loop, ev_timer *timer, int events)
 	if (strcmp(status, daemon->status) != 0)
 		notify("STATUS=%s", status);
 	memcpy(daemon->status, status, sizeof(status));
-	if (daemon->sends_failing_since != NEVER &&
-	    now() > daemon->sends_failing_since + DEAD_DEVICE_TIME)
+	if (daemon->device_is_dead)
 		give_up_device(daemon);
 	/* At boot no port has a link yet, and the first one that gets it may be another. */
 	daemon->may_choose_again &= !election_has_link(daemon->sm);

@@ -322,6 +322,7 @@ static void configure(struct sm *sm, uint16_t pkey, const struct group_setting *
 		group->record = record;
 	else
 		group = group_create(sm, &record, NULL, &why_not);
+	sm->sa->groups.some_missing |= !group;
 	if (group)
 		group->configured = true;
 	else
@@ -332,11 +333,18 @@ static void configure(struct sm *sm, uint16_t pkey, const struct group_setting *
 void groups_configure(struct sm *sm, const struct partition *partitions, size_t count)
 {
 	each_group(sm, unconfigure);
+	sm->sa->groups.some_missing = false;
+	sm->round.troubles_changed = true;
 	for (const struct partition *each = partitions; each < partitions + count; each++)
 		for (size_t i = 0; i < each->group_count; i++)
 			configure(sm, each->pkey, &each->groups[i]);
 	each_group(sm, end_if_deserted);
 	sm->sa->groups.partitions_changed = true;
+}
+
+bool sa_lacks_groups(const struct sm *sm)
+{
+	return sm->sa->groups.some_missing;
 }
 
 void groups_clear(struct sm *sm)

@@ -43,6 +43,7 @@ struct groups {
 	size_t count, member_count;
 	uint64_t last_serial;
 	bool partitions_changed;
+	bool some_missing; /* of those that are configured */
 	unsigned int mlid_end; /* no index from here on has been in use */
 	struct mlid mlids[MLID_COUNT];
 	uint16_t mlids_founded[LID_LIMIT];

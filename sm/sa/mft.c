@@ -271,6 +271,10 @@ static void take_answer(struct sm *sm, struct port *port, const struct call *cal
 	unsigned int number = call->step / STEPS_PER_BLOCK, position = call->step % STEPS_PER_BLOCK;
 	bool read = call->method == UMAD_METHOD_GET;
 
+	if (sw && sw->refused_until && !read) {
+		sw->refused_until = 0;
+		sm->round.troubles_changed = true;
+	}
 	if (sw && call->step == TOP_STEP) {
 		sw->top = field(call->data, IB_SW_MCAST_FDB_TOP_F);
 		set_field(port->node->tables->info, IB_SW_MCAST_FDB_TOP_F, sw->top);
@@ -302,8 +306,14 @@ static bool take_refusal(struct sm *sm, struct port *port, const struct call *ca
 		report(sm, SEVERITY_WARNING, EVENT_FAULT,
 		       "%s refuses to %s its multicast table (status 0x%x)", port->node->name,
 		       call->method == UMAD_METHOD_GET ? "show" : "change", (unsigned int)status);
+	sm->round.troubles_changed |= !sw->refused_until;
 	sw->refused_until = sm->sa->forest.retry_at = sm->now + RETRY_GAP;
 	return false;
+}
+
+bool multicast_is_refused(const struct node *sw)
+{
+	return sw->tables->multicast && sw->tables->multicast->refused_until;
 }
 
 const struct chore multicast_chore = {

@@ -137,8 +137,6 @@ static bool is_repeat(const struct sa_client *client, const struct packet *packe
 {
 	const struct request *request;
 
-	if (header_of(packet)->method != UMAD_SA_METHOD_GET_TABLE)
-		return false;
 	STAILQ_FOREACH(request, &client->requests, link)
 		if (request->length == length && request->address.qpn == packet->address.qpn &&
 		    !memcmp(request->mad, packet->mad, length))

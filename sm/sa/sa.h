@@ -42,6 +42,10 @@ void multicast_replanned(struct sm *sm);
  */
 bool multicast_next_pass(struct sm *sm);
 
+/* For the verdict on the subnet. Both set round.troubles_changed when they change. */
+bool multicast_is_refused(const struct node *sw);
+bool sa_lacks_groups(const struct sm *sm);
+
 extern const struct chore multicast_chore;
 
 /* Reads, in the background, the tables that a host has asked the SA for. */

@@ -13,6 +13,7 @@ enum {
 	STALL_COUNT = 7,
 	ERROR_THRESHOLD = 8,
 	LINK_POLLING = 2,
+	MOST_RESTARTS = 3,
 	LARGEST_CODE = 5, /* of both MTU and VLs */
 	SPEED2_BYTE = 56,
 	SPEED2_ENABLED = 7,
@@ -120,19 +121,27 @@ static void call_set_port(struct call *call, const struct port *port, enum port_
 	set_field(call->data, IB_PORT_STATE_F, state);
 }
 
+/*
+ * Memberships live only in the manager, and hosts do not repeat them unasked. A running host drops
+ * all its paths when asked, so that waits until it can reach us.
+ */
+bool wants_reregistering(const struct sm *sm, const struct port *port)
+{
+	return is_end_port(port) && !port->reregistered &&
+	       (port_capabilities(port) & CAN_REREGISTER) &&
+	       (!is_live(port) || sm->fabric.local->in_service);
+}
+
 static void call_settings(const struct sm *sm, struct call *call, struct port *port,
 			  enum port_state state)
 {
-	/* The settings may change before the answer comes, and a Set given up may have been done.
-	 */
+	/* The settings may change before the answer, and a Set given up may have been done. */
 	port->offered_digest = settings_digest(sm, port);
 	if (port->settings_digest != port->offered_digest)
 		port->settings_digest = 0;
 	call_set_port(call, port, state);
 	set_our_fields(sm, port, call->data);
-	/* Memberships live only in the manager, and hosts do not repeat them unasked. */
-	if (!port->ours && is_end_port(port) && (port_capabilities(port) & CAN_REREGISTER))
-		set_field(call->data, IB_PORT_CLIENT_REREG_F, 1);
+	set_field(call->data, IB_PORT_CLIENT_REREG_F, wants_reregistering(sm, port));
 }
 
 static bool is_fit(const struct port *port)
@@ -153,7 +162,8 @@ static bool wants_settings(const struct sm *sm, struct port *port)
 	uint8_t wanted[SMP_DATA];
 
 	if (port->ours || is_end_port(port))
-		return !port->ours || port->settings_digest != digest;
+		return !port->ours || port->settings_digest != digest ||
+		       wants_reregistering(sm, port);
 	memcpy(wanted, port->info, SMP_DATA);
 	set_our_fields(sm, port, wanted);
 	port->ours = !memcmp(wanted, port->info, SMP_DATA);
@@ -166,7 +176,8 @@ static bool wants_restart(const struct port *port)
 {
 	unsigned int lanes = field(port->info, IB_PORT_OPER_VLS_F);
 
-	return port->peer && !port->restarted && lanes && lanes != port_wanted_vls(port) &&
+	return port->peer && port->restarts < MOST_RESTARTS && lanes &&
+	       lanes != port_wanted_vls(port) &&
 	       (!is_switch(port->node) || port->state > PORT_INIT);
 }
 
@@ -188,7 +199,8 @@ static bool configure_next(struct sm *sm, struct port *port, struct call *call)
 	if (call->step == SETTINGS_ALONE && !settings)
 		call->step = ARMED_ALONE;
 	if (call->step == MERGED && wants_restart(port)) {
-		port->restarted = true;
+		port->restarts++;
+		call->breaks_link = true;
 		sm->round.retrained_by = sm->now + LONGEST_TRAINING;
 		call_settings(sm, call, port, PORT_DOWN);
 	} else if (call->step == MERGED || (call->step == ARMED_ALONE && !settings)) {
@@ -211,6 +223,7 @@ static void port_answered(struct sm *sm, struct port *port, const struct call *c
 
 	if (was_set) {
 		port->ours = true;
+		port->reregistered |= field(call->data, IB_PORT_CLIENT_REREG_F);
 		port->settings_digest = port->offered_digest;
 	}
 	port_take_info(sm, port, call, data);

@@ -5,5 +5,7 @@
 
 extern const struct chore configure_chore, activate_chore;
 
+bool wants_reregistering(const struct sm *sm, const struct port *port);
+
 /* The OperationalVLs code that the port has or is about to get. */
 uint8_t port_wanted_vls(const struct port *port);

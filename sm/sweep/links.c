@@ -56,7 +56,7 @@ void port_clear_fault(struct sm *sm, struct port *port)
 void port_unsettle(struct sm *sm, struct port *port)
 {
 	port_leave_service(sm, port);
-	port->ours = port->pkeys_known = false;
+	port->ours = port->pkeys_known = port->reregistered = false;
 	port->qos_digest = port->settings_digest = 0;
 }
 
@@ -179,7 +179,7 @@ void link_note_state(struct sm *sm, struct port *port)
 		       speed_name(port->rate.speed));
 	for (int i = 0; i < 2; i++) {
 		ends[i]->link_announced = true;
-		ends[i]->restarted = false;
+		ends[i]->restarts = 0;
 		if (is_switch(ends[i]->node))
 			ends[i]->node->tables->running = true;
 		port_update_service(sm, end_port_of(ends[i]));

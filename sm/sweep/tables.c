@@ -199,8 +199,7 @@ static bool compose_block(struct sm *sm, struct node *sw, unsigned int block, ui
 	bool filling = sw->ports[0].errand.chore == CHORE_FILL_TABLE;
 
 	sm->scheduler.effort += EFFORT_PER_BLOCK;
-	/* A running switch is filled only to cut loops: its new routes must wait for their cables.
-	 */
+	/* A running switch is filled only to cut loops: new routes must wait for their cables. */
 	if (filling && tables->running) {
 		memcpy(ports, held, ROUTE_BLOCK);
 		set_bit(tables->stale_blocks, block, true);

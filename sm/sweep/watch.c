@@ -13,8 +13,7 @@
 static bool watch_next(struct sm *sm, struct port *port, struct call *call)
 {
 	(void)sm;
-	/* A silent node's route may cross a cable that was moved unseen, so it must say who it is.
-	 */
+	/* A silent node's route may cross a cable moved unseen, so it must say who it is. */
 	if (port->node->silent)
 		call->attribute = UMAD_SM_ATTR_NODE_INFO;
 	else if (port->number)
