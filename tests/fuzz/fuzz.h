@@ -72,7 +72,7 @@ void fabric_destroy(struct model *model, unsigned int rules);
 
 /*
  * Bringing a fabric up costs a hundred requests' time, so inputs take turns at one. A fault may
- * therefore need the inputs before it, which the same -seed gives again.
+ * therefore need the inputs before it too.
  */
 struct model *shared_fabric(unsigned int rules);
 
