@@ -196,7 +196,7 @@ void ini_file_read(struct reader *reader, struct config *config, const char *pat
 		return;
 	file.current = APPEND(file.sections, file.count);
 	*file.current = (struct section){ .kind = kinds, .values = config };
-	for (char *line; (line = lines_next(&lines));) {
+	for (char *line; reader->errors <= MAX_MESSAGES && (line = lines_next(&lines));) {
 		reader->line = lines.number;
 		cut_comment(line);
 		file.line = text_trim(line);
