@@ -42,10 +42,12 @@ static bool take_second_looks(struct sm *sm)
 static void survey_switch(struct sm *sm, struct node *sw)
 {
 	struct switch_tables *tables = sw->tables;
+	/* What another manager has armed may have turned Active since we read it. */
+	enum port_state in_use = tables->surveyed ? PORT_ACTIVE : PORT_ARMED;
 
 	tables->running = false;
 	FOR_EACH_CABLE_PORT(port, sw)
-		tables->running |= port->peer && port->state == PORT_ACTIVE;
+		tables->running |= port->peer && port->state >= in_use;
 	if (tables->surveyed || sw->silent)
 		return;
 	tables->surveyed = sm->planning.outdated = true;
