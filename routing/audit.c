@@ -1,5 +1,4 @@
-/* Reads the tables found on a fabric: what they lack, what order they obey, what trees suit them.
- */
+/* Reads the tables found on a fabric: what they lack, their order, and what trees suit them. */
 #include "routing/audit.h"
 
 enum { ROOTS_TRIED = 32 };

@@ -29,8 +29,7 @@ struct route_result {
 	bool planned; /* this update made a fresh plan */
 	bool unsound; /* the new tables failed their own check, and must not be written */
 	bool improvable; /* a fresh plan would probably carry more traffic */
-	bool outgrown; /* hosts or switches have doubled since the plan: plan when things are quiet
-			*/
+	bool outgrown; /* hosts or switches have doubled since the plan: plan when quiet */
 	enum route_rejection rejection;
 	struct route_cycle
 		cycle; /* in the rejected tables, or in minhop's own after a plan or adoption */

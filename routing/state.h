@@ -48,8 +48,7 @@ struct column {
 	uint32_t sw; /* where the LID is or last was; NOWHERE if that is not known */
 	uint32_t seen, born;
 	uint8_t port, offset; /* offset: from the first LID of its end */
-	uint8_t home[HOME_DEPTH]; /* the ports that climb from `sw` along its private path, then 0
-				   */
+	uint8_t home[HOME_DEPTH]; /* the ports that climb its private path from `sw`, then 0 */
 	bool is_host;
 	bool fresh, suspect; /* to be routed anew, or looked over, in this update */
 };
@@ -84,8 +83,7 @@ struct router {
 		bool upheaval; /* any column may be affected */
 		bool turned, gained; /* some cable changed its way; some became usable */
 		bool fresh; /* some column is */
-		bool retrained; /* some cable runs at another speed than its routes were chosen for
-				 */
+		bool retrained; /* a cable's speed has changed since its routes were chosen */
 		bool whole; /* every known cable is trusted */
 	} news;
 };

@@ -47,13 +47,9 @@ struct flapping {
 
 /* An "end port" is one with a LID: any port of an adapter or router, and port 0 of a switch. */
 struct port {
+	/* What a walk over the cables needs comes first, to share a cache line. */
 	struct node *node;
 	struct port *peer; /* NULL without a link; itself for a loopback plug */
-	struct port *last_peer; /* where a link that is gone used to lead */
-	uint64_t guid; /* end ports */
-	uint8_t info[SMP_DATA]; /* PortInfo as last read or written, without its M_Key */
-	uint16_t *pkeys; /* its P_Key table, without the empty slots at the end */
-	uint16_t pkey_count;
 	uint16_t lid; /* end ports: the one it has, or is being given */
 	uint8_t lmc;
 	uint8_t number;
@@ -62,23 +58,28 @@ struct port {
 	struct link_rate rate;
 	bool drained; /* by the operator; on port 0 of a switch, the whole switch */
 	bool held_down; /* for flapping */
+	uint16_t pkey_count;
 	uint32_t link_losses;
+	uint8_t info[SMP_DATA]; /* PortInfo as last read or written, without its M_Key */
+	uint64_t guid; /* end ports */
+	uint16_t *pkeys; /* its P_Key table, without the empty slots at the end */
+	struct port *last_peer; /* where a link that is gone used to lead */
 	struct port_counters *counters; /* NULL until first polled; one allocation */
 
 	/* The rest is the manager's own. */
+	struct sa_client *client; /* what the SA keeps for it; freed when it leaves service */
+	uint64_t m_key; /* end ports */
+	struct flapping flapping;
 	struct {
 		uint32_t congestion_digest;
 		uint8_t congestion_blocks;
 		bool congestion_done, qos_done, qos_differs, pkeys_in_doubt;
 	} policy; /* see sm/policy */
-	uint32_t due; /* a bit for each chore */
-	struct errand errand, background_errand;
 	uint32_t qos_digest; /* of the QoS tables that it was last given; 0 after a reset */
-	struct sa_client *client; /* what the SA keeps for it; freed when it leaves service */
 	uint32_t settings_digest; /* likewise of its PortInfo */
 	uint32_t offered_digest; /* of the last PortInfo sent, answered or not */
-	uint64_t m_key; /* end ports */
-	struct flapping flapping;
+	uint32_t due; /* a bit for each chore */
+	struct errand errand, background_errand;
 	uint8_t deferred; /* chores that wait for the next round */
 	uint8_t looks; /* probes in a row whose answer could not be believed */
 	uint8_t reported_fault;
@@ -100,8 +101,7 @@ struct switch_tables {
 	uint32_t route_index; /* in the graph that was last built */
 
 	/* The rest is the manager's own. */
-	uint8_t tree_ports[ROUTE_TREES]; /* towards the root of each multicast tree; 0 at the root
-					  */
+	uint8_t tree_ports[ROUTE_TREES]; /* towards each multicast tree's root; 0 at the root */
 	uint64_t known_blocks[ROUTE_BLOCK_WORDS]; /* where `lft` is what the switch holds */
 	uint64_t stale_blocks[ROUTE_BLOCK_WORDS]; /* where it may differ from the plan */
 	struct port *entry; /* where directed routes come in */
@@ -114,9 +114,6 @@ struct switch_tables {
 
 struct node {
 	uint64_t guid;
-	uint8_t info[NODE_INFO_SIZE]; /* NodeInfo, as read through any one port */
-	uint8_t description[SMP_DATA]; /* as it came: any bytes, perhaps with no end */
-	char name[NAME_SIZE]; /* safe to print: from the name map, description or GUID */
 	uint8_t type; /* enum node_type */
 	uint8_t port_count;
 	bool present; /* reachable now; departed nodes are remembered until forgotten */
@@ -124,6 +121,9 @@ struct node {
 	uint32_t index; /* in the fabric's list */
 	struct port *ports; /* 0 to port_count; an adapter's or router's port 0 is unused */
 	struct switch_tables *tables; /* switches */
+	uint8_t description[SMP_DATA]; /* as it came: any bytes, perhaps with no end */
+	uint8_t info[NODE_INFO_SIZE]; /* NodeInfo, as read through any one port */
+	char name[NAME_SIZE]; /* safe to print: from the name map, description or GUID */
 
 	/* The rest is the manager's own. */
 	struct pace pace;

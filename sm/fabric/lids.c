@@ -112,27 +112,34 @@ static bool try_lid(struct assignment *job, struct port *port, unsigned int lid,
 	return true;
 }
 
-/* Leaves come first, each with its adapters by port and then itself. */
-static int by_place(const void *a, const void *b)
+static int by_guid(const void *a, const void *b)
 {
-	const struct port *ports[] = { *(struct port *const *)a, *(struct port *const *)b };
-	const struct port *on[2];
-
-	for (int i = 0; i < 2; i++)
-		on[i] = ports[i]->number ? ports[i]->peer : ports[i];
-	if (on[0]->node == on[1]->node)
-		return (uint8_t)(on[0]->number - 1) - (uint8_t)(on[1]->number - 1);
-	int order = switch_has_hosts(on[1]->node) - switch_has_hosts(on[0]->node);
-	return order ? order : compare_u64(on[0]->node->guid, on[1]->node->guid);
+	return compare_u64((*(struct node *const *)a)->guid, (*(struct node *const *)b)->guid);
 }
 
+static void add_if_waiting(struct assignment *job, struct port *port)
+{
+	if (port && is_attached(port) && !port->lid && port->guid)
+		*APPEND(job->waiting, job->waiting_count) = port;
+}
+
+/* Leaves come first, each with its adapters by port and then itself. */
 static void list_waiting(struct assignment *job)
 {
-	FOR_EACH_NODE(node, job->fabric)
-		FOR_EACH_PORT(port, node)
-			if (is_attached(port) && !port->lid && port->guid)
-				*APPEND(job->waiting, job->waiting_count) = port;
-	sort(job->waiting, job->waiting_count, sizeof(*job->waiting), by_place);
+	uint32_t count = job->fabric->node_count;
+	struct node **nodes = duplicate(job->fabric->nodes, count * sizeof(*nodes));
+
+	sort(nodes, count, sizeof(*nodes), by_guid);
+	for (int leaves = 1; leaves >= 0; leaves--) {
+		for (uint32_t i = 0; i < count; i++) {
+			if (switch_has_hosts(nodes[i]) != leaves)
+				continue;
+			FOR_EACH_CABLE_PORT(port, nodes[i])
+				add_if_waiting(job, port->peer);
+			add_if_waiting(job, nodes[i]->ports);
+		}
+	}
+	free(nodes);
 }
 
 /*

@@ -128,8 +128,7 @@ static void invent_mgid(const struct query *query, uint8_t *mgid)
 	while (group_has_mlid(sm, mgid));
 }
 
-/* Link-local MGIDs with the SA's signature are ours to make up, though a host may bring one back.
- */
+/* Link-local MGIDs with the SA's signature are ours to make, though a host may bring one back. */
 static bool may_choose(const struct sm *sm, const uint8_t *mgid)
 {
 	if (mgid[0] != MULTICAST_GID || (mgid[1] & 0xf0 & ~TRANSIENT))

@@ -60,8 +60,7 @@ struct record_type {
 	void (*visit_port)(struct query *query, const struct port *port);
 	void (*visit_group)(struct query *query, const struct group *group);
 
-	/* For records that are read by SMP: asks for this one, unless the port has no such table.
-	 */
+	/* For records read by SMP: asks for this one, unless the port has no such table. */
 	bool (*look_up)(const uint8_t *record, const struct port *port, struct call *call);
 
 	int (*get_multi)(struct query *query);

@@ -58,8 +58,7 @@ static void read_table_answered(struct sm *sm, struct port *port, const struct c
 
 	(void)sm;
 	switch_grow_table(sw, top + 1);
-	/* Entries above the top have no effect until it is raised, and must be rewritten by then.
-	 */
+	/* Entries above the top take effect when it is raised, and must be rewritten by then. */
 	for (unsigned int i = 0; i < ROUTE_BLOCK; i++)
 		sw->tables->lft[first + i] = first + i <= top ? data[i] : ROUTE_NO_PORT;
 	set_bit(sw->tables->known_blocks, call->modifier,

@@ -251,8 +251,7 @@ static void trees_move_only_where_they_must(void **state)
 		net_set_down(net, net_any_cable(net), true);
 		net_route(net, ROUTE_MEND);
 
-		/* At worst a spine loses its parent in all trees, and that turns one cable round.
-		 */
+		/* At worst a spine loses its parent in all trees, which turns one cable. */
 		EXPECT(net, net->changed_parents <= ROUTE_TREES + ROUTE_TREES / 4);
 		net_destroy(net);
 	}

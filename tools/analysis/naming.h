@@ -10,8 +10,7 @@ struct place {
 	uint16_t lid; /* if it was named by one */
 };
 
-/* By LID, GUID or name, with an optional [PORT] or :PORT. A server's name finds its only adapter.
- */
+/* By LID, GUID or name, perhaps with [PORT] or :PORT. A server's name finds its one adapter. */
 bool find_place(struct query *query, const char *text, struct place *place);
 
 /* The port with the LID; of a server's adapters, the first. Always sets `lid`. */
