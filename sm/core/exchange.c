@@ -5,6 +5,7 @@
 #include "sm/core/reach.h"
 
 enum {
+	FIRST_RETRY_MS = 50,
 	RETRY_MS = 200,
 	SLOW_RETRY_MS = 600,
 	KERNEL_TIMEOUT_MS = 1500, /* until then it passes an answer on, so we never depend on it */
@@ -38,15 +39,17 @@ static struct port *key_holder(const struct flight *flight)
 }
 
 /*
- * The first retry comes early, since one dropped SMP would hold up a whole repair. That is safe
- * with a slow node, whose answer to an earlier try still counts.
+ * The first retry comes early, since one dropped SMP would hold up a whole repair. A slow node's
+ * answer to an earlier try still counts, and after one such we stop piling repeats on it.
  */
-static uint64_t time_to_retry(const struct flight *flight)
+static uint64_t time_to_retry(const struct sm *sm, const struct flight *flight)
 {
-	static const unsigned int rising_ms[TRIES] = { 50, 150, 200, 400 };
+	static const unsigned int rising_ms[TRIES] = { FIRST_RETRY_MS, 150, 200, 400 };
 
 	if (flight->call.slow || flight->chore == CHORE_POLL_MANAGER)
 		return SLOW_RETRY_MS * MILLISECONDS;
+	if (sm->now < sm->exchange.slow_until)
+		return rising_ms[TRIES - 1] * MILLISECONDS;
 	if (flight->chore >= FIRST_BACKGROUND_CHORE || flight->call.breaks_link ||
 	    flight->losses >= TRIES)
 		return RETRY_MS * MILLISECONDS;
@@ -87,8 +90,8 @@ static void transmit(struct sm *sm, int slot)
 	out.smp.attr_id = htobe16(call->attribute);
 	out.smp.attr_mod = htobe32(modifier);
 	out.smp.mkey = htobe64(is_directed(call) ? flight->m_key : call->key);
-	out.smp.tid =
-		htobe64(window_send(&sm->exchange.window, slot, sm->now, time_to_retry(flight)));
+	out.smp.tid = htobe64(
+		window_send(&sm->exchange.window, slot, sm->now, time_to_retry(sm, flight)));
 	memcpy((uint8_t *)&out.smp + SMP_DATA, call->data,
 	       is_directed(call) ? SMP_DATA : CALL_DATA);
 	/* A send that is refused runs into its deadline like any other loss. */
@@ -177,11 +180,15 @@ static void take_answer(struct sm *sm, int slot, const struct packet *packet)
 {
 	struct exchange *exchange = &sm->exchange;
 	struct flight *flight = &exchange->flights[slot];
+	const struct slot *latest = &exchange->window.slots[slot];
 	int status = be16toh(header_of(packet)->status) & ~UMAD_SMP_DIRECTION;
 
 	window_note_answer(&exchange->window, slot);
 	if (flight->losses)
 		exchange->lossy_until = sm->now + LOSSY_MEMORY;
+	if ((uint32_t)be64toh(header_of(packet)->tid) != latest->tid ||
+	    sm->now > latest->sent_at + FIRST_RETRY_MS * MILLISECONDS)
+		exchange->slow_until = sm->now + LOSSY_MEMORY;
 	if ((status & UMAD_STATUS_BUSY) && flight->busy_answers < MOST_BUSY_ANSWERS) {
 		flight->busy_answers++;
 		window_disown_tries(&exchange->window, slot);

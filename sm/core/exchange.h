@@ -18,6 +18,7 @@ struct exchange {
 	struct window window;
 	struct flight flights[WINDOW_SLOTS];
 	uint64_t lossy_until; /* a retry has lately been answered, so silence proves less */
+	uint64_t slow_until; /* an answer has lately been too slow for an early retry */
 };
 
 /* False if the port cannot be reached. Otherwise it ends in scheduler_conclude or is cancelled. */

@@ -373,3 +373,54 @@ TEST(a_node_with_an_unknown_m_key_is_named_and_taken_when_it_is_reset)
 	assert_settles(model);
 	assert_condition(manager, CONDITION_UP);
 }
+
+TEST(agents_that_take_300_ms_are_not_taken_for_silent)
+{
+	model_tree(model, 2, 1, 1);
+	model->agent_time = 300 * MILLISECONDS;
+	struct model_manager *manager = model_start(model->hosts[0], NULL);
+
+	assert_converges(model, 120 * SECONDS);
+	assert_int_equal(model_logged(manager, "answer"), 0);
+	assert_int_equal(model_logged(manager, "SUBNET UP"), 1);
+}
+
+TEST(running_hosts_reregister_only_once_they_can_reach_the_manager)
+{
+	model_tree(model, 2, 1, 2);
+	model_hosts_on(model);
+	model_start(model->hosts[0], NULL);
+	assert_settles(model);
+	const struct model_port *host = model->hosts[3];
+	unsigned int before = host->reregistrations;
+
+	model_reset(model->hosts[0]->node);
+	while (host->reregistrations == before)
+		assert_true(model_step(model, 60 * SECONDS));
+	assert_int_equal(model->hosts[0]->state, PORT_ACTIVE);
+	assert_settles(model);
+	assert_int_equal(host->reregistrations, before + 1);
+}
+
+static enum model_fate spoil_multicast_writes(struct model *model, struct model_mad *mad)
+{
+	(void)model;
+	if (mad_method(mad) == UMAD_METHOD_GET_RESP && mad_attribute(mad) == UMAD_SM_ATTR_MCAST_FT)
+		mad->bytes[5] = UMAD_STATUS_INVALID_ATTR_VALUE;
+	return FATE_DELIVER;
+}
+
+TEST(a_subnet_whose_multicast_table_is_refused_is_degraded)
+{
+	model_tree(model, 2, 1, 2);
+	model_hosts_on(model);
+	model->meddle = spoil_multicast_writes;
+	struct model_manager *manager = model_start(model->hosts[0], NULL);
+
+	model_run(model, 5 * SECONDS);
+	assert_int_equal(model_logged(manager, "subnet degraded"), 1);
+	model->meddle = NULL;
+	model_mark(manager);
+	assert_converges(model, 120 * SECONDS);
+	assert_int_equal(model_logged(manager, "SUBNET UP"), 1);
+}
