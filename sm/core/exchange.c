@@ -5,7 +5,6 @@
 #include "sm/core/reach.h"
 
 enum {
-	FIRST_RETRY_MS = 50,
 	RETRY_MS = 200,
 	SLOW_RETRY_MS = 600,
 	KERNEL_TIMEOUT_MS = 1500, /* until then it passes an answer on, so we never depend on it */
@@ -17,6 +16,7 @@ enum {
 
 #define BUSY_PAUSE (5 * MILLISECONDS)
 #define LOSSY_MEMORY (60 * SECONDS)
+#define SLOW_MEMORY (5 * SECONDS)
 #define EXTENDED_SPEEDS_BIT (UINT32_C(1) << 31)
 
 static bool is_directed(const struct call *call)
@@ -38,22 +38,34 @@ static struct port *key_holder(const struct flight *flight)
 	return target ? end_port_of(target) : NULL;
 }
 
-/*
- * The first retry comes early, since one dropped SMP would hold up a whole repair. A slow node's
- * answer to an earlier try still counts, and after one such we stop piling repeats on it.
- */
-static uint64_t time_to_retry(const struct sm *sm, const struct flight *flight)
+/* The first retry comes early, since one dropped SMP would hold up a whole repair. */
+static unsigned int usual_retry_ms(const struct flight *flight)
 {
-	static const unsigned int rising_ms[TRIES] = { FIRST_RETRY_MS, 150, 200, 400 };
+	static const unsigned int rising_ms[TRIES] = { 50, 150, 200, 400 };
 
 	if (flight->call.slow || flight->chore == CHORE_POLL_MANAGER)
-		return SLOW_RETRY_MS * MILLISECONDS;
-	if (sm->now < sm->exchange.slow_until)
-		return rising_ms[TRIES - 1] * MILLISECONDS;
+		return SLOW_RETRY_MS;
 	if (flight->chore >= FIRST_BACKGROUND_CHORE || flight->call.breaks_link ||
 	    flight->losses >= TRIES)
-		return RETRY_MS * MILLISECONDS;
-	return rising_ms[flight->losses] * MILLISECONDS;
+		return RETRY_MS;
+	return rising_ms[flight->losses];
+}
+
+/* Repeats pile up in a slow agent until it seems silent, so slow answers space them out. */
+static uint64_t time_to_retry(const struct sm *sm, const struct flight *flight)
+{
+	uint64_t usual = usual_retry_ms(flight) * MILLISECONDS;
+	uint64_t patient = sooner(2 * sm->exchange.slowest, KERNEL_TIMEOUT_MS * MILLISECONDS / 2);
+
+	return sm->now < sm->exchange.slow_until && patient > usual ? patient : usual;
+}
+
+static void note_latency(struct exchange *exchange, uint64_t latency, uint64_t now)
+{
+	if (now >= exchange->slow_until || latency > exchange->slowest) {
+		exchange->slowest = latency;
+		exchange->slow_until = now + SLOW_MEMORY;
+	}
 }
 
 /* Every port is in the default partition, but our own may hold that key at any index. */
@@ -106,8 +118,9 @@ bool exchange_start(struct sm *sm, struct port *port, enum chore_id chore, const
 		return false;
 	int slot = window_take(&sm->exchange.window,
 			       answer_is_owed(chore, call) ? &port->node->pace : NULL);
-	sm->exchange.flights[slot] =
-		(struct flight){ .port = port, .chore = chore, .call = *call, .route = route };
+	sm->exchange.flights[slot] = (struct flight){
+		.port = port, .chore = chore, .call = *call, .route = route, .started = sm->now
+	};
 	transmit(sm, slot);
 	return true;
 }
@@ -181,14 +194,13 @@ static void take_answer(struct sm *sm, int slot, const struct packet *packet)
 	struct exchange *exchange = &sm->exchange;
 	struct flight *flight = &exchange->flights[slot];
 	const struct slot *latest = &exchange->window.slots[slot];
+	bool is_latest = (uint32_t)be64toh(header_of(packet)->tid) == latest->tid;
 	int status = be16toh(header_of(packet)->status) & ~UMAD_SMP_DIRECTION;
 
 	window_note_answer(&exchange->window, slot);
 	if (flight->losses)
 		exchange->lossy_until = sm->now + LOSSY_MEMORY;
-	if ((uint32_t)be64toh(header_of(packet)->tid) != latest->tid ||
-	    sm->now > latest->sent_at + FIRST_RETRY_MS * MILLISECONDS)
-		exchange->slow_until = sm->now + LOSSY_MEMORY;
+	note_latency(exchange, sm->now - (is_latest ? latest->sent_at : flight->started), sm->now);
 	if ((status & UMAD_STATUS_BUSY) && flight->busy_answers < MOST_BUSY_ANSWERS) {
 		flight->busy_answers++;
 		window_disown_tries(&exchange->window, slot);

@@ -10,6 +10,7 @@ struct flight {
 	enum chore_id chore;
 	struct call call;
 	struct directed_route route;
+	uint64_t started;
 	uint64_t m_key; /* of the latest try */
 	uint8_t losses, busy_answers;
 };
@@ -18,7 +19,7 @@ struct exchange {
 	struct window window;
 	struct flight flights[WINDOW_SLOTS];
 	uint64_t lossy_until; /* a retry has lately been answered, so silence proves less */
-	uint64_t slow_until; /* an answer has lately been too slow for an early retry */
+	uint64_t slowest, slow_until; /* the longest that an answer has lately taken */
 };
 
 /* False if the port cannot be reached. Otherwise it ends in scheduler_conclude or is cancelled. */
