@@ -86,6 +86,7 @@ static void drop_lost_peers(struct sm *sm)
 			report(sm, SEVERITY_WARNING, EVENT_MANAGER,
 			       "the manager on %s has shown no life for %u s",
 			       port_label(peer->port).text, timeout);
+			election->waited_out |= peer->state == SM_MASTER;
 			election_give_up_on(sm, peer);
 		}
 	}
@@ -204,7 +205,7 @@ static void stand_by(struct sm *sm, const struct peer_manager *master)
 	}
 	become(sm, SM_STANDBY);
 	election->master_guid = master->port->guid;
-	election->surveyed = false;
+	election->surveyed = election->waited_out = false;
 }
 
 /* OpenSM never acknowledges, so we do not wait for that: the polls show what came of it. */
@@ -262,6 +263,36 @@ static void decide_as_master(struct sm *sm)
 		hand_over(sm, heir);
 }
 
+static bool may_hide_others(const struct port *port)
+{
+	if (port->node->silent)
+		return is_switch(port->node);
+	return port->fault && !port->peer && port->state == PORT_ACTIVE &&
+	       (!port->last_peer || is_switch(port->last_peer->node));
+}
+
+/* The fabric names a manager that we have not found, and part of it runs but does not answer. */
+static bool master_may_be_hidden(const struct sm *sm)
+{
+	const struct port *local = sm->fabric.local;
+	const struct port *witness =
+		is_live(local) || !local->peer ? local : end_port_of(local->peer);
+	unsigned int named = field(witness->info, IB_PORT_SMLID_F);
+	bool hidden_part = false;
+
+	if (!named || named == lid_book_find(&sm->stored.lids, local->guid) ||
+	    sm->election.waited_out)
+		return false;
+	FOR_EACH_NODE(node, &sm->fabric) {
+		FOR_EACH_PORT(port, node) {
+			if (is_attached(port) && lid_shown(port) == named)
+				return false;
+			hidden_part |= node->present && may_hide_others(port);
+		}
+	}
+	return hidden_part;
+}
+
 /*
  * With no master, we wait for a better manager to take over, and for a worse one to finish
  * discovering, as it may not have seen us. Returns the state to wait in, or SM_MASTER.
@@ -284,6 +315,9 @@ static enum sm_state state_earned(const struct sm *sm)
 		if (discovers)
 			state = SM_DISCOVERING;
 	}
+	if (state == SM_MASTER && waited < sm->config->master_timeout * SECONDS &&
+	    master_may_be_hidden(sm))
+		return SM_DISCOVERING;
 	return state;
 }
 
@@ -309,9 +343,10 @@ static void decide_without_master(struct sm *sm)
 		become(sm, earned);
 		election->master_guid = 0;
 		election->asked_again = false;
-	} else if (election->peer_count && !election->asked_again) {
+	} else if (!election->asked_again) {
 		election->asked_again = true;
 		ask_all(sm, CHORE_READ_MANAGER);
+		chore_add(sm, sm->fabric.local, CHORE_READ_PORT);
 		round_request(sm, sm->round.current.cause);
 	} else {
 		for (size_t i = 0; i < election->peer_count; i++)
@@ -354,6 +389,11 @@ void election_note_answer(struct sm *sm, const struct peer_manager *peer)
 	}
 }
 
+void election_resurvey(struct sm *sm)
+{
+	sm->election.surveyed = false;
+}
+
 void election_own_link_lost(struct sm *sm)
 {
 	if (!sm->config->dry_run)
@@ -392,6 +432,8 @@ void election_stalled(struct sm *sm, uint64_t duration)
 	if (election->state == SM_MASTER &&
 	    (!sm->round.announced || 2 * duration >= sm->config->master_timeout * SECONDS))
 		start_over(sm, SM_MASTER, "a stall");
+	else if (election->state == SM_DISCOVERING)
+		start_over(sm, SM_DISCOVERING, "a stall");
 }
 
 bool election_note_asked(struct sm *sm)

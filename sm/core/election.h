@@ -28,7 +28,8 @@ struct election {
 	unsigned int reminders; /* still to be sent to a master that has never asked for us */
 	uint32_t answers;
 	bool surveyed; /* the whole fabric has been read since a master was last seen */
-	bool asked_again; /* and then all managers have been asked once more */
+	bool asked_again; /* and then all managers and our own port once more */
+	bool waited_out; /* the last master has had its time to show life */
 	bool unsure; /* we were stalled, and have yet to ask the others */
 	bool has_rival; /* a second master, which is to hand over to us */
 	bool stepped_down, disabled, stopping;
@@ -51,6 +52,9 @@ void election_give_up_on(struct sm *sm, struct peer_manager *peer);
 
 /* A peer's record has changed. */
 void election_note_answer(struct sm *sm, const struct peer_manager *peer);
+
+/* Someone has written to our own port since the fabric was read. */
+void election_resurvey(struct sm *sm);
 
 void election_own_link_lost(struct sm *sm);
 void election_overwritten(struct sm *sm, const struct port *port);

@@ -44,10 +44,14 @@ static void survey_switch(struct sm *sm, struct node *sw)
 	struct switch_tables *tables = sw->tables;
 	/* What another manager has armed may have turned Active since we read it. */
 	enum port_state in_use = tables->surveyed ? PORT_ACTIVE : PORT_ARMED;
+	bool was_running = tables->running;
 
 	tables->running = false;
 	FOR_EACH_CABLE_PORT(port, sw)
 		tables->running |= port->peer && port->state >= in_use;
+	/* It may have rebooted, and our own Sets may have hidden the other signs of that. */
+	if (tables->surveyed && was_running && !tables->running)
+		switch_unsettle(sm, sw);
 	if (tables->surveyed || sw->silent)
 		return;
 	tables->surveyed = sm->planning.outdated = true;

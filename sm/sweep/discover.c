@@ -86,6 +86,9 @@ void port_take_info(struct sm *sm, struct port *port, const struct call *call, c
 
 	if (is_end_port(port) && port->ours && call->method == UMAD_METHOD_GET)
 		check_settings_held(sm, port, data);
+	else if (port == sm->fabric.local && was && call->method == UMAD_METHOD_GET &&
+		 differs(data, port->info, IB_PORT_SMLID_F))
+		election_resurvey(sm);
 	store_info(port, call, data);
 	port->state = state_shown(port);
 	port->rate = link_rate_active(port->info, port_capabilities(port));
@@ -188,6 +191,15 @@ static bool read_switch_next(struct sm *sm, struct port *port, struct call *call
 	return false;
 }
 
+static void take_switch_info(struct sm *sm, struct node *sw, const uint8_t *data)
+{
+	if (sw->tables->surveyed && differs(data, sw->tables->info, IB_SW_LINEAR_FDB_TOP_F)) {
+		report(sm, SEVERITY_WARNING, EVENT_NODE, "switch %s has lost its tables", sw->name);
+		switch_unsettle(sm, sw);
+	}
+	memcpy(sw->tables->info, data, SMP_DATA);
+}
+
 static void read_switch_answered(struct sm *sm, struct port *port, const struct call *call,
 				 const uint8_t *data)
 {
@@ -197,16 +209,14 @@ static void read_switch_answered(struct sm *sm, struct port *port, const struct 
 		port_take_info(sm, port, call, data);
 		return;
 	}
-	if (sw->tables->surveyed && differs(data, sw->tables->info, IB_SW_LINEAR_FDB_TOP_F)) {
-		report(sm, SEVERITY_WARNING, EVENT_NODE, "switch %s has lost its tables", sw->name);
-		switch_unsettle(sm, sw);
-	}
-	memcpy(sw->tables->info, data, SMP_DATA);
+	take_switch_info(sm, sw, data);
 	sw->tables->ports_unread |= field(data, IB_SW_STATE_CHANGE_F);
 }
 
 const struct chore read_switch_chore = { "SwitchInfo", read_switch_next, read_switch_answered,
 					 read_failed };
+
+enum { CHECK_TOP, CLAIM };
 
 static bool claim_switch_next(struct sm *sm, struct port *port, struct call *call)
 {
@@ -214,8 +224,14 @@ static bool claim_switch_next(struct sm *sm, struct port *port, struct call *cal
 	bool changed = field(info, IB_SW_STATE_CHANGE_F);
 
 	(void)sm;
-	if (call->step || (!changed && field(info, IB_SW_LIFE_TIME_F) == SWITCH_LIFE_TIME))
+	if (call->step > CLAIM || (!changed && field(info, IB_SW_LIFE_TIME_F) == SWITCH_LIFE_TIME))
 		return false;
+	/* The Set repeats the table's top, and would hide a reboot since the table was read. */
+	if (call->step == CHECK_TOP && port->node->tables->running) {
+		call->attribute = UMAD_SM_ATTR_SWITCH_INFO;
+		return true;
+	}
+	call->step = CLAIM;
 	call_set_switch_info(call, port->node);
 	set_field(call->data, IB_SW_STATE_CHANGE_F, changed);
 	return true;
@@ -225,6 +241,10 @@ static bool claim_switch_next(struct sm *sm, struct port *port, struct call *cal
 static void claim_switch_answered(struct sm *sm, struct port *port, const struct call *call,
 				  const uint8_t *data)
 {
+	if (call->step == CHECK_TOP) {
+		take_switch_info(sm, port->node, data);
+		return;
+	}
 	memcpy(port->node->tables->info, data, SMP_DATA);
 	if (!field(call->data, IB_SW_STATE_CHANGE_F) || sm->config->dry_run)
 		return;
