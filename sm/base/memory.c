@@ -44,3 +44,13 @@ void sort(void *array, size_t count, size_t size, int (*compare)(const void *, c
 	if (count > 1)
 		qsort(array, count, size, compare);
 }
+
+/* FNV-1a. */
+uint32_t digest_of(const void *bytes, size_t size)
+{
+	uint32_t digest = 0x811c9dc5;
+
+	for (size_t i = 0; i < size; i++)
+		digest = (digest ^ ((const uint8_t *)bytes)[i]) * 0x01000193;
+	return digest ? digest : 1;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 #define COUNT(array) (sizeof(array) / sizeof(*(array)))
@@ -22,3 +23,6 @@ __attribute__((returns_nonnull)) void *or_die(void *allocated);
 
 /* qsort, for an array that may be empty and NULL. */
 void sort(void *array, size_t count, size_t size, int (*compare)(const void *, const void *));
+
+/* A short stand-in for the bytes, to notice a change by. Never 0. */
+uint32_t digest_of(const void *bytes, size_t size);

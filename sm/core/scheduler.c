@@ -42,11 +42,6 @@ static const struct chore *const chores[CHORE_COUNT] = {
 	[CHORE_LOOK_UP] = &look_up_chore,
 };
 
-const char *chore_name(enum chore_id chore)
-{
-	return chores[chore]->what;
-}
-
 static void enqueue(struct node_queue *queue, struct node *node, enum urgency urgency)
 {
 	if (node->queued[urgency])
@@ -314,7 +309,7 @@ static void take_refusal(struct sm *sm, struct port *port, enum chore_id chore, 
 
 	if (urgency_of(chore) == BACKGROUND || status == CALL_UNANSWERED)
 		return;
-	snprintf(detail, sizeof(detail), "status 0x%04x for its %s", status, chore_name(chore));
+	snprintf(detail, sizeof(detail), "status 0x%04x for its %s", status, chores[chore]->what);
 	port_set_fault(sm, port, FAULT_REFUSED, detail);
 }
 

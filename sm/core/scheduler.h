@@ -51,5 +51,3 @@ void scheduler_forget(struct sm *sm, struct node *node);
 /* The end of a call: `status` is 0, a MAD status or CALL_UNANSWERED. */
 void scheduler_conclude(struct sm *sm, struct port *port, enum chore_id chore,
 			const struct call *call, int status, const uint8_t *data);
-
-const char *chore_name(enum chore_id chore);

@@ -84,11 +84,11 @@ static bool next_call(struct sm *sm, struct port *port, struct call *call)
 	else
 		fill_switch_setting(settings, port->node, setting);
 	const uint32_t parts[] = {
-		policy_digest(setting, sizeof(setting)),
-		port->number ? policy_digest(settings->table, 2 * settings->table_size) : 0,
+		digest_of(setting, sizeof(setting)),
+		port->number ? digest_of(settings->table, 2 * settings->table_size) : 0,
 	};
-	if (port->policy.congestion_digest != policy_digest(parts, sizeof(parts))) {
-		port->policy.congestion_digest = policy_digest(parts, sizeof(parts));
+	if (port->policy.congestion_digest != digest_of(parts, sizeof(parts))) {
+		port->policy.congestion_digest = digest_of(parts, sizeof(parts));
 		port->policy.congestion_done = false;
 		call->step = ASK_CLASS;
 	}

@@ -75,15 +75,6 @@ void policy_port_info(const struct sm *sm, const struct port *port, uint8_t *inf
 	qos_port_info(sm, port, info);
 }
 
-uint32_t policy_digest(const void *bytes, size_t size)
-{
-	uint32_t digest = 0x811c9dc5;
-
-	for (size_t i = 0; i < size; i++)
-		digest = (digest ^ ((const uint8_t *)bytes)[i]) * 0x01000193;
-	return digest ? digest : 1;
-}
-
 static bool has_key(const struct port *port, uint16_t key)
 {
 	for (size_t i = 0; i < port->pkey_count; i++)

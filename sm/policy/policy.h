@@ -25,6 +25,3 @@ void policy_port_info(const struct sm *sm, const struct port *port, uint8_t *inf
 
 /* The partitions in force, configured or found; the default one is first. */
 const struct partition *policy_partitions(const struct sm *sm, size_t *count);
-
-/* For telling whether settings have changed: FNV-1a, but never 0. */
-uint32_t policy_digest(const void *bytes, size_t size);

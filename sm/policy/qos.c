@@ -197,7 +197,7 @@ static bool next_call(struct sm *sm, struct port *port, struct call *call)
 
 	if (sm->config->class_count) {
 		plan_tables(sm->config, port, tables);
-		digest = policy_digest(tables, sizeof(tables));
+		digest = digest_of(tables, sizeof(tables));
 	}
 	if (!port->qos_digest)
 		port->policy.congestion_digest = 0; /* the port has been reset */

@@ -40,14 +40,12 @@ struct sa_client *client_of(struct sm *sm, struct port *port)
 void sa_complain(struct sm *sm, struct sa_client *client, const char *format, ...)
 {
 	char text[EVENT_TEXT_SIZE];
-	uint32_t digest = 1;
 	va_list arguments;
 
 	va_start(arguments, format);
 	vsnprintf(text, sizeof(text), format, arguments);
 	va_end(arguments);
-	for (const char *c = text; *c; c++)
-		digest = digest * 33 + (uint8_t)*c;
+	uint32_t digest = digest_of(text, strlen(text));
 	for (size_t i = 0; i < COMPLAINTS_KEPT; i++)
 		if (client->complaints[i] == digest)
 			return;

@@ -1,6 +1,7 @@
 /* Gives ports their settings, and takes them through Armed to Active. */
 #include "sm/sweep/configure.h"
 
+#include "sm/base/memory.h"
 #include "sm/core/manager.h"
 #include "sm/policy/policy.h"
 #include "sm/sweep/discover.h"
@@ -90,16 +91,13 @@ static void set_our_fields(const struct sm *sm, const struct port *port, uint8_t
 	policy_port_info(sm, port, info);
 }
 
-/* Of our own fields alone, since some do not read back as they were written. Never 0. */
+/* Of our own fields alone, since some do not read back as they were written. */
 static uint32_t settings_digest(const struct sm *sm, const struct port *port)
 {
 	uint8_t info[SMP_DATA] = { 0 };
-	uint32_t digest = 2166136261U;
 
 	set_our_fields(sm, port, info);
-	for (size_t i = 0; i < sizeof(info); i++)
-		digest = (digest ^ info[i]) * 16777619U;
-	return digest ? digest : 1;
+	return digest_of(info, sizeof(info));
 }
 
 /* A Set writes the whole attribute; 0 leaves a state, width or speed as it is. */

@@ -1,0 +1,42 @@
+/* A state file as it was released. Never change state-1: add a file for a new version. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "sm/daemon/state_file.h"
+
+/* Last, as its macro `fail` would hide the product's function. */
+#include <cmocka.h>
+
+static void version_1_opens_whole(void **state)
+{
+	static const uint8_t broadcast[16] = { 0xff, 0x12,        0x40, 0x1b, 0xff,
+					       0xff, [12] = 0xff, 0xff, 0xff, 0xff };
+	struct problem problem;
+	struct stored stored;
+
+	assert_int_equal(state_file_read(*state, false, &stored, &problem), STATE_FILE_READ);
+	assert_int_equal(lid_book_find(&stored.lids, 0x0200000000000011), 1);
+	assert_int_equal(lid_book_find(&stored.lids, 0x0200000000000021), 8);
+	assert_int_equal(stored.lids.owner[11], 0x0200000000000021);
+	assert_int_equal(stored.lids.owner[12], 0);
+	assert_int_equal(stored.drain_count, 2);
+	assert_int_equal(stored.drains[0].node_guid, 0x0200000000000100);
+	assert_int_equal(stored.drains[0].port, 7);
+	assert_int_equal(stored.drains[1].port, 0);
+	assert_int_equal(stored.group_count, 1);
+	assert_memory_equal(stored.groups[0].mgid, broadcast, sizeof(broadcast));
+	assert_int_equal(stored.groups[0].mlid, 0xc000);
+	assert_int_equal(stored.m_keys[0], 0xb2);
+	assert_int_equal(stored.m_keys[1], 0xa1);
+	stored_free(&stored);
+}
+
+int main(int argc, char **argv)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test_prestate(version_1_opens_whole, argv[argc - 1]),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
