@@ -27,8 +27,8 @@ void route_check(const struct route_graph *graph, struct route_verdict *verdict,
  * Each hosts[i] sends to hosts[to[i]]. Returns the mean share of line rate, by a static count of
  * flows; `link_flows` gets that count for each link.
  */
-double route_permutation(const struct route_graph *graph, const uint32_t *hosts,
-			 const uint32_t *to, uint32_t count, uint32_t *link_flows);
+double route_permutation(const struct route_graph *graph, const uint32_t *hosts, const uint32_t *to,
+			 uint32_t count, uint32_t *link_flows);
 
 struct route_bandwidth {
 	double shift, random; /* mean share of line rate, over a fixed sample of patterns */

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 
-#include "sm/base/memory.h"
 #include "sm/core/manager.h"
 #include "sm/core/sminfo.h"
 #include "sm/sweep/addresses.h"
@@ -19,95 +18,6 @@
 #define DECLINE_MEMORY (30 * SECONDS)
 
 enum { REMINDERS = 3 };
-
-struct peer_manager *election_peer(const struct sm *sm, const struct port *port)
-{
-	for (size_t i = 0; i < sm->election.peer_count; i++)
-		if (sm->election.peers[i].port == port)
-			return &sm->election.peers[i];
-	return NULL;
-}
-
-static bool runs_manager(const struct port *port)
-{
-	return is_attached(port) && (port_capabilities(port) & CAN_BE_MANAGER);
-}
-
-void election_note_port(struct sm *sm, struct port *port, bool is_new)
-{
-	if (port == sm->fabric.local || !runs_manager(port))
-		return;
-	if (is_new)
-		chore_add(sm, port, CHORE_READ_MANAGER);
-	if (election_peer(sm, port))
-		return;
-	/* One whose own port names it as master counts as such, even if too busy to say so. */
-	bool names_itself =
-		lid_shown(port) && lid_shown(port) == field(port->info, IB_PORT_SMLID_F);
-	*APPEND(sm->election.peers, sm->election.peer_count) = (struct peer_manager){
-		.port = port,
-		.state = names_itself && port->state == PORT_ACTIVE ? SM_MASTER : SM_NOT_ACTIVE,
-		.alive_at = sm->now,
-	};
-	chore_add(sm, port, CHORE_READ_MANAGER);
-}
-
-void election_forget(struct sm *sm, const struct node *node)
-{
-	struct election *election = &sm->election;
-
-	for (size_t i = election->peer_count; i-- > 0;)
-		if (election->peers[i].port->node == node)
-			election->peers[i] = election->peers[--election->peer_count];
-}
-
-/* It may have been master since we read the fabric, and have written or handed over. */
-void election_give_up_on(struct sm *sm, struct peer_manager *peer)
-{
-	sm->election.surveyed &= peer->state == SM_NOT_ACTIVE;
-	peer->state = SM_NOT_ACTIVE;
-}
-
-static void drop_lost_peers(struct sm *sm)
-{
-	struct election *election = &sm->election;
-	unsigned int timeout = sm->config->master_timeout;
-
-	for (size_t i = election->peer_count; i-- > 0;) {
-		struct peer_manager *peer = &election->peers[i];
-
-		if (!runs_manager(peer->port)) {
-			if (peer->heard)
-				report(sm, SEVERITY_WARNING, EVENT_MANAGER,
-				       "the manager on %s is gone", port_label(peer->port).text);
-			*peer = election->peers[--election->peer_count];
-			election->surveyed = false;
-		} else if (peer->state && sm->now > peer->alive_at + timeout * SECONDS) {
-			report(sm, SEVERITY_WARNING, EVENT_MANAGER,
-			       "the manager on %s has shown no life for %u s",
-			       port_label(peer->port).text, timeout);
-			election->waited_out |= peer->state == SM_MASTER;
-			election_give_up_on(sm, peer);
-		}
-	}
-}
-
-static bool outranks(uint8_t priority, uint64_t guid, uint8_t other_priority, uint64_t other_guid)
-{
-	return priority != other_priority ? priority > other_priority : guid < other_guid;
-}
-
-bool outranks_us(const struct sm *sm, const struct peer_manager *peer)
-{
-	return outranks(peer->priority, peer->port->guid, sm->config->priority,
-			sm->fabric.local->guid);
-}
-
-/* A manager with another SM_Key is a stranger, who can be ignored if an M_Key shuts it out. */
-static bool counts_as_master(const struct sm *sm, const struct peer_manager *peer)
-{
-	return peer->state == SM_MASTER && !(peer->foreign_key && sm->config->m_key);
-}
 
 static bool is_fit_heir(const struct sm *sm, const struct peer_manager *peer)
 {
@@ -125,26 +35,6 @@ static bool is_due_heir(const struct sm *sm, const struct peer_manager *peer)
 
 	return outranks_us(sm, peer) &&
 	       (newcomer || (is_fit_heir(sm, peer) && sm->now >= peer->declined_until));
-}
-
-static struct peer_manager *best_peer(const struct sm *sm,
-				      bool (*fits)(const struct sm *, const struct peer_manager *))
-{
-	struct peer_manager *best = NULL;
-
-	for (size_t i = 0; i < sm->election.peer_count; i++) {
-		struct peer_manager *peer = &sm->election.peers[i];
-
-		if (fits(sm, peer) && (!best || outranks(peer->priority, peer->port->guid,
-							 best->priority, best->port->guid)))
-			best = peer;
-	}
-	return best;
-}
-
-const struct peer_manager *election_other_master(const struct sm *sm)
-{
-	return best_peer(sm, counts_as_master);
 }
 
 bool election_has_link(const struct sm *sm)
@@ -321,13 +211,6 @@ static enum sm_state state_earned(const struct sm *sm)
 	return state;
 }
 
-static void ask_all(struct sm *sm, enum chore_id chore)
-{
-	for (size_t i = 0; i < sm->election.peer_count; i++)
-		if (!chore_is_due(sm->election.peers[i].port, chore))
-			chore_add(sm, sm->election.peers[i].port, chore);
-}
-
 static void decide_without_master(struct sm *sm)
 {
 	struct election *election = &sm->election;
@@ -345,7 +228,7 @@ static void decide_without_master(struct sm *sm)
 		election->asked_again = false;
 	} else if (!election->asked_again) {
 		election->asked_again = true;
-		ask_all(sm, CHORE_READ_MANAGER);
+		peers_ask_all(sm, CHORE_READ_MANAGER);
 		chore_add(sm, sm->fabric.local, CHORE_READ_PORT);
 		round_request(sm, sm->round.current.cause);
 	} else {
@@ -368,7 +251,7 @@ bool election_decide(struct sm *sm)
 	election->link_awaited = !linked && sm->fabric.local;
 	if (!linked || sm->config->dry_run || sm->round.must_rediscover || election->unsure)
 		return election_may_write(sm);
-	drop_lost_peers(sm);
+	peers_drop_lost(sm);
 	const struct peer_manager *master = election_other_master(sm);
 	if (election->state == SM_MASTER)
 		decide_as_master(sm);
@@ -424,7 +307,7 @@ void election_stalled(struct sm *sm, uint64_t duration)
 	       duration / 1e6);
 	election->unsure = true;
 	election->surveyed = election->asked_again = false;
-	ask_all(sm, CHORE_READ_MANAGER);
+	peers_ask_all(sm, CHORE_READ_MANAGER);
 	chore_add(sm, sm->fabric.local, CHORE_READ_PORT);
 	round_abort(sm);
 	round_request(sm, "a stall");
@@ -506,7 +389,7 @@ uint64_t election_run(struct sm *sm)
 	bool at_ease = election_may_write(sm) && !best_peer(sm, is_undecided);
 	if (sm->now >= election->poll_at + (at_ease ? SLOW_POLL : QUICK_POLL)) {
 		election->poll_at = sm->now;
-		ask_all(sm, CHORE_POLL_MANAGER);
+		peers_ask_all(sm, CHORE_POLL_MANAGER);
 		sminfo_remind_master(sm);
 	}
 	return election->poll_at + (at_ease ? SLOW_POLL : QUICK_POLL);

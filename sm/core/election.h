@@ -1,21 +1,7 @@
 /* Who is master: higher priority wins, then the lower GUID, and a newcomer waits to be asked. */
 #pragma once
 
-#include "sm/core/chores.h"
-
-/* Another subnet manager, as it last answered. */
-struct peer_manager {
-	struct port *port;
-	enum sm_state state; /* SM_NOT_ACTIVE until it has answered, and once it is given up */
-	uint8_t priority;
-	bool heard;
-	bool foreign_key;
-	bool had_its_turn; /* it was here when we became master */
-	uint32_t activity;
-	uint64_t alive_at;
-	uint64_t declined_until; /* it did not take over when it was asked to */
-	enum sm_control message; /* to be sent in place of the next poll, or 0 */
-};
+#include "sm/core/peers.h"
 
 struct election {
 	enum sm_state state;
@@ -42,14 +28,6 @@ bool election_decide(struct sm *sm);
 bool election_may_write(const struct sm *sm);
 uint64_t election_run(struct sm *sm);
 
-/* An end port has been read, perhaps for the first time since it was found. */
-void election_note_port(struct sm *sm, struct port *port, bool is_new);
-struct peer_manager *election_peer(const struct sm *sm, const struct port *port);
-void election_forget(struct sm *sm, const struct node *node);
-
-/* The peer has stopped, or shows no life. */
-void election_give_up_on(struct sm *sm, struct peer_manager *peer);
-
 /* A peer's record has changed. */
 void election_note_answer(struct sm *sm, const struct peer_manager *peer);
 
@@ -70,5 +48,3 @@ bool election_obey(struct sm *sm, enum sm_control control, uint64_t sender);
 bool election_step_down(struct sm *sm);
 
 bool election_has_link(const struct sm *sm);
-bool outranks_us(const struct sm *sm, const struct peer_manager *peer);
-const struct peer_manager *election_other_master(const struct sm *sm);

@@ -1,0 +1,121 @@
+/* The other subnet managers: which there are, how they rank, and when one is given up. */
+#include "sm/core/peers.h"
+
+#include "sm/base/memory.h"
+#include "sm/core/manager.h"
+
+struct peer_manager *election_peer(const struct sm *sm, const struct port *port)
+{
+	for (size_t i = 0; i < sm->election.peer_count; i++)
+		if (sm->election.peers[i].port == port)
+			return &sm->election.peers[i];
+	return NULL;
+}
+
+static bool runs_manager(const struct port *port)
+{
+	return is_attached(port) && (port_capabilities(port) & CAN_BE_MANAGER);
+}
+
+void election_note_port(struct sm *sm, struct port *port, bool is_new)
+{
+	if (port == sm->fabric.local || !runs_manager(port))
+		return;
+	if (is_new)
+		chore_add(sm, port, CHORE_READ_MANAGER);
+	if (election_peer(sm, port))
+		return;
+	/* One whose own port names it as master counts as such, even if too busy to say so. */
+	bool names_itself =
+		lid_shown(port) && lid_shown(port) == field(port->info, IB_PORT_SMLID_F);
+	*APPEND(sm->election.peers, sm->election.peer_count) = (struct peer_manager){
+		.port = port,
+		.state = names_itself && port->state == PORT_ACTIVE ? SM_MASTER : SM_NOT_ACTIVE,
+		.alive_at = sm->now,
+	};
+	chore_add(sm, port, CHORE_READ_MANAGER);
+}
+
+void election_forget(struct sm *sm, const struct node *node)
+{
+	struct election *election = &sm->election;
+
+	for (size_t i = election->peer_count; i-- > 0;)
+		if (election->peers[i].port->node == node)
+			election->peers[i] = election->peers[--election->peer_count];
+}
+
+/* It may have been master since we read the fabric, and have written or handed over. */
+void election_give_up_on(struct sm *sm, struct peer_manager *peer)
+{
+	sm->election.surveyed &= peer->state == SM_NOT_ACTIVE;
+	peer->state = SM_NOT_ACTIVE;
+}
+
+void peers_drop_lost(struct sm *sm)
+{
+	struct election *election = &sm->election;
+	unsigned int timeout = sm->config->master_timeout;
+
+	for (size_t i = election->peer_count; i-- > 0;) {
+		struct peer_manager *peer = &election->peers[i];
+
+		if (!runs_manager(peer->port)) {
+			if (peer->heard)
+				report(sm, SEVERITY_WARNING, EVENT_MANAGER,
+				       "the manager on %s is gone", port_label(peer->port).text);
+			*peer = election->peers[--election->peer_count];
+			election->surveyed = false;
+		} else if (peer->state && sm->now > peer->alive_at + timeout * SECONDS) {
+			report(sm, SEVERITY_WARNING, EVENT_MANAGER,
+			       "the manager on %s has shown no life for %u s",
+			       port_label(peer->port).text, timeout);
+			election->waited_out |= peer->state == SM_MASTER;
+			election_give_up_on(sm, peer);
+		}
+	}
+}
+
+static bool outranks(uint8_t priority, uint64_t guid, uint8_t other_priority, uint64_t other_guid)
+{
+	return priority != other_priority ? priority > other_priority : guid < other_guid;
+}
+
+bool outranks_us(const struct sm *sm, const struct peer_manager *peer)
+{
+	return outranks(peer->priority, peer->port->guid, sm->config->priority,
+			sm->fabric.local->guid);
+}
+
+/* A manager with another SM_Key is a stranger, who can be ignored if an M_Key shuts it out. */
+bool counts_as_master(const struct sm *sm, const struct peer_manager *peer)
+{
+	return peer->state == SM_MASTER && !(peer->foreign_key && sm->config->m_key);
+}
+
+struct peer_manager *best_peer(const struct sm *sm,
+			       bool (*fits)(const struct sm *, const struct peer_manager *))
+{
+	struct peer_manager *best = NULL;
+
+	for (size_t i = 0; i < sm->election.peer_count; i++) {
+		struct peer_manager *peer = &sm->election.peers[i];
+
+		if (fits(sm, peer) && (!best || outranks(peer->priority, peer->port->guid,
+							 best->priority, best->port->guid)))
+			best = peer;
+	}
+	return best;
+}
+
+const struct peer_manager *election_other_master(const struct sm *sm)
+{
+	return best_peer(sm, counts_as_master);
+}
+
+void peers_ask_all(struct sm *sm, enum chore_id chore)
+{
+	for (size_t i = 0; i < sm->election.peer_count; i++)
+		if (!chore_is_due(sm->election.peers[i].port, chore))
+			chore_add(sm, sm->election.peers[i].port, chore);
+}

@@ -1,0 +1,39 @@
+/* The other subnet managers: which there are, how they rank, and when one is given up. */
+#pragma once
+
+#include "sm/core/chores.h"
+
+/* Another subnet manager, as it last answered. */
+struct peer_manager {
+	struct port *port;
+	enum sm_state state; /* SM_NOT_ACTIVE until it has answered, and once it is given up */
+	uint8_t priority;
+	bool heard;
+	bool foreign_key;
+	bool had_its_turn; /* it was here when we became master */
+	uint32_t activity;
+	uint64_t alive_at;
+	uint64_t declined_until; /* it did not take over when it was asked to */
+	enum sm_control message; /* to be sent in place of the next poll, or 0 */
+};
+
+/* An end port has been read, perhaps for the first time since it was found. */
+void election_note_port(struct sm *sm, struct port *port, bool is_new);
+struct peer_manager *election_peer(const struct sm *sm, const struct port *port);
+void election_forget(struct sm *sm, const struct node *node);
+
+/* The peer has stopped, or shows no life. */
+void election_give_up_on(struct sm *sm, struct peer_manager *peer);
+
+/* Forgets those whose port shows no manager, and gives up on those that are long silent. */
+void peers_drop_lost(struct sm *sm);
+
+void peers_ask_all(struct sm *sm, enum chore_id chore);
+
+/* The highest in rank of those that fit, or NULL. */
+struct peer_manager *best_peer(const struct sm *sm,
+			       bool (*fits)(const struct sm *, const struct peer_manager *));
+
+bool counts_as_master(const struct sm *sm, const struct peer_manager *peer);
+bool outranks_us(const struct sm *sm, const struct peer_manager *peer);
+const struct peer_manager *election_other_master(const struct sm *sm);
