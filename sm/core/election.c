@@ -65,7 +65,7 @@ static void become(struct sm *sm, enum sm_state state)
 	election->state = state;
 	election->has_rival = false;
 	if (state == SM_MASTER)
-		election->stepped_down = false;
+		election->stepped_down = election->waited_out = false;
 }
 
 /* Another manager has been at work, so nothing that we know can be trusted. */
@@ -205,9 +205,6 @@ static enum sm_state state_earned(const struct sm *sm)
 		if (discovers)
 			state = SM_DISCOVERING;
 	}
-	if (state == SM_MASTER && waited < sm->config->master_timeout * SECONDS &&
-	    master_may_be_hidden(sm))
-		return SM_DISCOVERING;
 	return state;
 }
 
@@ -222,6 +219,13 @@ static void decide_without_master(struct sm *sm)
 	}
 	election->waiting_since = sooner(election->waiting_since, sm->now);
 	enum sm_state earned = state_earned(sm);
+	if (earned == SM_MASTER && master_may_be_hidden(sm)) {
+		earned = SM_DISCOVERING;
+		/* Others have waited as long, so the election starts afresh. */
+		election->waited_out =
+			sm->now - election->waiting_since >= sm->config->master_timeout * SECONDS;
+		election->surveyed = !election->waited_out;
+	}
 	if (earned != SM_MASTER) {
 		become(sm, earned);
 		election->master_guid = 0;
