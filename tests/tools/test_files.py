@@ -442,7 +442,10 @@ class Manners(Case):
 
     def test_colour_only_on_a_terminal(self):
         for no_colour, coloured in ("", True), ("1", False):
-            master, terminal = pty.openpty()
+            try:
+                master, terminal = pty.openpty()
+            except OSError:
+                self.skipTest("there are no pseudo-terminals, as in a bare chroot")
             subprocess.run(
                 [PROGRAM, "--file", self.save("f", tree()), "nodes", "leaf0"],
                 cwd=self.folder,
