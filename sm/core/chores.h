@@ -16,6 +16,7 @@ enum chore_id {
 	CHORE_READ_PORT,
 	CHORE_READ_NAME,
 	CHORE_PROBE,
+	CHORE_IDENTIFY,
 	CHORE_READ_MANAGER,
 	/* Surveying what an earlier manager left, once it is certain that we are master. */
 	CHORE_READ_PKEYS,

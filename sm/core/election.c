@@ -17,6 +17,9 @@
 #define HEIR_FRESHNESS (5 * SECONDS)
 #define DECLINE_MEMORY (30 * SECONDS)
 
+/* Traps go to the master alone, so what we read before a longer wait may no longer be so. */
+#define SURVEY_LIFE SECONDS
+
 enum { REMINDERS = 3 };
 
 static bool is_fit_heir(const struct sm *sm, const struct peer_manager *peer)
@@ -74,7 +77,7 @@ static void start_over(struct sm *sm, enum sm_state state, const char *cause)
 	become(sm, state);
 	sm->election.surveyed = true;
 	sm->election.asked_again = false;
-	sm->election.waiting_since = NEVER;
+	sm->election.waiting_since = sm->election.surveyed_at = NEVER;
 	round_rediscover(sm, cause);
 }
 
@@ -208,6 +211,14 @@ static enum sm_state state_earned(const struct sm *sm)
 	return state;
 }
 
+static void survey_again(struct sm *sm)
+{
+	uint64_t waiting_since = sm->election.waiting_since;
+
+	start_over(sm, SM_DISCOVERING, "takeover");
+	sm->election.waiting_since = waiting_since;
+}
+
 static void decide_without_master(struct sm *sm)
 {
 	struct election *election = &sm->election;
@@ -218,6 +229,7 @@ static void decide_without_master(struct sm *sm)
 		return;
 	}
 	election->waiting_since = sooner(election->waiting_since, sm->now);
+	election->surveyed_at = sooner(election->surveyed_at, sm->now);
 	enum sm_state earned = state_earned(sm);
 	if (earned == SM_MASTER && master_may_be_hidden(sm)) {
 		earned = SM_DISCOVERING;
@@ -230,6 +242,8 @@ static void decide_without_master(struct sm *sm)
 		become(sm, earned);
 		election->master_guid = 0;
 		election->asked_again = false;
+	} else if (!election->asked_again && sm->now > election->surveyed_at + SURVEY_LIFE) {
+		survey_again(sm);
 	} else if (!election->asked_again) {
 		election->asked_again = true;
 		peers_ask_all(sm, CHORE_READ_MANAGER);

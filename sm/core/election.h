@@ -10,6 +10,7 @@ struct election {
 	uint64_t master_guid; /* that the log last named */
 	uint64_t predecessor; /* the GUID of a manager that is owed an ACKNOWLEDGE */
 	uint64_t waiting_since; /* for another manager to make up its mind */
+	uint64_t surveyed_at; /* NEVER until the fabric has been read */
 	uint64_t poll_at, remind_at, rival_due, stop_from, stop_by;
 	unsigned int reminders; /* still to be sent to a master that has never asked for us */
 	uint32_t answers;

@@ -21,6 +21,7 @@ static const struct chore *const chores[CHORE_COUNT] = {
 	[CHORE_READ_PORT] = &read_port_chore,
 	[CHORE_READ_NAME] = &read_name_chore,
 	[CHORE_PROBE] = &probe_chore,
+	[CHORE_IDENTIFY] = &identify_chore,
 	[CHORE_READ_MANAGER] = &ask_manager_chore,
 	[CHORE_READ_PKEYS] = &read_pkeys_chore,
 	[CHORE_READ_TABLE] = &read_table_chore,

@@ -49,6 +49,7 @@ struct sm *sm_create(const struct sm_host *host, struct config *config, struct s
 	sm->watch = (struct watch){ .retry_at = NEVER, .hold_ends = NEVER };
 	sm->election = (struct election){ .state = SM_DISCOVERING,
 					  .surveyed = true,
+					  .surveyed_at = NEVER,
 					  .waiting_since = NEVER };
 	sm->planning.replan_at = NEVER;
 	if (config->dry_run)

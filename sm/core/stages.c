@@ -10,6 +10,7 @@
 #include "sm/policy/policy.h"
 #include "sm/sa/sa.h"
 #include "sm/sweep/addresses.h"
+#include "sm/sweep/probe.h"
 #include "sm/sweep/tables.h"
 
 /* Visits the ports in use, on listed nodes. A visit may list more nodes. */
@@ -32,6 +33,12 @@ static void list_everything(struct sm *sm)
 	FOR_EACH_NODE(node, &sm->fabric)
 		if (node->present)
 			scheduler_list(sm, node);
+}
+
+static bool begin_checking(struct sm *sm)
+{
+	identify_behind_silence(sm);
+	return true;
 }
 
 static bool take_second_looks(struct sm *sm)
@@ -312,7 +319,8 @@ static bool begin_confirming(struct sm *sm)
 }
 
 static const struct stage stages[] = {
-	{ "asking the other managers", CHORE_BIT(CHORE_READ_MANAGER), NULL, election_note_asked },
+	{ "asking the other managers", CHORES(CHORE_IDENTIFY, CHORE_READ_MANAGER), begin_checking,
+	  election_note_asked },
 	{ "discovering", OBSERVING_CHORES, NULL, take_second_looks },
 	{ "reading tables", CHORES(CHORE_READ_PKEYS, CHORE_READ_TABLE), begin_survey, NULL },
 	{ "configuring ports", CHORES(CHORE_CLAIM_SWITCH, CHORE_CONFIGURE), begin_configuring,

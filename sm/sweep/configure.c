@@ -225,6 +225,8 @@ static void port_answered(struct sm *sm, struct port *port, const struct call *c
 		port->settings_digest = port->offered_digest;
 	}
 	port_take_info(sm, port, call, data);
+	if (!port->number)
+		port_update_service(sm, port);
 	if (was_set && field(call->data, IB_PORT_STATE_F) == PORT_DOWN) {
 		link_lost(sm, port);
 		if (is_switch(port->node))

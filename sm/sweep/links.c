@@ -21,7 +21,9 @@ void port_leave_service(struct sm *sm, struct port *port)
 
 void port_update_service(struct sm *sm, struct port *port)
 {
-	if (!is_attached(port) || !port->lid || !is_live(port) ||
+	bool has_its_lid = port->lid && (port->ours || port->lid == lid_shown(port));
+
+	if (!is_attached(port) || !has_its_lid || !is_live(port) ||
 	    (port->number && !link_is_active(port))) {
 		port_leave_service(sm, port);
 	} else if (!port->in_service && sm->round.serving) {

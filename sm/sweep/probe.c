@@ -250,3 +250,36 @@ static bool probe_failed(struct sm *sm, struct port *port, const struct call *ca
 }
 
 const struct chore probe_chore = { "neighbour", probe_next, probe_answered, probe_failed };
+
+void identify_behind_silence(struct sm *sm)
+{
+	if (!sm->round.troubles && !sm->round.troubles_changed)
+		return;
+	FOR_EACH_NODE(node, &sm->fabric) {
+		if (!is_switch(node) || !node->present || node->silent)
+			continue;
+		const struct port *before = reach_last_hop(sm, node->ports);
+		if (before && before->node->silent)
+			chore_add(sm, node->ports, CHORE_IDENTIFY);
+	}
+}
+
+static bool identify_next(struct sm *sm, struct port *port, struct call *call)
+{
+	(void)sm, (void)port;
+	call->attribute = UMAD_SM_ATTR_NODE_INFO;
+	return call->step == 0;
+}
+
+static void identify_answered(struct sm *sm, struct port *port, const struct call *call,
+			      const uint8_t *data)
+{
+	struct port *before = reach_last_hop(sm, port);
+	struct identity seen = identity_in(data);
+
+	(void)call;
+	if (before && !is_same(before->peer, &seen))
+		link_lost(sm, before);
+}
+
+const struct chore identify_chore = { "identity", identify_next, identify_answered, NULL };

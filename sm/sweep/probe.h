@@ -3,4 +3,7 @@
 
 #include "sm/core/chores.h"
 
-extern const struct chore probe_chore;
+extern const struct chore probe_chore, identify_chore;
+
+/* A silent switch reports no moved cable, so each switch reached through one must say who it is. */
+void identify_behind_silence(struct sm *sm);

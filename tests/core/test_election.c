@@ -184,6 +184,24 @@ TEST(a_stalled_standby_is_not_waited_for_without_end)
 	assert_takes_over(worse, 0, 35 * SECONDS);
 }
 
+TEST(a_manager_that_has_waited_reads_the_fabric_again_before_it_takes_over)
+{
+	model_tree(model, 3, 1, 2);
+	struct model_manager *master = bring_up(model, NULL);
+
+	model_cut(model_port(model, "leaf0", 3));
+	model_node(model, "leaf2")->mute = true;
+	struct model_manager *newcomer = model_start(model->hosts[2], NULL);
+
+	model_run(model, 5 * SECONDS);
+	model_mend(model_port(model, "leaf0", 3));
+	model_run(model, 5 * SECONDS);
+	model_node(model, "leaf2")->mute = false;
+	assert_converges(model, 60 * SECONDS);
+	assert_true(model_is_master(master));
+	assert_int_equal(sets(newcomer, 0), 0);
+}
+
 TEST(a_clean_stop_hands_over)
 {
 	struct model_manager *master = bring_up_master(model);

@@ -184,6 +184,22 @@ TEST(two_cables_swapped_unseen)
 	assert_int_equal(events(manager, EVENT_FAULT, ""), 0);
 }
 
+TEST(a_cable_moved_at_a_silent_switch_sends_no_write_astray)
+{
+	model_tree(model, 2, 1, 2);
+	struct model_manager *manager = bring_up(model, NULL);
+	struct model_node *stranger = model_add(model, MODEL_SWITCH, 8, "stranger");
+	struct model_port *uplink = model_port(model, "leaf0", 3);
+
+	uplink->node->mute = true;
+	model_run(model, 2 * LIGHT_SWEEP);
+	model_unplug(uplink);
+	model_connect(uplink, &stranger->ports[1]);
+	model_run(model, 2 * LIGHT_SWEEP);
+	assert_int_equal(events(manager, EVENT_LINK, "link down: leaf0[3] - spine0[1]"), 1);
+	assert_null(stranger->owner);
+}
+
 TEST(a_replaced_adapter_gets_a_lid_of_its_own)
 {
 	struct model_manager *manager = bring_up_tree(model);

@@ -65,6 +65,7 @@ void link_raise(struct model_port *port)
 {
 	if (!port->peer || has_link(port) || !can_train(port) || !can_train(port->peer))
 		return;
+	watch_joining(port);
 	change_state(port, PORT_INIT, false);
 	change_state(port->peer, PORT_INIT, false);
 }

@@ -21,6 +21,8 @@
 /* What a manager must never be seen to do. */
 enum model_rule {
 	RULE_SECOND_WRITER, /* a Set to a node that another live master looks after */
+	RULE_WRITERS_MET, /* the same, in a round that began while the two could not reach each
+			     other */
 	RULE_LINK_BOUNCED, /* an Active link whose ends agreed was reset or changed */
 	RULE_LID_MOVED, /* while it was in use, though no other port had it */
 	RULE_LID_FORGOTTEN, /* a port that was reset or down got another LID than before */

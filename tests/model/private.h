@@ -50,6 +50,9 @@ struct model_process {
 	bool dry_run, minhop, master, computing, dying, stopping;
 	bool compute_done, save_done;
 	uint64_t claims_void_until; /* another manager had the right to take over at this time */
+	bool caught_unawares; /* since its round began, a link has brought another manager into
+			       * sight
+			       */
 	uint64_t started, port_free_at, busy_until;
 	unsigned int restless; /* runs in a row that asked for another at once */
 	struct model_timer wake, compute, computed, save;
@@ -175,6 +178,7 @@ void client_receive(struct model_mad *mad);
 /* watch.c */
 PRINTF_LIKE(3) void violate(struct model *model, enum model_rule rule, const char *format, ...);
 void watch_takeover(struct model_manager *manager);
+void watch_joining(struct model_port *port);
 void watch_writer(struct model_manager *manager, const struct model_mad *mad);
 void watch_route(struct model_node *sw, unsigned int lid);
 void watch_branch(struct model_port *port, unsigned int mlid);

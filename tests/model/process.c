@@ -150,6 +150,7 @@ static void wake(struct model *model, void *subject)
 	uint64_t spent = processor_now(model) - began;
 	enum condition condition = sm_condition(manager->sm);
 
+	own->caught_unawares &= condition == CONDITION_SWEEPING;
 	manager->wakeups++;
 	manager->processor_time += spent;
 	manager->longest_hold = later(manager->longest_hold, spent);

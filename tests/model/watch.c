@@ -50,6 +50,31 @@ void watch_takeover(struct model_manager *manager)
 	}
 }
 
+static bool sees_either_end(struct model_manager *manager, struct model_port *port)
+{
+	return is_within_sight(manager->port, addressed(port)) ||
+	       is_within_sight(manager->port, addressed(port->peer));
+}
+
+/* Call before the link comes up. SMInfo has no lock, so a round under way goes on writing. */
+void watch_joining(struct model_port *port)
+{
+	struct model *model = model_of(port);
+
+	for (size_t i = 0; i < model->manager_count; i++) {
+		struct model_manager *manager = model->managers[i];
+
+		for (size_t j = 0; j < model->manager_count && process_is_busy(manager); j++) {
+			struct model_manager *other = model->managers[j];
+
+			if (other != manager && model_is_running(other) &&
+			    !is_within_sight(manager->port, other->port) &&
+			    sees_either_end(manager, port) && sees_either_end(other, port))
+				manager->own->caught_unawares = true;
+		}
+	}
+}
+
 void watch_writer(struct model_manager *manager, const struct model_mad *mad)
 {
 	struct model_node *node = mad->to->node;
@@ -59,7 +84,8 @@ void watch_writer(struct model_manager *manager, const struct model_mad *mad)
 		return;
 	if (owner && owner != manager && node->owned_at > owner->own->claims_void_until &&
 	    can_be_heard(owner, manager))
-		violate(node->model, RULE_SECOND_WRITER,
+		violate(node->model,
+			manager->own->caught_unawares ? RULE_WRITERS_MET : RULE_SECOND_WRITER,
 			"%s wrote attribute %#x to %s while %s was its master",
 			manager->port->node->name, mad_attribute(mad), node->name,
 			owner->port->node->name);

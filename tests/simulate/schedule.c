@@ -252,6 +252,7 @@ static void stop_faults(struct model *model)
 
 const char *schedule_run(struct model *model)
 {
+	model->tolerated |= 1 << RULE_WRITERS_MET;
 	random_fabric(model);
 	model_hosts_on(model);
 	for (int managers = between(model, 1, MOST_MANAGERS); managers > 0; managers--) {
@@ -265,6 +266,9 @@ const char *schedule_run(struct model *model)
 		pause_a_while(model);
 	}
 	stop_faults(model);
+	/* Two writers' tables and LIDs do not fit each other until one of them has read both. */
+	if (model->violations[RULE_WRITERS_MET].count)
+		model->tolerated |= 1 << RULE_FORWARDING_LOOP | 1 << RULE_LID_MOVED;
 
 	/* The fabric has to be sound, and still so after the next light sweep. */
 	const char *verdict = model_converge(model, RECOVERY_TIME);

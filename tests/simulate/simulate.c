@@ -18,7 +18,7 @@ static void die(int signal_number)
 	_exit(128 + signal_number);
 }
 
-static bool passes(uint64_t seed, int verbose)
+static bool passes(uint64_t seed, int verbose, uint64_t *meetings)
 {
 	struct model *model = model_create(seed);
 
@@ -32,6 +32,7 @@ static bool passes(uint64_t seed, int verbose)
 		printf("%s; replay with --seed %" PRIu64 " --schedules 1 --verbose\n", verdict,
 		       seed);
 	fflush(stdout);
+	*meetings += model->violations[RULE_WRITERS_MET].count > 0;
 	model_destroy(model);
 	return !verdict;
 }
@@ -44,7 +45,7 @@ int main(int argc, char **argv)
 		{ "verbose", no_argument, NULL, 'v' },
 		{ 0 },
 	};
-	uint64_t schedules = 300, seed = 1, failures = 0;
+	uint64_t schedules = 300, seed = 1, failures = 0, meetings = 0;
 	int verbose = 0;
 	bool understood = true;
 
@@ -67,7 +68,9 @@ int main(int argc, char **argv)
 	signal(SIGSEGV, die);
 #endif
 	for (uint64_t i = 0; i < schedules; i++)
-		failures += !passes(seed + i, verbose);
-	printf("%" PRIu64 " of %" PRIu64 " schedules failed\n", failures, schedules);
+		failures += !passes(seed + i, verbose, &meetings);
+	printf("%" PRIu64 " of %" PRIu64 " schedules failed; in %" PRIu64
+	       ", a round went on writing as two masters' parts were joined\n",
+	       failures, schedules, meetings);
 	return failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }
