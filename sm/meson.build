@@ -1,6 +1,7 @@
 sm_sources = []
 daemon_sources = []
-foreach folder : ['base', 'config', 'fabric', 'core', 'sweep', 'policy', 'sa', 'control', 'daemon']
+foreach folder : ['base', 'config', 'fabric', 'core', 'election', 'sweep', 'policy', 'sa',
+                  'control', 'daemon']
   subdir(folder)
 endforeach
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "sm/core/chores.h"
-#include "sm/core/election.h"
 #include "sm/core/exchange.h"
 #include "sm/core/keys.h"
 #include "sm/core/planning.h"
@@ -10,9 +9,12 @@
 #include "sm/core/saving.h"
 #include "sm/core/scheduler.h"
 #include "sm/core/sm.h"
+#include "sm/election/election.h"
 #include "sm/fabric/graph.h"
 #include "sm/sweep/configure.h"
 #include "sm/sweep/links.h"
+#include "sm/sweep/nodes.h"
+#include "sm/sweep/ports.h"
 #include "sm/sweep/watch.h"
 
 /* Counts since the start. */

@@ -182,7 +182,9 @@ static void start(struct sm *sm)
 	if (round->must_rediscover)
 		rediscover(sm);
 	round->must_rediscover = false;
-	round_release_deferred(sm, OBSERVING_CHORES);
+	/* Our own port shows whether we were cut off, or another master has been at work. */
+	if (round_release_deferred(sm, OBSERVING_CHORES) && election_has_link(sm))
+		chore_add(sm, sm->fabric.local, CHORE_READ_PORT);
 	round->stage = stage_begin(sm, NULL);
 }
 

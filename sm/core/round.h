@@ -39,7 +39,7 @@ struct round {
 	bool troubles_changed;
 	bool hosts_untold; /* to reregister, since our own link was not yet Active */
 	bool serving; /* the SA is open */
-	bool announced; /* as master, we have told the log how the subnet stands */
+	bool announced; /* we are master and have logged how things stand, so changes are news */
 	bool reroute_would_help;
 };
 

@@ -6,7 +6,7 @@
 #include "sm/base/memory.h"
 #include "sm/core/manager.h"
 #include "sm/core/reach.h"
-#include "sm/core/sminfo.h"
+#include "sm/election/sminfo.h"
 #include "sm/policy/policy.h"
 #include "sm/sa/sa.h"
 #include "sm/sweep/counters.h"

@@ -6,8 +6,8 @@
 #include "sm/base/memory.h"
 #include "sm/core/manager.h"
 #include "sm/core/rehearsal.h"
-#include "sm/core/sminfo.h"
 #include "sm/core/traps.h"
+#include "sm/election/sminfo.h"
 #include "sm/policy/policy.h"
 #include "sm/sa/sa.h"
 #include "sm/sweep/counters.h"
@@ -224,7 +224,7 @@ const char *condition_name(enum condition condition)
 void sm_status_line(const struct sm *sm, char *line, size_t size)
 {
 	const struct round *round = &sm->round;
-	const struct peer_manager *master = election_other_master(sm);
+	const struct peer_manager *master = other_master(sm);
 	enum condition condition = sm_condition(sm);
 
 	if (condition == CONDITION_SWEEPING || condition == CONDITION_DISCOVERING)

@@ -60,7 +60,7 @@ static void take_local_change(struct sm *sm, struct port *sender)
 	read_soon(sm, sender, sender->number ? CHORE_READ_PORT : CHORE_READ_SWITCH);
 	if (!sender->number)
 		sender->node->tables->ports_unread = true;
-	if (election_peer(sm, sender))
+	if (peer_at(sm, sender))
 		read_soon(sm, sender, CHORE_READ_MANAGER);
 }
 

@@ -1,5 +1,5 @@
 /* ClassPortInfo, and the records that only describe the fabric. */
-#include "sm/core/sminfo.h"
+#include "sm/election/sminfo.h"
 #include "sm/sa/state.h"
 
 enum {
@@ -209,7 +209,7 @@ const struct record_type mft_type = {
 /* The SM_Key is left out, whoever asks. */
 static void visit_sm_info(struct query *query, const struct port *port)
 {
-	const struct peer_manager *peer = election_peer(query->sm, port);
+	const struct peer_manager *peer = peer_at(query->sm, port);
 	uint8_t info[SMP_DATA] = { 0 };
 
 	if (port == query->sm->fabric.local) {

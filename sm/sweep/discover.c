@@ -95,7 +95,7 @@ void port_take_info(struct sm *sm, struct port *port, const struct call *call, c
 	if (is_trunk(port) && was == PORT_ACTIVE && link_rate_mbps(port->rate) != old_mbps)
 		sm->planning.outdated = true;
 	if (is_end_port(port))
-		election_note_port(sm, port, was == PORT_UNKNOWN);
+		peers_note_port(sm, port, was == PORT_UNKNOWN);
 	if (port->number)
 		follow_link(sm, port, was);
 }

@@ -1,7 +1,7 @@
 /* What managers say to each other on the wire. */
 #pragma once
 
-#include "sm/core/election.h"
+#include "sm/election/election.h"
 
 extern const struct chore ask_manager_chore;
 

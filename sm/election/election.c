@@ -1,10 +1,10 @@
 /* Who is master: higher priority wins, then the lower GUID, and a newcomer waits to be asked. */
-#include "sm/core/election.h"
+#include "sm/election/election.h"
 
 #include <inttypes.h>
 
 #include "sm/core/manager.h"
-#include "sm/core/sminfo.h"
+#include "sm/election/sminfo.h"
 #include "sm/sweep/addresses.h"
 
 /* Not the length of a timeout, lest one manager's polls meet another's retries every time. */
@@ -270,7 +270,7 @@ bool election_decide(struct sm *sm)
 	if (!linked || sm->config->dry_run || sm->round.must_rediscover || election->unsure)
 		return election_may_write(sm);
 	peers_drop_lost(sm);
-	const struct peer_manager *master = election_other_master(sm);
+	const struct peer_manager *master = other_master(sm);
 	if (election->state == SM_MASTER)
 		decide_as_master(sm);
 	else if (master)
@@ -351,7 +351,7 @@ bool election_note_asked(struct sm *sm)
 static void accept_handover(struct sm *sm, uint64_t sender)
 {
 	struct election *election = &sm->election;
-	struct peer_manager *peer = election_peer(sm, fabric_port(&sm->fabric, sender));
+	struct peer_manager *peer = peer_at(sm, fabric_port(&sm->fabric, sender));
 
 	if (peer)
 		peer->state = SM_STANDBY;

@@ -1,10 +1,10 @@
 /* The other subnet managers: which there are, how they rank, and when one is given up. */
-#include "sm/core/peers.h"
+#include "sm/election/peers.h"
 
 #include "sm/base/memory.h"
 #include "sm/core/manager.h"
 
-struct peer_manager *election_peer(const struct sm *sm, const struct port *port)
+struct peer_manager *peer_at(const struct sm *sm, const struct port *port)
 {
 	for (size_t i = 0; i < sm->election.peer_count; i++)
 		if (sm->election.peers[i].port == port)
@@ -17,13 +17,13 @@ static bool runs_manager(const struct port *port)
 	return is_attached(port) && (port_capabilities(port) & CAN_BE_MANAGER);
 }
 
-void election_note_port(struct sm *sm, struct port *port, bool is_new)
+void peers_note_port(struct sm *sm, struct port *port, bool is_new)
 {
 	if (port == sm->fabric.local || !runs_manager(port))
 		return;
 	if (is_new)
 		chore_add(sm, port, CHORE_READ_MANAGER);
-	if (election_peer(sm, port))
+	if (peer_at(sm, port))
 		return;
 	/* One whose own port names it as master counts as such, even if too busy to say so. */
 	bool names_itself =
@@ -36,7 +36,7 @@ void election_note_port(struct sm *sm, struct port *port, bool is_new)
 	chore_add(sm, port, CHORE_READ_MANAGER);
 }
 
-void election_forget(struct sm *sm, const struct node *node)
+void peers_forget(struct sm *sm, const struct node *node)
 {
 	struct election *election = &sm->election;
 
@@ -46,7 +46,7 @@ void election_forget(struct sm *sm, const struct node *node)
 }
 
 /* It may have been master since we read the fabric, and have written or handed over. */
-void election_give_up_on(struct sm *sm, struct peer_manager *peer)
+void peer_give_up(struct sm *sm, struct peer_manager *peer)
 {
 	sm->election.surveyed &= peer->state == SM_NOT_ACTIVE;
 	peer->state = SM_NOT_ACTIVE;
@@ -71,7 +71,7 @@ void peers_drop_lost(struct sm *sm)
 			       "the manager on %s has shown no life for %u s",
 			       port_label(peer->port).text, timeout);
 			election->waited_out |= peer->state == SM_MASTER;
-			election_give_up_on(sm, peer);
+			peer_give_up(sm, peer);
 		}
 	}
 }
@@ -108,7 +108,7 @@ struct peer_manager *best_peer(const struct sm *sm,
 	return best;
 }
 
-const struct peer_manager *election_other_master(const struct sm *sm)
+const struct peer_manager *other_master(const struct sm *sm)
 {
 	return best_peer(sm, counts_as_master);
 }

@@ -1,5 +1,5 @@
 /* What managers say to each other on the wire. */
-#include "sm/core/sminfo.h"
+#include "sm/election/sminfo.h"
 
 #include "sm/core/manager.h"
 
@@ -81,8 +81,7 @@ void sminfo_acknowledge(struct sm *sm)
 
 	if (!election->predecessor)
 		return;
-	struct peer_manager *peer =
-		election_peer(sm, fabric_port(&sm->fabric, election->predecessor));
+	struct peer_manager *peer = peer_at(sm, fabric_port(&sm->fabric, election->predecessor));
 	if (peer && election->state == SM_MASTER)
 		sminfo_send(sm, peer, SM_ACKNOWLEDGE);
 	election->predecessor = 0;
@@ -90,7 +89,7 @@ void sminfo_acknowledge(struct sm *sm)
 
 static bool ask_next(struct sm *sm, struct port *port, struct call *call)
 {
-	const struct peer_manager *peer = election_peer(sm, port);
+	const struct peer_manager *peer = peer_at(sm, port);
 
 	call->attribute = UMAD_SM_ATTR_SM_INFO;
 	if (!peer || !peer->message)
@@ -127,7 +126,7 @@ static void end_message(struct sm *sm, struct peer_manager *peer)
 static void ask_answered(struct sm *sm, struct port *port, const struct call *call,
 			 const uint8_t *data)
 {
-	struct peer_manager *peer = election_peer(sm, port);
+	struct peer_manager *peer = peer_at(sm, port);
 	unsigned int state = field(data, IB_SMINFO_STATE_F);
 	uint32_t activity = field(data, IB_SMINFO_ACT_F);
 
@@ -143,7 +142,7 @@ static void ask_answered(struct sm *sm, struct port *port, const struct call *ca
 		return;
 	bool is_news = !peer->heard || state != peer->state;
 	if (state == SM_NOT_ACTIVE)
-		election_give_up_on(sm, peer);
+		peer_give_up(sm, peer);
 	peer->heard = true;
 	peer->state = state;
 	peer->activity = activity;
@@ -159,7 +158,7 @@ static void ask_answered(struct sm *sm, struct port *port, const struct call *ca
 
 static bool ask_failed(struct sm *sm, struct port *port, const struct call *call, int status)
 {
-	struct peer_manager *peer = election_peer(sm, port);
+	struct peer_manager *peer = peer_at(sm, port);
 
 	if (!peer)
 		return false;
@@ -170,7 +169,7 @@ static bool ask_failed(struct sm *sm, struct port *port, const struct call *call
 	}
 	/* A refusal comes from the host's kernel, when no manager is there to ask. */
 	if (status != CALL_UNANSWERED)
-		election_give_up_on(sm, peer);
+		peer_give_up(sm, peer);
 	/* The port shows whether it still has a link and a manager. */
 	chore_add(sm, port, CHORE_READ_PORT);
 	return false;
@@ -181,7 +180,7 @@ const struct chore ask_manager_chore = { "SMInfo", ask_next, ask_answered, ask_f
 void sminfo_remind_master(struct sm *sm)
 {
 	struct election *election = &sm->election;
-	const struct peer_manager *master = election_other_master(sm);
+	const struct peer_manager *master = other_master(sm);
 	const struct port *local = sm->fabric.local;
 	struct outgoing out;
 

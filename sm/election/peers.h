@@ -18,12 +18,12 @@ struct peer_manager {
 };
 
 /* An end port has been read, perhaps for the first time since it was found. */
-void election_note_port(struct sm *sm, struct port *port, bool is_new);
-struct peer_manager *election_peer(const struct sm *sm, const struct port *port);
-void election_forget(struct sm *sm, const struct node *node);
+void peers_note_port(struct sm *sm, struct port *port, bool is_new);
+struct peer_manager *peer_at(const struct sm *sm, const struct port *port);
+void peers_forget(struct sm *sm, const struct node *node);
 
 /* The peer has stopped, or shows no life. */
-void election_give_up_on(struct sm *sm, struct peer_manager *peer);
+void peer_give_up(struct sm *sm, struct peer_manager *peer);
 
 /* Forgets those whose port shows no manager, and gives up on those that are long silent. */
 void peers_drop_lost(struct sm *sm);
@@ -36,4 +36,4 @@ struct peer_manager *best_peer(const struct sm *sm,
 
 bool counts_as_master(const struct sm *sm, const struct peer_manager *peer);
 bool outranks_us(const struct sm *sm, const struct peer_manager *peer);
-const struct peer_manager *election_other_master(const struct sm *sm);
+const struct peer_manager *other_master(const struct sm *sm);

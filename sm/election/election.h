@@ -1,7 +1,7 @@
 /* Who is master: higher priority wins, then the lower GUID, and a newcomer waits to be asked. */
 #pragma once
 
-#include "sm/core/peers.h"
+#include "sm/election/peers.h"
 
 struct election {
 	enum sm_state state;

@@ -1,0 +1,1 @@
+sm_sources += files('election.c', 'peers.c', 'sminfo.c')
