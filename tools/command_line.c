@@ -5,10 +5,14 @@
 
 #include "sm/base/memory.h"
 #include "sm/fabric/lids.h"
+#include "tools/commands/commands.h"
 
 #define IMPORT "import-opensm"
 
-/* A command's usage lists the options that it alone takes. */
+/*
+ * Name, usage, purpose, function, least and most arguments, and the keys that only JSON shows.
+ * The usage also says which of the options without a purpose, below, the command takes.
+ */
 static const struct command commands[] = {
 	{ "status", "", "the manager's role and condition", run_status, 0, 0,
 	  " time uptime_s version totals counter_interval_s reroute_would_help faults guid port " },
@@ -109,7 +113,7 @@ static bool refuse(struct query *query, const char *what, const char *typed,
 	return WRONG_CALL(query, "there is no %s %s; --help lists them", what, typed);
 }
 
-/* `list` is that of the option just read, which takes every word up to the next or the command. */
+/* After an option such as --tables, `list` takes the words up to the next option or the command. */
 static bool take_word(struct query *query, struct words **list, const char *word)
 {
 	struct suggestion near = { .typed = word };
@@ -131,6 +135,7 @@ static bool take_word(struct query *query, struct words **list, const char *word
 	return true;
 }
 
+/* Returns the flag's list, if it has one. */
 static struct words *take_flag(struct query *query, const struct flag *flag)
 {
 	void *member = (char *)query + flag->offset;

@@ -1,7 +1,7 @@
 /* Reads ibsmquery's command line, and explains it. */
 #pragma once
 
-#include "tools/commands/commands.h"
+#include "tools/query.h"
 
 /* Unless it asks for --help or --version, query->command is set on success. */
 bool command_line_read(struct query *query, int argc, char **argv);

@@ -4,10 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "sm/base/memory.h"
 #include "tools/command_line.h"
+#include "tools/commands/commands.h"
 #include "tools/import_opensm.h"
-#include "tools/render.h"
 
 enum { EXIT_WRONG_CALL = 2 };
 
@@ -48,28 +47,6 @@ static bool close_output(struct query *query, struct output *output, bool keep)
 	return keep;
 }
 
-/* With --json, a document in a format of its own becomes one member of the result. */
-static bool run_command(struct query *query, FILE *out)
-{
-	struct style style = style_for(out, query->json, query->command->json_only);
-	bool wraps = query->json && !query->follow;
-	char *document = NULL;
-	size_t size = 0;
-
-	query->out = wraps ? or_die(open_memstream(&document, &size)) : out;
-	bool done = query->command->run(query);
-
-	if (wraps) {
-		fclose(query->out);
-		if (done && query->own_format)
-			query_set(query, "document", json_stringn(document, size));
-		free(document);
-	}
-	if (done && (wraps || !query->own_format))
-		render(out, query->result, &style);
-	return done;
-}
-
 static bool run(struct query *query)
 {
 	struct output output = { 0 };
@@ -82,28 +59,19 @@ static bool run(struct query *query)
 		return puts("ibsmquery " IBSM_VERSION) > 0;
 	if (query->names_file && (query->names = names_load(query->names_file, stderr)) == NULL)
 		return fail(&query->problem, "cannot use the names in %s", query->names_file);
-	if (query->command->run == run_snapshot && query->arguments.count)
-		query->output = query->arguments.items[0];
+	if (query->command->run == run_snapshot && query_argument(query))
+		query->output = query_argument(query);
 	bool done = open_output(query, &output) &&
-		    close_output(query, &output, run_command(query, output.file));
+		    close_output(query, &output, query_run(query, output.file));
 
 	free(output.draft);
 	return done;
 }
 
-static void free_query(struct query *query)
-{
-	free(query->arguments.items);
-	free(query->tables.items);
-	free(query->without.items);
-	free(query->found_socket);
-	names_free(query->names);
-	subnet_free(&query->subnet);
-	json_decref(query->result);
-}
-
 int main(int argc, char **argv)
 {
+	/* It lasts until the exit, as freeing a large fabric would take a quarter of the run. */
+	static struct query query;
 	int import_at = command_line_import_at(argc, argv);
 
 	/* A reader that has seen enough ends us quietly, even if our parent ignores the signal. */
@@ -115,13 +83,10 @@ int main(int argc, char **argv)
 		argv[1] = name;
 		return import_opensm_main(argc - 1, argv + 1);
 	}
-	struct query query = { .result = json_object() };
-
-	subnet_init(&query.subnet);
+	query_init(&query);
 	bool done = command_line_read(&query, argc, argv) && run(&query);
 
 	if (!done)
 		fprintf(stderr, "ibsmquery: %s\n", query.problem.text);
-	free_query(&query);
 	return query.wrong_call ? EXIT_WRONG_CALL : !done || query.fault;
 }

@@ -1,164 +1,52 @@
-/* Gets the subnet that a command is about, from wherever the command line says. */
+/* One run of ibsmquery, from its start to the printed result. */
 #include "tools/query.h"
 
-#include <inttypes.h>
-
-#include "sm/base/lines.h"
 #include "sm/base/memory.h"
-#include "sm/daemon/socket.h"
-#include "tools/analysis/plan.h"
-#include "tools/input/client.h"
+#include "tools/render.h"
 
-#define PER_NODE (SECTION(TABLE) | SECTION(COUNTERS) | SECTION(PKEYS) | SECTION(PORT_INFO))
-
-enum { FETCH_TRIES = 3 };
-
-bool query_find_manager(struct query *query)
+void query_init(struct query *query)
 {
-	if (query->file)
-		return WRONG_CALL(query, "this needs a running manager, not a --file");
-	if (!query->socket)
-		query->socket = query->found_socket =
-			client_find_socket(DEFAULT_SOCKET_DIR, &query->problem);
-	return query->socket;
+	*query = (struct query){ .result = json_object() };
+	subnet_init(&query->subnet);
 }
 
-static void apply_names(const struct query *query, struct fabric *fabric)
+void query_free(struct query *query)
 {
-	FOR_EACH_NODE(node, fabric) {
-		const char *name = names_find(query->names, node->guid);
-
-		if (name)
-			node_set_name(node, name);
-	}
+	free(query->arguments.items);
+	free(query->tables.items);
+	free(query->without.items);
+	free(query->found_socket);
+	names_free(query->names);
+	subnet_free(&query->subnet);
+	json_decref(query->result);
 }
 
-bool query_read_file(struct query *query, struct subnet *subnet, const char *path)
+/* With --json, a document in a format of its own becomes one member of the result. */
+static bool run_for_json(struct query *query)
 {
-	size_t size;
-	char *bytes =
-		read_marked_file(strcmp(path, "-") != 0 ? path : "/dev/stdin", CAPTURE_SIZE_LIMIT,
-				 SNAPSHOT_MAGIC, INPUT_SIZE_LIMIT, &size, &query->problem);
-	bool read = bytes && subnet_read(subnet, path, bytes, size, &query->problem);
+	char *document = NULL;
+	size_t size = 0;
 
-	free(bytes);
-	apply_names(query, &subnet->fabric);
-	return read;
+	query->out = or_die(open_memstream(&document, &size));
+	bool done = query->command->run(query);
+
+	fclose(query->out);
+	if (done && query->has_document)
+		json_object_set_new(query->result, "document",
+				    or_die(json_stringn(document, size)));
+	free(document);
+	return done;
 }
 
-bool query_fetch(struct query *query, unsigned int sections, struct buffer *bytes)
+bool query_run(struct query *query, FILE *out)
 {
-	struct subnet *subnet = &query->subnet;
+	struct printer printer = printer_for(out, query->json, query->command->json_only);
 
-	if (!query_find_manager(query))
-		return false;
-	for (int tries = 0; tries < FETCH_TRIES; tries++) {
-		subnet_free(subnet);
-		subnet_init(subnet);
-		if (!client_snapshot(query->socket, sections, 0, bytes, &query->problem) ||
-		    !snapshot_read(subnet, query->socket, (char *)bytes->bytes, bytes->size,
-				   &query->problem))
-			return false;
-		if (!subnet->tables_changed)
-			break;
-	}
-	apply_names(query, &subnet->fabric);
-	return true;
-}
+	query->out = out;
+	bool done =
+		query->json && !query->follow ? run_for_json(query) : query->command->run(query);
 
-static bool load_tables(struct query *query)
-{
-	struct fabric *fabric = &query->subnet.fabric;
-
-	FOR_EACH_NODE(node, fabric) {
-		if (is_switch(node))
-			node->tables->lft_size = 0;
-		FOR_EACH_PORT(port, node)
-			if (query->subnet.is_capture)
-				port_take_lid(fabric, port, field(port->info, IB_PORT_LID_F),
-					      field(port->info, IB_PORT_LMC_F));
-	}
-	for (size_t i = 0; i < query->tables.count; i++) {
-		const char *path = query->tables.items[i];
-		size_t size;
-		char *bytes = read_file(path, TABLES_SIZE_LIMIT, &size, &query->problem);
-		bool read = bytes && tables_read(fabric, path, bytes, size, &query->problem);
-
-		free(bytes);
-		if (!read)
-			return false;
-	}
-	FOR_EACH_NODE(node, fabric)
-		if (is_switch(node) && node->present && !node->tables->lft_size)
-			return fail(&query->problem,
-				    "--tables has no table for %s (0x%016" PRIx64 ")", node->name,
-				    node->guid);
-	return true;
-}
-
-bool query_load(struct query *query, unsigned int sections)
-{
-	struct subnet *subnet = &query->subnet;
-	struct buffer bytes = { 0 };
-	bool read = query->file ? query_read_file(query, subnet, query->file)
-				: query_fetch(query, sections, &bytes);
-
-	buffer_free(&bytes);
-	if (!read)
-		return false;
-	if (query->lmc_text && (!subnet->is_capture || query->tables.count))
-		return WRONG_CALL(query, "--lmc is for planning a capture");
-	if (query->routing && !query->file)
-		return WRONG_CALL(query, "--routing is for planning a --file");
-	if (query->routing)
-		subnet->engine = strcmp(query->routing, "minhop") ? ROUTE_UPDN : ROUTE_MINHOP;
-	if (subnet->tables_changed)
-		fputs("ibsmquery: the tables were changing, so routes may look broken\n", stderr);
-	if (query->tables.count)
-		return load_tables(query);
-	if (subnet->is_capture)
-		plan_lids(&subnet->fabric, query->lmc);
-	if ((subnet->is_capture || query->routing) && (sections & SECTION(TABLE)))
-		plan_tables(subnet);
-	return true;
-}
-
-bool query_load_lazily(struct query *query, unsigned int sections)
-{
-	return query_load(query, query->file ? sections | PER_NODE : sections);
-}
-
-bool query_load_node(struct query *query, const struct node *node)
-{
-	struct buffer bytes = { 0 };
-	bool read = query->file ||
-		    (client_snapshot(query->socket,
-				     PER_NODE & ~(query->tables.count ? SECTION(TABLE) : 0),
-				     node->guid, &bytes, &query->problem) &&
-		     snapshot_read(&query->subnet, query->socket, (char *)bytes.bytes, bytes.size,
-				   &query->problem));
-
-	buffer_free(&bytes);
-	return read;
-}
-
-bool query_load_from_manager(struct query *query, unsigned int sections)
-{
-	return query_load(query, sections) &&
-	       (!query->subnet.is_capture ||
-		WRONG_CALL(query, "%s is a capture: only a manager or its snapshot knows this",
-			   query->file));
-}
-
-void query_set(struct query *query, const char *key, json_t *value)
-{
-	json_object_set_new(query->result, key, or_die(value));
-}
-
-json_t *query_list(struct query *query, const char *key)
-{
-	json_t *list = json_array();
-
-	query_set(query, key, list);
-	return list;
+	if (done && (query->json || !query->has_document))
+		render(&printer, query->result);
+	return done;
 }

@@ -6,6 +6,15 @@
 #include "sm/config/names.h"
 #include "tools/input/subnet.h"
 
+struct query;
+
+struct command {
+	const char *name, *usage, *purpose;
+	bool (*run)(struct query *query);
+	uint8_t least_arguments, most_arguments;
+	const char *json_only; /* see struct printer */
+};
+
 struct words {
 	const char **items;
 	size_t count;
@@ -24,14 +33,25 @@ struct query {
 	struct names *names;
 	struct subnet subnet;
 
-	json_t *result; /* an object, for the command to fill in */
-	FILE *out; /* for a command that writes a format of its own */
-	bool own_format;
+	/* The outcome; see tools/result.h. */
+	json_t *result;
+	FILE *out;
+	bool has_document;
 	struct problem problem;
 	bool fault, wrong_call; /* for the exit status */
 };
 
-#define TOPOLOGY (SECTION(STATUS) | SECTION(NODES) | SECTION(PORTS))
+void query_init(struct query *query);
+void query_free(struct query *query);
+
+/* Runs query->command, and prints its result. On failure, query->problem says why. */
+bool query_run(struct query *query, FILE *out);
+
+/* The command's first argument, or NULL. */
+static inline const char *query_argument(const struct query *query)
+{
+	return query->arguments.count ? query->arguments.items[0] : NULL;
+}
 
 static inline bool note_wrong_call(struct query *query)
 {
@@ -41,31 +61,3 @@ static inline bool note_wrong_call(struct query *query)
 
 /* As fail, for a mistake in the command line. */
 #define WRONG_CALL(query, ...) (fail(&(query)->problem, __VA_ARGS__), note_wrong_call(query))
-
-/* Sets query->socket, unless the command line has. */
-bool query_find_manager(struct query *query);
-
-/*
- * Fills query->subnet with at least those sections. A capture is planned if the tables are among
- * them, and --tables is honoured.
- */
-bool query_load(struct query *query, unsigned int sections);
-
-/* As query_load, but the nodes' own sections are left for query_load_node. */
-bool query_load_lazily(struct query *query, unsigned int sections);
-bool query_load_node(struct query *query, const struct node *node);
-
-/* As query_load, for what no capture can tell. */
-bool query_load_from_manager(struct query *query, unsigned int sections);
-
-/* Fetches a snapshot whose tables are of one moment, if a few tries can get one. */
-bool query_fetch(struct query *query, unsigned int sections, struct buffer *bytes);
-
-/* Reads a file as it stands, with --names honoured, into an empty subnet. */
-bool query_read_file(struct query *query, struct subnet *subnet, const char *path);
-
-/* Adds a member to the result, and takes over the value. */
-void query_set(struct query *query, const char *key, json_t *value);
-
-/* Adds an empty list to the result, and returns it. */
-json_t *query_list(struct query *query, const char *key);

@@ -2,6 +2,7 @@
 #include "tools/render.h"
 
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -23,28 +24,30 @@ enum { CELL_SIZE = 2048, MAX_COLUMNS = 16, GAP = 2, SEVERITY_WIDTH = 7 };
 struct column {
 	const char *key;
 	size_t width;
-	bool numeric, used;
+	bool numeric;
+	bool used; /* some row has a value for it */
 };
 
-struct style style_for(FILE *out, bool json, const char *json_only)
+struct printer printer_for(FILE *out, bool json, const char *json_only)
 {
 	const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
+	bool plain = (no_colour && *no_colour) || (terminal && !strcmp(terminal, "dumb"));
 
-	return (struct style){ .json = json,
-			       .json_only = json_only ? json_only : "",
-			       .colour = isatty(fileno(out)) && !(no_colour && *no_colour) &&
-					 !(terminal && !strcmp(terminal, "dumb")) };
+	return (struct printer){ .out = out,
+				 .json = json,
+				 .json_only = json_only ? json_only : "",
+				 .colour = isatty(fileno(out)) && !plain };
 }
 
-static bool is_shown(const struct style *style, const char *key)
+static bool is_shown(const struct printer *printer, const char *key)
 {
 	char word[64];
 
 	snprintf(word, sizeof(word), " %s ", key);
-	return !strstr(style->json_only, word);
+	return !strstr(printer->json_only, word);
 }
 
-static void format_number(char *text, const char *key, const json_t *value)
+static void format_number(char text[CELL_SIZE], const char *key, const json_t *value)
 {
 	double number = json_number_value(value);
 
@@ -61,26 +64,28 @@ static void format_number(char *text, const char *key, const json_t *value)
 	}
 }
 
-/* Formats the value, or else the key itself. Returns its width on a terminal. */
-static size_t fill(char text[CELL_SIZE], const char *key, const json_t *value)
+/* The value in words, which may lie in `scratch`. */
+static const char *text_of(char scratch[CELL_SIZE], const char *key, const json_t *value)
+{
+	if (json_is_object(value))
+		value = json_object_get(value, "name");
+	if (json_is_string(value))
+		return json_string_value(value);
+	if (json_is_boolean(value))
+		return json_is_true(value) ? "yes" : "no";
+	if (!json_is_number(value))
+		return "-";
+	format_number(scratch, key, value);
+	return scratch;
+}
+
+/* In characters of UTF-8. */
+static size_t width_of(const char *text)
 {
 	size_t width = 0;
 
-	if (json_object_get(value, "name"))
-		value = json_object_get(value, "name");
-	const char *words = !value ? key : json_is_string(value) ? json_string_value(value) : "-";
-
-	if (json_is_number(value))
-		format_number(text, key, value);
-	else if (json_is_boolean(value))
-		snprintf(text, CELL_SIZE, json_is_true(value) ? "yes" : "no");
-	else
-		*stpncpy(text, words, strnlen(words, CELL_SIZE - 1)) = '\0';
-	for (char *at = text; *at; at++) {
-		width += (*at & 0xc0) != 0x80;
-		if (!value && *at == '_')
-			*at = ' ';
-	}
+	for (; *text && width < CELL_SIZE; text++)
+		width += (*text & 0xc0) != 0x80;
 	return width;
 }
 
@@ -91,6 +96,8 @@ static const char *colour_of(const char *key, const char *text)
 		{ "warning", YELLOW }, { "gone", YELLOW }, { "up", GREEN },
 	};
 
+	if (!strcmp(key, "remedy"))
+		return DIM;
 	if (!strcmp(key, "severity") || !strcmp(key, "condition") || !strcmp(key, "state"))
 		for (size_t i = 0; i < COUNT(colours); i++)
 			if (!strcmp(text, colours[i][0]))
@@ -98,187 +105,202 @@ static const char *colour_of(const char *key, const char *text)
 	return NULL;
 }
 
-/* A NULL value prints the key, as a heading. Blanks are owed until more text follows. */
-static void print_cell(FILE *out, const struct style *style, const struct column *column,
-		       json_t *value, size_t *owed)
+/* All text passes through here, and is cleaned, as a snapshot's JSON may hold anything. */
+static void print_cell(struct printer *printer, const struct column *column, const char *text,
+		       const char *colour)
 {
-	char text[CELL_SIZE];
-	size_t width = fill(text, column->key, value);
-	size_t spare = column->width > width ? column->width - width : 0;
-	const char *colour = value ? colour_of(column->key, text) : BOLD;
+	char clean[CELL_SIZE];
+	size_t spare = column->width - MIN(column->width, width_of(text));
 
-	text_clean(text, CELL_SIZE, text, CELL_SIZE);
-	if (!strcmp(column->key, "remedy"))
-		colour = DIM;
-	for (*owed += column->numeric ? spare : 0; *owed; --*owed)
-		putc_unlocked(' ', out);
-	if (style->colour && colour)
-		fprintf(out, "%s%s" PLAIN, colour, text);
+	text_clean(clean, sizeof(clean), text, sizeof(clean));
+	for (printer->blanks += column->numeric ? spare : 0; printer->blanks; printer->blanks--)
+		putc_unlocked(' ', printer->out);
+	if (printer->colour && colour)
+		fprintf(printer->out, "%s%s" PLAIN, colour, clean);
 	else
-		fputs(text, out);
-	*owed = GAP + (column->numeric ? 0 : spare);
+		fputs_unlocked(clean, printer->out);
+	printer->blanks = GAP + (column->numeric ? 0 : spare);
 }
 
-static void print_line(FILE *out, const struct style *style, const char *key, json_t *value,
-		       size_t indent)
+static void print_heading(struct printer *printer, const struct column *column)
 {
-	print_cell(out, style, &(struct column){ .key = key }, value, &indent);
-	fputc('\n', out);
+	char text[CELL_SIZE];
+
+	snprintf(text, sizeof(text), "%s", column->key);
+	for (char *at = text; (at = strchr(at, '_'));)
+		*at = ' ';
+	print_cell(printer, column, text, BOLD);
+}
+
+static void print_value(struct printer *printer, const struct column *column, const json_t *value)
+{
+	char scratch[CELL_SIZE];
+	const char *text = text_of(scratch, column->key, value);
+
+	print_cell(printer, column, text, printer->colour ? colour_of(column->key, text) : NULL);
+}
+
+static void end_line(struct printer *printer)
+{
+	fputc('\n', printer->out);
+	printer->blanks = 0;
+}
+
+static void print_line(struct printer *printer, size_t indent, const char *key, const json_t *value)
+{
+	printer->blanks += indent;
+	print_value(printer, &(struct column){ .key = key }, value);
+	end_line(printer);
+}
+
+static void print_title(struct printer *printer, const char *key)
+{
+	print_heading(printer, &(struct column){ .key = key });
+	end_line(printer);
+}
+
+static void fit_column(struct column *column, const json_t *value)
+{
+	char scratch[CELL_SIZE];
+	size_t width = width_of(text_of(scratch, column->key, value));
+
+	column->width = MAX(column->width, width);
+	column->numeric |= json_is_number(value) && strcmp(column->key, "time") != 0;
+	column->used |= value && !json_is_null(value);
 }
 
 /* The first row decides the columns. One that is empty all the way down is left out. */
-static size_t plan_columns(struct column *columns, json_t *rows, const struct style *style)
+static size_t plan_columns(const struct printer *printer, struct column *columns, json_t *rows)
 {
-	size_t count = 0, index;
+	size_t count = 0, used = 0, index;
 	json_t *row, *value;
-	char text[CELL_SIZE];
 	const char *key;
 
-	json_object_foreach(json_array_get(rows, 0), key, value) {
-		if (count == MAX_COLUMNS || !is_shown(style, key) || !strcmp(key, "remedy"))
-			continue;
-		struct column column = { .key = key, .width = fill(text, key, NULL) };
-
-		json_array_foreach(rows, index, row) {
-			json_t *each = json_object_get(row, key);
-			size_t width = fill(text, key, each);
-
-			column.width = width > column.width ? width : column.width;
-			column.numeric |= json_is_number(each) && strcmp(key, "time") != 0;
-			column.used |= each && !json_is_null(each);
-		}
-		if (column.used)
-			columns[count++] = column;
-	}
-	return count;
+	json_object_foreach(json_array_get(rows, 0), key, value)
+		if (count < MAX_COLUMNS && is_shown(printer, key) && strcmp(key, "remedy") != 0)
+			columns[count++] = (struct column){ .key = key, .width = width_of(key) };
+	json_array_foreach(rows, index, row)
+		for (size_t i = 0; i < count; i++)
+			fit_column(&columns[i], json_object_get(row, columns[i].key));
+	for (size_t i = 0; i < count; i++)
+		if (columns[i].used)
+			columns[used++] = columns[i];
+	return used;
 }
 
-/* A NULL row prints the headings. */
-static void print_row(FILE *out, const struct style *style, const struct column *columns,
-		      size_t count, json_t *row)
-{
-	size_t owed = 0;
-
-	for (size_t i = 0; i < count; i++) {
-		json_t *value = json_object_get(row, columns[i].key);
-
-		print_cell(out, style, &columns[i], value || !row ? value : json_null(), &owed);
-	}
-	fputc('\n', out);
-}
-
-static void print_table(FILE *out, json_t *rows, const struct style *style)
+static void print_table(struct printer *printer, json_t *rows)
 {
 	struct column columns[MAX_COLUMNS];
-	size_t count = plan_columns(columns, rows, style), index;
+	size_t count = plan_columns(printer, columns, rows), index;
 	json_t *row;
 
 	/* Rows of sentences explain themselves. */
-	if (count && !json_object_get(json_array_get(rows, 0), "text"))
-		print_row(out, style, columns, count, NULL);
+	if (count && !json_object_get(json_array_get(rows, 0), "text")) {
+		for (size_t i = 0; i < count; i++)
+			print_heading(printer, &columns[i]);
+		end_line(printer);
+	}
 	json_array_foreach(rows, index, row) {
 		json_t *remedy = json_object_get(row, "remedy");
 
 		if (!json_is_object(row)) {
-			print_line(out, style, "", row, GAP);
+			print_line(printer, GAP, "", row);
 			continue;
 		}
-		print_row(out, style, columns, count, row);
+		for (size_t i = 0; i < count; i++)
+			print_value(printer, &columns[i], json_object_get(row, columns[i].key));
+		end_line(printer);
 		if (count && remedy &&
 		    !json_equal(remedy, json_object_get(json_array_get(rows, index + 1), "remedy")))
-			print_line(out, style, "remedy", remedy, columns[0].width + GAP + GAP);
+			print_line(printer, columns[0].width + GAP + GAP, "remedy", remedy);
 	}
 }
 
-static bool is_field(const struct style *style, const char *key, const json_t *value)
+static bool is_field(const struct printer *printer, const char *key, const json_t *value)
 {
-	return is_shown(style, key) && !json_is_array(value) && !json_is_null(value) &&
+	return is_shown(printer, key) && !json_is_array(value) && !json_is_null(value) &&
 	       strcmp(key, "summary") != 0;
 }
 
-/* Returns how many it printed. An object's own fields go beneath its key. */
-static size_t print_fields(FILE *out, json_t *result, const struct style *style, size_t indent)
+/* Returns whether it printed any. An object's own fields go beneath its key. */
+static bool print_fields(struct printer *printer, json_t *object, size_t indent)
 {
-	size_t width = 0, printed = 0;
+	size_t width = 0;
 	const char *key;
 	json_t *value;
 
-	json_object_foreach(result, key, value)
-		if (is_field(style, key, value) && strlen(key) > width)
-			width = strlen(key);
-	json_object_foreach(result, key, value) {
-		size_t owed = indent;
-
-		if (!is_field(style, key, value))
+	json_object_foreach(object, key, value)
+		if (is_field(printer, key, value))
+			width = MAX(width, width_of(key));
+	json_object_foreach(object, key, value) {
+		if (!is_field(printer, key, value))
 			continue;
+		printer->blanks = indent;
 		if (json_is_object(value) && !json_object_get(value, "name")) {
-			print_line(out, style, key, NULL, indent);
-			printed += print_fields(out, value, style, indent + GAP);
-			continue;
+			print_title(printer, key);
+			print_fields(printer, value, indent + GAP);
+		} else {
+			print_heading(printer, &(struct column){ .key = key, .width = width });
+			print_line(printer, 0, key, value);
 		}
-		print_cell(out, style, &(struct column){ .key = key, .width = width }, NULL, &owed);
-		print_line(out, style, key, value, owed);
-		printed++;
 	}
-	return printed;
+	return width > 0;
 }
 
-static void print_text(FILE *out, json_t *result, const struct style *style)
+static void print_text(struct printer *printer, json_t *result)
 {
 	json_t *value, *summary = json_object_get(result, "summary");
 	size_t lists = 0;
 	const char *key;
 
 	if (summary)
-		print_line(out, style, "", summary, 0);
-	size_t fields = print_fields(out, result, style, 0);
-	bool begun = summary || fields;
+		print_line(printer, 0, "", summary);
+	bool begun = print_fields(printer, result, 0) || summary;
 
 	json_object_foreach(result, key, value)
-		lists += json_is_array(value) && is_shown(style, key);
+		lists += json_is_array(value) && is_shown(printer, key);
 	json_object_foreach(result, key, value) {
-		if (!json_is_array(value) || !is_shown(style, key))
+		if (!json_is_array(value) || !is_shown(printer, key))
 			continue;
 		if (!json_array_size(value)) {
 			if (json_object_size(result) == 1)
-				fprintf(out, "No %s.\n", key);
+				fprintf(printer->out, "No %s.\n", key);
 			continue;
 		}
 		if (begun)
-			fputc('\n', out);
+			end_line(printer);
 		if (lists > 1)
-			print_line(out, style, key, NULL, 0);
-		print_table(out, value, style);
+			print_title(printer, key);
+		print_table(printer, value);
 		begun = true;
 	}
 }
 
-void render(FILE *out, json_t *result, const struct style *style)
+void render(struct printer *printer, json_t *result)
 {
-	if (!style->json) {
-		print_text(out, result, style);
-		return;
+	if (printer->json) {
+		json_dumpf(result, printer->out, JSON_FLAGS | JSON_INDENT(2));
+		end_line(printer);
+	} else {
+		print_text(printer, result);
 	}
-	json_dumpf(result, out, JSON_FLAGS | JSON_INDENT(2));
-	fputc('\n', out);
 }
 
-void render_row(FILE *out, json_t *row, const struct style *style)
+void render_row(struct printer *printer, json_t *row)
 {
-	size_t owed = 0;
 	const char *key;
 	json_t *value;
 
-	if (style->json) {
-		json_dumpf(row, out, JSON_FLAGS);
+	if (printer->json) {
+		json_dumpf(row, printer->out, JSON_FLAGS);
 	} else {
 		json_object_foreach(row, key, value) {
 			const struct column column = { .key = key, .width = SEVERITY_WIDTH };
 
-			if (is_shown(style, key))
-				print_cell(out, style, &column, value, &owed);
+			if (is_shown(printer, key))
+				print_value(printer, &column, value);
 		}
 	}
-	fputc('\n', out);
-	fflush(out);
+	end_line(printer);
+	fflush(printer->out);
 }

@@ -5,18 +5,20 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-struct style {
+struct printer {
+	FILE *out;
 	bool json, colour;
 	const char *json_only; /* keys that text leaves out, each with a blank before and after */
+	size_t blanks; /* held back until text follows, so that no line ends in padding */
 };
+
+struct printer printer_for(FILE *out, bool json, const char *json_only);
 
 /*
  * In text, a list of objects is a table, an object with a "name" is that name, and "time" is a
  * date. A "summary" stands alone, and a "remedy" goes beneath the last row that has it.
  */
-void render(FILE *out, json_t *result, const struct style *style);
+void render(struct printer *printer, json_t *result);
 
 /* One row of a stream, on a line of its own. */
-void render_row(FILE *out, json_t *row, const struct style *style);
-
-struct style style_for(FILE *out, bool json, const char *json_only);
+void render_row(struct printer *printer, json_t *row);

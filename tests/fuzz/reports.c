@@ -3,7 +3,6 @@
 
 #include "tests/fuzz/fuzz.h"
 #include "tools/command_line.h"
-#include "tools/render.h"
 
 /* Those that a capture can answer come first. */
 static const char *const reports[] = {
@@ -40,7 +39,7 @@ enum { CAPTURE_REPORTS = 17, AS_JSON = 0x80, MOST_WORDS = 16 };
 /* As ibsmquery's main does. There is always a --file, so no manager is ever asked. */
 static bool run_query(const char *report, const char *options, FILE *out)
 {
-	struct query query = { .result = json_object(), .out = out };
+	struct query query;
 	char line[160], *argv[MOST_WORDS];
 	int argc = 0;
 
@@ -48,19 +47,12 @@ static bool run_query(const char *report, const char *options, FILE *out)
 	for (char *rest = line; rest;)
 		argv[argc++] = strsep(&rest, " ");
 	optind = 0;
-	subnet_init(&query.subnet);
+	query_init(&query);
 	require(command_line_read(&query, argc, argv), query.problem.text);
-	struct style style = style_for(out, query.json, query.command->json_only);
-	bool done = query.command->run(&query);
+	bool done = query_run(&query, out);
 
 	require(done || query.problem.text[0], "a failure has no message");
-	if (done && !query.own_format)
-		render(out, query.result, &style);
-	free(query.arguments.items);
-	free(query.tables.items);
-	free(query.without.items);
-	subnet_free(&query.subnet);
-	json_decref(query.result);
+	query_free(&query);
 	return done;
 }
 

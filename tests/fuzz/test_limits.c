@@ -5,7 +5,7 @@
 #include "sm/config/partitions.h"
 #include "sm/control/request.h"
 #include "sm/daemon/state_file.h"
-#include "tools/query.h"
+#include "tools/source.h"
 
 #include "tests/config/files.h"
 #include "tests/model/testing.h"

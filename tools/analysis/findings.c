@@ -3,11 +3,12 @@
 
 #include <inttypes.h>
 #include <stdarg.h>
+#include <sys/param.h>
 
 #include "sm/base/memory.h"
 #include "tools/analysis/naming.h"
+#include "tools/analysis/parts.h"
 #include "tools/analysis/readings.h"
-#include "tools/analysis/shape.h"
 
 #define SWAP_CABLE "Reseat, clean or replace the cable"
 #define IF_REMOVED "; if it was removed on purpose, run `ibsmquery forget`."
@@ -60,24 +61,7 @@ void finding_add(struct findings *findings, enum finding_kind kind, const struct
 	text_clean(text, sizeof(text), text, sizeof(text));
 	*APPEND(findings->list, findings->count) =
 		(struct finding){ kind, port, weight, or_die(strdup(text)) };
-	findings->faults += kind < FIRST_WARNING;
-}
-
-static bool says(const json_t *object, const char *key, const char *word)
-{
-	const char *text = json_string_value(json_object_get(object, key));
-
-	return text && !strcmp(text, word);
-}
-
-size_t managers_in_state(const struct subnet *subnet, const char *state)
-{
-	const json_t *managers = json_object_get(subnet->status, "managers");
-	size_t count = 0;
-
-	for (size_t i = 0; i < json_array_size(managers); i++)
-		count += says(json_array_get(managers, i), "state", state);
-	return count;
+	findings->faults += is_fault(kind);
 }
 
 static void check_managers(struct findings *findings, const struct subnet *subnet)
@@ -93,16 +77,14 @@ static void check_managers(struct findings *findings, const struct subnet *subne
 	if (masters > 1)
 		finding_add(findings, FINDING_MANAGER, NULL, 1, "%zu managers are master", masters);
 	for (size_t i = 0; i < json_array_size(managers); i++) {
-		const char *name;
-		int wrong_key;
+		const json_t *manager = json_array_get(managers, i);
 
-		if (!json_unpack(json_array_get(managers, i), "{ss sb}", "name", &name, "wrong_key",
-				 &wrong_key) &&
-		    wrong_key)
+		if (json_is_true(json_object_get(manager, "wrong_key")))
 			finding_add(findings, FINDING_MANAGER, NULL, 0,
-				    "the manager on %s has another SM_Key", name);
+				    "the manager on %s has another SM_Key",
+				    text_in(manager, "name"));
 	}
-	if (masters && !says(status, "role", "master"))
+	if (masters && !is_master(subnet))
 		finding_add(findings, FINDING_OLD_VIEW, NULL, 0,
 			    "this manager is not the master, so its view may be out of date");
 	if (masters && !managers_in_state(subnet, "standby"))
@@ -112,7 +94,7 @@ static void check_managers(struct findings *findings, const struct subnet *subne
 			    "a fresh plan would probably carry more traffic");
 }
 
-/* The hosts behind a switch that is gone are part of its story. */
+/* Hosts that went with their switch are counted in its finding, and get none of their own. */
 static void check_departed(struct findings *findings, const struct node *node)
 {
 	const struct port *last_seen = NULL;
@@ -178,8 +160,7 @@ static void check_cable(struct findings *findings, const struct port *port, doub
 {
 	const struct port *far = far_end(port);
 	struct label here = port_label(port), there = port_label(far);
-	uint32_t losses =
-		port->link_losses > far->link_losses ? port->link_losses : far->link_losses;
+	uint32_t losses = MAX(port->link_losses, far->link_losses);
 
 	if (!far->node->present)
 		return;
@@ -265,7 +246,7 @@ static int worst_first(const void *a, const void *b)
 
 void findings_collect(struct findings *findings, const struct subnet *subnet)
 {
-	double uptime = json_number_value(json_object_get(subnet->status, "uptime_s"));
+	double uptime = number_in(subnet->status, "uptime_s");
 
 	*findings = (struct findings){ 0 };
 	if (subnet->is_capture) {

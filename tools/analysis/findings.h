@@ -49,11 +49,21 @@ struct findings {
 	size_t count, faults;
 };
 
-/* What it wants beside the topology. */
+/* The sections that the checks need, beside the topology. */
 #define FINDING_SECTIONS (SECTION(COUNTERS) | SECTION(PORT_INFO))
 
 void findings_collect(struct findings *findings, const struct subnet *subnet);
 void findings_free(struct findings *findings);
+
+static inline bool is_fault(enum finding_kind kind)
+{
+	return kind < FIRST_WARNING;
+}
+
+static inline const char *finding_severity(enum finding_kind kind)
+{
+	return is_fault(kind) ? "fault" : "warning";
+}
 
 /* For the checks themselves. */
 
@@ -63,6 +73,3 @@ void finding_add(struct findings *findings, enum finding_kind kind, const struct
 
 /* Finds what differs from its like: slow links, missing uplinks and wrong rails. */
 void check_symmetry(struct findings *findings, const struct subnet *subnet);
-
-/* Counts the manager that was asked too. */
-size_t managers_in_state(const struct subnet *subnet, const char *state);

@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <stdio.h>
+#include <sys/param.h>
 
 #include "sm/base/memory.h"
 #include "sm/fabric/fabric.h"
@@ -26,6 +27,18 @@ static bool take_bound(const char **at, unsigned long *number)
 	return digits && digits <= MOST_DIGITS;
 }
 
+/* "7" or "01-16". */
+static bool take_range(const char **at, unsigned long *first, unsigned long *last)
+{
+	if (!take_bound(at, first))
+		return false;
+	*last = *first;
+	if (**at != '-')
+		return true;
+	++*at;
+	return take_bound(at, last) && *first <= *last;
+}
+
 /* `length` bytes of the name are settled, and `at` is the rest of the item. */
 static bool expand(struct expansion *job, size_t length, const char *at)
 {
@@ -42,10 +55,7 @@ static bool expand(struct expansion *job, size_t length, const char *at)
 		int width = (int)strspn(++at, DIGITS);
 		unsigned long first, last;
 
-		if (!close || !take_bound(&at, &first))
-			return false;
-		last = first;
-		if (*at == '-' && (at++, !take_bound(&at, &last) || last < first))
+		if (!close || !take_range(&at, &first, &last))
 			return false;
 		for (; first <= last; first++) {
 			size_t longer = length + snprintf(job->name + length, NAME_SIZE - length,
@@ -102,7 +112,7 @@ static bool share_prefix(const struct numbered *a, const struct numbered *b)
 static int by_prefix_and_number(const void *a, const void *b)
 {
 	const struct numbered *x = a, *y = b;
-	int order = strncmp(x->name, y->name, x->prefix < y->prefix ? x->prefix : y->prefix);
+	int order = strncmp(x->name, y->name, MIN(x->prefix, y->prefix));
 
 	if (order || x->prefix != y->prefix)
 		return order ? order : x->prefix - y->prefix;
@@ -129,15 +139,24 @@ static void print_ranges(FILE *out, const struct numbered *items, size_t count)
 	fputc(']', out);
 }
 
-char *hostlist_compress(const json_t *names)
+void hostlist_add(json_t **set, const char *name)
 {
-	size_t count = json_array_size(names), size;
-	struct numbered *items = allocate(count, sizeof(*items));
+	if (!*set)
+		*set = json_object();
+	json_object_set_new(*set, name, json_null());
+}
+
+json_t *hostlist_compress(json_t *set, size_t most)
+{
+	struct numbered *items = allocate(json_object_size(set), sizeof(*items));
+	size_t count = 0, size;
+	const char *name;
+	json_t *unused;
 	char *text = NULL;
 	FILE *out = or_die(open_memstream(&text, &size));
 
-	for (size_t i = 0; i < count; i++)
-		items[i] = split(json_string_value(json_array_get(names, i)));
+	json_object_foreach(set, name, unused)
+		items[count++] = split(name);
 	sort(items, count, sizeof(*items), by_prefix_and_number);
 	for (size_t first = 0, end = 1; first < count; first = end++) {
 		while (end < count && share_prefix(&items[first], &items[end]))
@@ -149,24 +168,11 @@ char *hostlist_compress(const json_t *names)
 			print_ranges(out, items + first, end - first);
 	}
 	fclose(out);
+	if (size > most)
+		text_clean(text, most, text, size);
+	json_t *list = json_sprintf("%s%s", text, size > most ? "..." : "");
+
+	free(text);
 	free(items);
-	return text;
-}
-
-json_t *hostlist_json(json_t *set, size_t most)
-{
-	json_t *names = json_array(), *value;
-	const char *name;
-
-	json_object_foreach(set, name, value)
-		json_array_append_new(names, json_string(name));
-	char *list = hostlist_compress(names);
-	bool fits = strlen(list) <= most;
-
-	if (!fits)
-		text_clean(list, most, list, strlen(list));
-	value = json_sprintf("%s%s", list, fits ? "" : "...");
-	free(list);
-	json_decref(names);
-	return value;
+	return list;
 }

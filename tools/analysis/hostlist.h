@@ -8,8 +8,8 @@
 /* A JSON list of the names in order, or NULL. */
 json_t *hostlist_expand(const char *text, struct problem *problem);
 
-/* Sorts a JSON list of names, and compresses their last numbers. Free the result. */
-char *hostlist_compress(const json_t *names);
+/* A set of names is the keys of a JSON object, or NULL while it is empty. */
+void hostlist_add(json_t **set, const char *name);
 
-/* The same for the keys of an object, as a string that is cut short past `most` bytes. */
-json_t *hostlist_json(json_t *set, size_t most);
+/* Sorts the set and compresses its last numbers, into a string that is cut past `most` bytes. */
+json_t *hostlist_compress(json_t *set, size_t most);

@@ -1,10 +1,13 @@
 /* Folds a fabric into a picture that a person can read: a column of boxes for each tier. */
 #include "tools/analysis/layout.h"
 
+#include <math.h>
+#include <sys/param.h>
+
 #include "sm/base/memory.h"
 #include "tools/analysis/naming.h"
-#include "tools/analysis/plan.h"
-#include "tools/analysis/shape.h"
+#include "tools/analysis/rating.h"
+#include "tools/analysis/tiers.h"
 
 enum { CROWDED = 40, LEAST_PITCH = 56, ROOMY_HEIGHT = 640 };
 
@@ -31,8 +34,8 @@ static void gather_kin(struct layout *layout, struct box *box, const uint32_t *t
 
 static void make_boxes(struct layout *layout, const struct fabric *fabric)
 {
-	uint32_t *tiers = tiers_find(fabric),
-		 *sizes = allocate(fabric->node_count + 1, sizeof(*sizes));
+	uint32_t *tiers = tiers_find(fabric);
+	uint32_t *sizes = allocate(fabric->node_count + 1, sizeof(*sizes));
 	struct node **nodes = nodes_in_order(fabric);
 	struct kinship kinship;
 
@@ -51,8 +54,7 @@ static void make_boxes(struct layout *layout, const struct fabric *fabric)
 		box->height = BOX_HEIGHT;
 		if (box->count > 1)
 			box->height += DOT_PITCH * (int)((box->count - 1) / DOTS_PER_ROW + 1);
-		layout->tier_count =
-			box->tier > layout->tier_count ? box->tier : layout->tier_count;
+		layout->tier_count = MAX(layout->tier_count, box->tier);
 	}
 	kinship_free(&kinship);
 	free(nodes);
@@ -60,8 +62,11 @@ static void make_boxes(struct layout *layout, const struct fabric *fabric)
 	free(tiers);
 }
 
-/* A box that serves most of the tier below has no place of its own, and keeps to its name's. */
-static double pull_of(const struct layout *layout, const struct box *box)
+/*
+ * A box goes level with the boxes that lead up to it. If those lie all over their tier, it asks for
+ * the centre; boxes that ask for the same place go in order of name.
+ */
+static double best_place(const struct layout *layout, const struct box *box)
 {
 	double sum = 0, squares = 0, count = 0, half = layout->height / 2.0;
 
@@ -91,7 +96,8 @@ static int by_place(const void *a, const void *b)
 
 	if (x->tier != y->tier)
 		return compare_u64(x->tier, y->tier);
-	return x->pull != y->pull ? (x->pull < y->pull ? -1 : 1) : compare_u64(x->order, y->order);
+	return x->place != y->place ? (x->place < y->place ? -1 : 1)
+				    : compare_u64(x->order, y->order);
 }
 
 static void sort_boxes(struct layout *layout, struct box *first, size_t count)
@@ -105,14 +111,11 @@ static void sort_boxes(struct layout *layout, struct box *first, size_t count)
 /* Counts the boxes of the tier that starts here, and adds up their heights. */
 static int measure_tier(const struct layout *layout, const struct box *first, int *filled)
 {
-	int count = 0;
+	const struct box *box = first, *end = layout->boxes + layout->box_count;
 
-	*filled = 0;
-	for (;
-	     first + count < layout->boxes + layout->box_count && first[count].tier == first->tier;
-	     count++)
-		*filled += first[count].height;
-	return count;
+	for (*filled = 0; box < end && box->tier == first->tier; box++)
+		*filled += box->height;
+	return (int)(box - first);
 }
 
 static void place_boxes(struct layout *layout)
@@ -124,17 +127,16 @@ static void place_boxes(struct layout *layout)
 	for (struct box *first = layout->boxes; first < end; first += count) {
 		count = measure_tier(layout, first, &filled);
 		int tight = filled + count * BOX_GAP;
-		int roomy = count * LEAST_PITCH < ROOMY_HEIGHT ? count * LEAST_PITCH : ROOMY_HEIGHT;
+		int roomy = MIN(count * LEAST_PITCH, ROOMY_HEIGHT);
 
-		layout->height = tight > layout->height ? tight : layout->height;
-		layout->height = roomy > layout->height ? roomy : layout->height;
+		layout->height = MAX(layout->height, MAX(tight, roomy));
 	}
 	for (struct box *first = layout->boxes; first < end; first += count) {
 		count = measure_tier(layout, first, &filled);
 		int spare = layout->height - filled, above = 0;
 
 		for (int i = 0; i < count; i++)
-			first[i].pull = pull_of(layout, &first[i]);
+			first[i].place = best_place(layout, &first[i]);
 		sort_boxes(layout, first, count);
 		for (int i = 0; i < count; above += first[i++].height)
 			first[i].middle = above + first[i].height / 2 +
@@ -142,47 +144,64 @@ static void place_boxes(struct layout *layout)
 	}
 }
 
-/* Each end of a cable starts as a band of its own, at the index of its port among all. */
-struct cables {
-	struct band *ends;
-	size_t *first_of; /* by node index */
-};
-
-static struct band *end_at(const struct cables *cables, const struct port *port)
+/* The band that holds this port's cable, made on first use. NULL unless it joins two boxes. */
+static struct band *band_of(struct layout *layout, const struct port *port)
 {
-	return &cables->ends[cables->first_of[port->node->index] + port->number];
+	const struct node *far = neighbour_switch(port);
+	const struct box *here = layout->box_of[port->node->index];
+	const struct box *there = far ? layout->box_of[far->index] : here;
+
+	if (!here || here == there)
+		return NULL;
+	const struct box *low = MIN(here, there), *high = MAX(here, there);
+	uint64_t key = (uint64_t)(low - layout->boxes) << 32 | (high - layout->boxes);
+	uint64_t *found = index_find(&layout->bands_by_key, key);
+
+	if (found)
+		return OWNER_OF(found, struct band, key);
+	struct band *band = allocate(1, sizeof(*band));
+
+	*band = (struct band){ .key = key, .low = low, .high = high };
+	*APPEND(layout->bands, layout->band_count) = band;
+	index_add(&layout->bands_by_key, &band->key);
+	return band;
 }
 
-static void raise_mark(enum mark *mark, enum mark to)
+static void add_cables(struct layout *layout, const struct fabric *fabric)
 {
-	*mark = to > *mark ? to : *mark;
-}
+	FOR_EACH_NODE(node, fabric) {
+		FOR_EACH_CABLE_PORT(port, node) {
+			struct band *band = band_of(layout, port);
 
-/* A finding about a cable between switches marks the cable; any other, the nearest switch. */
-static void add_marks(struct layout *layout, struct cables *cables, const struct findings *findings)
-{
-	for (size_t i = 0; i < findings->count; i++) {
-		const struct port *port = findings->list[i].port;
-		enum mark mark = findings->list[i].kind < FIRST_WARNING ? MARK_FAULT : MARK_WARNING;
-
-		if (port && !is_switch(port->node))
-			port = far_end(&port->node->ports[port->number ? port->number
-								       : port->node->port_count]);
-		if (!port || !is_switch(port->node))
-			continue;
-		struct box *box = layout->box_of[port->node->index];
-		const struct node *far = neighbour_switch(port);
-
-		if (far && layout->box_of[far->index] != box) {
-			raise_mark(&end_at(cables, port)->mark, mark);
-		} else {
-			raise_mark(&layout->marks[port->node->index], mark);
-			raise_mark(&box->mark, mark);
+			if (band && band->low == layout->box_of[node->index]) {
+				band->cables++;
+				band->lost += !has_link(port);
+			}
 		}
 	}
 }
 
-static void add_loads(struct layout *layout, struct cables *cables, struct fabric *fabric)
+/* A finding about a cable between boxes marks its band; any other, the nearest switch. */
+static void add_mark(struct layout *layout, const struct port *port, enum mark mark)
+{
+	if (port && !is_switch(port->node))
+		port = far_end(
+			&port->node->ports[port->number ? port->number : port->node->port_count]);
+	if (!port || !is_switch(port->node))
+		return;
+	uint32_t sw = port->node->index;
+	struct band *band = band_of(layout, port);
+
+	if (band) {
+		band->mark = MAX(band->mark, mark);
+	} else {
+		layout->marks[sw] = MAX(layout->marks[sw], mark);
+		layout->box_of[sw]->mark = MAX(layout->box_of[sw]->mark, mark);
+	}
+}
+
+/* Each host sends at the hosts' mean rate, spread evenly over all the others. */
+static void add_loads(struct layout *layout, struct fabric *fabric)
 {
 	double hosts = 0, host_mbps = 0;
 	struct rating rating;
@@ -191,105 +210,55 @@ static void add_loads(struct layout *layout, struct cables *cables, struct fabri
 	for (uint32_t end = 0; end < rating.built.graph.end_count; end++) {
 		if (rating.built.graph.ends[end].is_host) {
 			hosts++;
-			host_mbps += link_rate_mbps(cable_rate(rating.built.end_ports[end]));
+			host_mbps += cable_mbps(rating.built.end_ports[end]);
 		}
 	}
 	for (uint32_t link = 0; hosts > 1 && link < rating.built.graph.link_count; link++) {
 		const struct port *port = rating.built.link_ports[link];
-		uint32_t mbps = link_rate_mbps(cable_rate(port));
+		struct band *band = band_of(layout, port);
+		uint32_t mbps = cable_mbps(port), sw = port->node->index;
 		double load = (double)rating.link_routes[link] / (hosts - 1) *
 			      (mbps && host_mbps ? host_mbps / hosts / mbps : 1);
 
-		end_at(cables, port)->load = load;
-		if (load > layout->loads[port->node->index])
-			layout->loads[port->node->index] = load;
+		layout->loads[sw] = fmax(layout->loads[sw], load);
+		if (band)
+			band->load = fmax(band->load, load);
 	}
 	rating_free(&rating);
 }
 
-static int by_boxes(const void *a, const void *b)
-{
-	const struct band *x = a, *y = b;
-
-	return x->low != y->low ? (x->low < y->low ? -1 : 1)
-				: (x->high > y->high) - (x->high < y->high);
-}
-
 static int plainest_first(const void *a, const void *b)
 {
-	const struct band *x = a, *y = b;
+	const struct band *x = *(struct band *const *)a, *y = *(struct band *const *)b;
 
 	if (x->mark != y->mark)
 		return (int)x->mark - (int)y->mark;
-	return x->load != y->load ? (x->load < y->load ? -1 : 1) : by_boxes(a, b);
-}
-
-static void merge_bands(struct layout *layout, struct band *ends, size_t count)
-{
-	struct band *band = NULL;
-
-	sort(ends, count, sizeof(*ends), by_boxes);
-	for (const struct band *end = ends; end < ends + count; end++) {
-		if (!band || by_boxes(band, end)) {
-			band = APPEND(layout->bands, layout->band_count);
-			*band = (struct band){ .low = end->low, .high = end->high };
-		}
-		band->cables += end->cables;
-		band->lost += end->lost;
-		band->load = end->load > band->load ? end->load : band->load;
-		raise_mark(&band->mark, end->mark);
-	}
-	sort(layout->bands, layout->band_count, sizeof(*layout->bands), plainest_first);
-}
-
-static void make_bands(struct layout *layout, struct cables *cables, const struct fabric *fabric)
-{
-	size_t count = 0;
-
-	FOR_EACH_NODE(node, fabric) {
-		FOR_EACH_CABLE_PORT(port, node) {
-			const struct node *far = neighbour_switch(port);
-			const struct box *here = layout->box_of[node->index];
-			const struct box *there = far ? layout->box_of[far->index] : here;
-			struct band end = *end_at(cables, port);
-
-			if (!here || here == there)
-				continue;
-			end.low = here < there ? here : there;
-			end.high = here < there ? there : here;
-			end.cables = here < there;
-			end.lost = here < there && !has_link(port);
-			cables->ends[count++] = end;
-		}
-	}
-	merge_bands(layout, cables->ends, count);
+	return x->load != y->load ? (x->load < y->load ? -1 : 1) : compare_u64(x->key, y->key);
 }
 
 void layout_make(struct layout *layout, struct fabric *fabric, const struct findings *findings)
 {
-	struct cables cables = { .first_of = allocate(fabric->node_count + 1, sizeof(size_t)) };
-
 	*layout = (struct layout){
 		.boxes = allocate(fabric->node_count, sizeof(*layout->boxes)),
 		.box_of = allocate(fabric->node_count, sizeof(*layout->box_of)),
 		.marks = allocate(fabric->node_count, sizeof(*layout->marks)),
 		.loads = allocate(fabric->node_count, sizeof(*layout->loads)),
 	};
-	FOR_EACH_NODE(node, fabric)
-		cables.first_of[node->index + 1] =
-			cables.first_of[node->index] + node->port_count + 1;
-	cables.ends = allocate(cables.first_of[fabric->node_count], sizeof(*cables.ends));
 	make_boxes(layout, fabric);
 	place_boxes(layout);
-	add_marks(layout, &cables, findings);
-	add_loads(layout, &cables, fabric);
-	make_bands(layout, &cables, fabric);
-	free(cables.ends);
-	free(cables.first_of);
+	add_cables(layout, fabric);
+	add_loads(layout, fabric);
+	for (size_t i = 0; i < findings->count; i++)
+		add_mark(layout, findings->list[i].port,
+			 is_fault(findings->list[i].kind) ? MARK_FAULT : MARK_WARNING);
+	sort(layout->bands, layout->band_count, sizeof(*layout->bands), plainest_first);
 }
 
 void layout_free(struct layout *layout)
 {
+	index_clear(&layout->bands_by_key);
+	for (size_t i = 0; i < layout->band_count; i++)
+		free(layout->bands[i]);
 	for (size_t i = 0; i < layout->box_count; i++)
 		free(layout->boxes[i].switches);
 	free(layout->boxes);

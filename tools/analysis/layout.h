@@ -11,14 +11,16 @@ enum mark { MARK_NONE, MARK_WARNING, MARK_FAULT };
 struct box {
 	struct node **switches;
 	size_t count;
-	uint32_t tier, order;
-	double pull; /* the mean place of the boxes that lead up to it */
+	uint32_t tier;
+	uint32_t order; /* by name */
+	double place; /* where it would best be, by which its tier is sorted */
 	int middle, height;
 	enum mark mark;
 };
 
 /* All the cables between two boxes. */
 struct band {
+	uint64_t key; /* the indices of the two */
 	const struct box *low, *high;
 	unsigned int cables, lost;
 	double load; /* of the busiest, if all hosts send to all: 1 is full */
@@ -27,7 +29,8 @@ struct band {
 
 struct layout {
 	struct box *boxes; /* by tier, from the top down in each */
-	struct band *bands; /* those with a mark come last */
+	struct band **bands; /* those with a mark come last, to be drawn on top */
+	struct index bands_by_key;
 	size_t box_count, band_count;
 	uint32_t tier_count;
 	int height;

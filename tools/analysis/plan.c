@@ -1,9 +1,8 @@
-/* Plans and rates routes with the daemon's own code. */
+/* Plans LIDs and routes with the daemon's own code. */
 #include "tools/analysis/plan.h"
 
-#include "sm/base/memory.h"
+#include "sm/fabric/graph.h"
 #include "sm/fabric/lids.h"
-#include "tools/analysis/naming.h"
 
 static uint8_t lmc_shown(const struct fabric *fabric)
 {
@@ -101,47 +100,4 @@ struct router *plan_resume(struct subnet *subnet)
 		router_update(router, &built.graph, ROUTE_ADOPT, &result);
 	fabric_graph_free(&built);
 	return router;
-}
-
-void rating_make(struct rating *rating, struct fabric *fabric)
-{
-	const struct route_graph *graph = &rating->built.graph;
-	uint32_t count;
-
-	fabric_graph_build(&rating->built, fabric);
-	rating->link_routes = allocate(graph->link_count, sizeof(*rating->link_routes));
-	route_check(graph, &rating->verdict, rating->link_routes);
-	rating->busiest = 0;
-	for (uint32_t link = 0; link < graph->link_count; link++)
-		if (rating->link_routes[link] > rating->busiest)
-			rating->busiest = rating->link_routes[link];
-	uint32_t *hosts = fabric_graph_hosts(&rating->built, &count);
-
-	rating->bandwidth = route_bandwidth(graph, hosts, count);
-	/* Two hosts back to back share their cable with nobody. */
-	if (!graph->switch_count && fabric->node_count > 1)
-		rating->bandwidth =
-			(struct route_bandwidth){ .shift = 1, .random = 1, .shift_worst = 1 };
-	free(hosts);
-}
-
-void rating_free(struct rating *rating)
-{
-	fabric_graph_free(&rating->built);
-	free(rating->link_routes);
-}
-
-json_t *figures_row(struct fabric *fabric, const char *when)
-{
-	struct rating rating;
-
-	rating_make(&rating, fabric);
-	json_t *row = json_pack("{ss so so sI sI}", "routes", when, "shift_bw",
-				rounded_json(rating.bandwidth.shift), "random_bw",
-				rounded_json(rating.bandwidth.random), "busiest_link",
-				(json_int_t)rating.busiest, "detoured_pairs",
-				(json_int_t)rating.verdict.detoured_pairs);
-
-	rating_free(&rating);
-	return row;
 }

@@ -2,7 +2,8 @@
 #include "sm/base/memory.h"
 #include "tools/analysis/findings.h"
 #include "tools/analysis/naming.h"
-#include "tools/analysis/shape.h"
+#include "tools/analysis/servers.h"
+#include "tools/analysis/tiers.h"
 
 enum { FULL_WIDTH = 4, LEAST_RAIL_VOTES = 3 };
 
@@ -231,8 +232,7 @@ void check_symmetry(struct findings *findings, const struct subnet *subnet)
 	FOR_EACH_NODE(node, fabric) {
 		cablings[node->index] = cabling_of(node, tiers);
 		FOR_EACH_CABLE_PORT(port, node)
-			if (has_link(port) && is_first_end(port) &&
-			    link_rate_mbps(cable_rate(port)) &&
+			if (has_link(port) && is_first_end(port) && cable_mbps(port) &&
 			    (is_switch(port->peer->node) || is_host(port->peer->node)))
 				(subnet->is_capture ? check_captured_rate
 						    : check_live_rate)(findings, port);

@@ -3,12 +3,12 @@
 
 #include "sm/base/memory.h"
 #include "tools/analysis/naming.h"
-#include "tools/analysis/plan.h"
+#include "tools/analysis/rating.h"
 #include "tools/commands/commands.h"
 
 enum { BUSIEST_SHOWN = 5, PORTS_SHOWN = 10 };
 
-/* Routes are judged between the ports that have a LID, over links that are taken to be Active. */
+/* The verdict on the routes sees neither a port without a LID nor a link that is not Active. */
 static void check_ports(struct query *query, size_t *inactive, size_t *without_lid)
 {
 	json_t *rows = query_list(query, "ports_out_of_service");
@@ -21,10 +21,8 @@ static void check_ports(struct query *query, size_t *inactive, size_t *without_l
 			*without_lid += no_lid;
 			*inactive += idle;
 			if ((no_lid || idle) && json_array_size(rows) < PORTS_SHOWN)
-				json_array_append_new(rows,
-						      json_pack("{so ss}", "port", port_json(port),
-								"reason",
-								no_lid ? "no LID" : "not Active"));
+				add_row(rows, "{so ss}", "port", port_json(port), "reason",
+					no_lid ? "no LID" : "not Active");
 		}
 	}
 }
@@ -36,11 +34,9 @@ static void list_losses(struct query *query, const struct rating *rating)
 	for (uint32_t i = 0; i < rating->verdict.lost_count; i++) {
 		const struct route_loss *loss = &rating->verdict.lost[i];
 
-		json_array_append_new(
-			rows, json_pack("{so so si}", "from",
-					port_json(rating->built.switches[loss->sw]->ports), "to",
-					port_json(query->subnet.fabric.by_lid[loss->lid]), "lid",
-					loss->lid));
+		add_row(rows, "{so so si}", "from",
+			port_json(rating->built.switches[loss->sw]->ports), "to",
+			port_json(query->subnet.fabric.by_lid[loss->lid]), "lid", loss->lid);
 	}
 }
 
@@ -53,8 +49,7 @@ static void list_cycle(struct query *query, const struct rating *rating)
 		const struct port *port =
 			&rating->built.switches[cycle->hops[i].sw]->ports[cycle->hops[i].port];
 
-		json_array_append_new(rows, json_pack("{so so}", "from", port_json(port), "to",
-						      port_json(port->peer)));
+		add_row(rows, "{so so}", "from", port_json(port), "to", port_json(port->peer));
 	}
 }
 
@@ -79,15 +74,14 @@ static void list_busiest(struct query *query, struct rating *rating)
 	for (uint32_t i = 0; i < count && i < BUSIEST_SHOWN && rating->link_routes[links[i]]; i++) {
 		const struct port *port = rating->built.link_ports[links[i]];
 
-		json_array_append_new(rows, json_pack("{so so ss sI}", "from", port_json(port),
-						      "to", port_json(port->peer), "rate",
-						      rate_label(cable_rate(port)).text, "routes",
-						      (json_int_t)rating->link_routes[links[i]]));
+		add_row(rows, "{so so ss sI}", "from", port_json(port), "to", port_json(port->peer),
+			"rate", rate_label(cable_rate(port)).text, "routes",
+			(json_int_t)rating->link_routes[links[i]]);
 	}
 	free(links);
 }
 
-static json_t *verdict_json(const struct route_verdict *verdict, size_t bad_ports)
+static void summarise(struct query *query, const struct route_verdict *verdict)
 {
 	uint64_t lost = verdict->lost_host_pairs + verdict->lost_other_pairs;
 	const char *loop = verdict->hosts_alone_loop
@@ -95,14 +89,16 @@ static json_t *verdict_json(const struct route_verdict *verdict, size_t bad_port
 				   : "a credit loop once the switches' own traffic is counted";
 
 	if (lost)
-		return json_sprintf("Not sound: %" PRIu64 " pair%s unreachable%s%s.", lost,
-				    plural(lost), verdict->cycle.length ? ", and " : "",
-				    verdict->cycle.length ? loop : "");
-	if (verdict->cycle.length)
-		return json_sprintf("Not sound: the routes have %s.", loop);
-	if (bad_ports)
-		return json_string("Not sound: some ports are not Active, or have no LID.");
-	return json_string("Sound: every LID is reachable, and there is no credit loop.");
+		query_summarise(query, "Not sound: %" PRIu64 " pair%s unreachable%s%s.", lost,
+				plural(lost), verdict->cycle.length ? ", and " : "",
+				verdict->cycle.length ? loop : "");
+	else if (verdict->cycle.length)
+		query_summarise(query, "Not sound: the routes have %s.", loop);
+	else if (query->fault)
+		query_summarise(query, "Not sound: some ports are not Active, or have no LID.");
+	else
+		query_summarise(query,
+				"Sound: every LID is reachable, and there is no credit loop.");
 }
 
 static void count_nodes(struct query *query)
@@ -131,7 +127,7 @@ bool run_check(struct query *query)
 	count_nodes(query);
 	check_ports(query, &inactive, &without_lid);
 	query->fault = verdict->lost_count || verdict->cycle.length || inactive || without_lid;
-	query_set(query, "summary", verdict_json(verdict, inactive + without_lid));
+	summarise(query, verdict);
 	query_set(query, "sound", json_boolean(!query->fault));
 	query_set(query, "inactive_ports", json_integer(inactive));
 	query_set(query, "ports_without_lid", json_integer(without_lid));

@@ -1,14 +1,8 @@
 /* The commands. Each loads what it needs, fills in query->result, and says whether it could. */
 #pragma once
 
-#include "tools/query.h"
-
-struct command {
-	const char *name, *usage, *purpose;
-	bool (*run)(struct query *query);
-	uint8_t least_arguments, most_arguments;
-	const char *json_only; /* see struct style */
-};
+#include "tools/result.h"
+#include "tools/source.h"
 
 bool run_status(struct query *query);
 bool run_health(struct query *query);

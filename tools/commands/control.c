@@ -2,11 +2,10 @@
 #include <unistd.h>
 
 #include "sm/control/status.h"
-#include "tools/analysis/findings.h"
-#include "tools/analysis/naming.h"
 #include "tools/analysis/plan.h"
 #include "tools/commands/commands.h"
 #include "tools/input/client.h"
+#include "tools/place.h"
 
 enum {
 	FIRST_PAUSE = 2 * MILLISECONDS,
@@ -19,27 +18,27 @@ static bool ask(struct query *query, json_t *request)
 	return client_ask(query->socket, request, NULL, &query->problem);
 }
 
-static json_int_t blocks_written(const json_t *status)
+static double blocks_written(const json_t *status)
 {
-	return json_integer_value(json_object_get(json_object_get(status, "totals"), "blocks"));
+	return number_in(json_object_get(status, "totals"), "blocks");
 }
 
 /* Whoever drains a cable pulls it next, so the routes must have moved by the time we say so. */
 static bool await_round(struct query *query, json_int_t *blocks)
 {
 	for (uint64_t waited = 0, pause = FIRST_PAUSE; waited < PATIENCE; waited += pause) {
-		const char *condition = "";
 		json_t *answer = NULL;
 
 		usleep(pause);
 		pause = pause < LONGEST_PAUSE ? 2 * pause : pause;
 		bool answered = client_ask(query->socket, json_pack("{ss}", "request", "status"),
 					   &answer, &query->problem);
-		json_unpack(answer, "{s{ss}}", "status", "condition", &condition);
-		bool busy = !strcmp(condition, condition_name(CONDITION_SWEEPING));
+		const json_t *status = json_object_get(answer, "status");
+		bool busy =
+			!strcmp(text_in(status, "condition"), condition_name(CONDITION_SWEEPING));
 
-		*blocks = blocks_written(json_object_get(answer, "status")) -
-			  blocks_written(query->subnet.status);
+		*blocks =
+			(json_int_t)(blocks_written(status) - blocks_written(query->subnet.status));
 		json_decref(answer);
 		if (!answered || !busy)
 			return answered;
@@ -53,15 +52,14 @@ static bool change_drain(struct query *query, const char *request, const char *o
 
 	if (!query_find_manager(query) || !query_load(query, TOPOLOGY))
 		return false;
-	const struct port *port = find_link_or_switch(query, query->arguments.items[0]);
+	const struct port *port = find_link_or_switch(query, query_argument(query));
 	if (!port ||
 	    !ask(query, json_pack("{ss so si}", "request", request, "node",
 				  guid_json(port->node->guid), "port", port->number)) ||
 	    !await_round(query, &blocks))
 		return false;
-	query_set(query, "summary",
-		  json_sprintf("%s%s%s %s.", port_label(port).text, port->peer ? " to " : "",
-			       port->peer ? port_label(port->peer).text : "", outcome));
+	query_summarise(query, "%s%s%s %s.", port_label(port).text, port->peer ? " to " : "",
+			port->peer ? port_label(port->peer).text : "", outcome);
 	query_set(query, "blocks", json_integer(blocks));
 	return true;
 }
@@ -95,6 +93,7 @@ static bool forget(struct query *query, const struct node *node)
 			continue;
 		if (!forget(query, far))
 			return false;
+		/* It may have a second cable to this switch, and can be forgotten only once. */
 		fabric_remove_node(&query->subnet.fabric, far);
 	}
 	return true;
@@ -102,20 +101,19 @@ static bool forget(struct query *query, const struct node *node)
 
 bool run_forget(struct query *query)
 {
-	struct place place = { 0 };
+	struct place place;
 
 	if (query->all == (query->arguments.count > 0))
 		return WRONG_CALL(query, "name one node to forget, or give --all");
 	if (!query_find_manager(query) || !query_load(query, TOPOLOGY) ||
-	    (!query->all && !find_place(query, query->arguments.items[0], &place)) ||
-	    !forget(query, place.node))
+	    !find_argument(query, &place) || !forget(query, place.node))
 		return false;
-	query_set(query, "summary",
-		  !place.node ? json_string("All that was gone is forgotten.")
-			      : json_sprintf(place.node->present
-						     ? "The lost cables of %s are forgotten."
-						     : "%s is forgotten.",
-					     place.node->name));
+	if (!place.node)
+		query_summarise(query, "All that was gone is forgotten.");
+	else if (place.node->present)
+		query_summarise(query, "The lost cables of %s are forgotten.", place.node->name);
+	else
+		query_summarise(query, "%s is forgotten.", place.node->name);
 	return true;
 }
 
@@ -130,17 +128,17 @@ bool run_reroute(struct query *query)
 		return false;
 	json_t *figures = query_list(query, "bandwidth");
 
-	json_array_append_new(figures, figures_row(fabric, "before"));
+	add_bandwidth_row(figures, fabric, "before");
 	json_int_t blocks = (json_int_t)plan_tables(&query->subnet);
 
-	json_array_append_new(figures, figures_row(fabric, "after"));
+	add_bandwidth_row(figures, fabric, "after");
 	if (!query->dry_run &&
 	    !(ask(query, json_pack("{ss}", "request", "reroute")) && await_round(query, &blocks)))
 		return false;
-	query_set(query, "summary",
-		  json_string(!blocks          ? "The routes are already those of a fresh plan."
-			      : query->dry_run ? "A fresh plan would change the routes."
-					       : "A fresh plan is in force."));
+	query_summarise(query, "%s",
+			!blocks          ? "The routes are already those of a fresh plan."
+			: query->dry_run ? "A fresh plan would change the routes."
+					 : "A fresh plan is in force.");
 	query_set(query, "dry_run", json_boolean(query->dry_run));
 	query_set(query, "blocks", json_integer(blocks));
 	return true;
@@ -157,10 +155,9 @@ bool run_reload(struct query *query)
 	json_t *messages = json_object_get(answer, "messages");
 
 	if (messages) {
-		query_set(query, "summary",
-			  json_string(
-				  reloaded ? "The configuration is reloaded."
-					   : "The configuration has errors, so nothing changed."));
+		query_summarise(query, "%s",
+				reloaded ? "The configuration is reloaded."
+					 : "The configuration has errors, so nothing changed.");
 		query_set(query, "reloaded", json_boolean(reloaded));
 		query_set(query, "messages", json_incref(messages));
 	}
@@ -173,8 +170,7 @@ bool run_handover(struct query *query)
 {
 	if (!query_find_manager(query) || !ask(query, json_pack("{ss}", "request", "handover")))
 		return false;
-	query_set(query, "summary",
-		  json_string(
-			  "Handing over to the standby; `ibsmquery status` shows who is master."));
+	query_summarise(query,
+			"Handing over to the standby; `ibsmquery status` shows who is master.");
 	return true;
 }

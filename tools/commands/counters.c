@@ -3,6 +3,7 @@
 #include "tools/analysis/naming.h"
 #include "tools/analysis/readings.h"
 #include "tools/commands/commands.h"
+#include "tools/place.h"
 
 enum { MOST_SHOWN = 30 };
 
@@ -17,21 +18,25 @@ struct tally {
 	size_t count, ports, polled, failed;
 };
 
-/* Errors that grow, then congestion, then errors that stand still, then traffic. */
-static int urgency(const struct row *row)
+enum interest { TRAFFIC, OLD_CONGESTION, OLD_ERRORS, CONGESTION, ERRORS };
+
+static enum interest interest_of(const struct row *row)
 {
-	if (row->counter > COUNTER_WAIT)
-		return 0;
-	return row->measure.per_second > 0 ? 3 + (row->counter < COUNTER_WAIT)
-					   : 1 + (row->counter < COUNTER_WAIT);
+	bool grows = row->measure.per_second > 0;
+
+	if (row->counter < ERROR_COUNTERS)
+		return grows ? ERRORS : OLD_ERRORS;
+	if (row->counter == COUNTER_WAIT)
+		return grows ? CONGESTION : OLD_CONGESTION;
+	return TRAFFIC;
 }
 
 static int worst_first(const void *a, const void *b)
 {
 	const struct row *x = a, *y = b;
 
-	if (urgency(x) != urgency(y))
-		return urgency(y) - urgency(x);
+	if (interest_of(x) != interest_of(y))
+		return compare_u64(interest_of(y), interest_of(x));
 	if (x->measure.per_second != y->measure.per_second)
 		return x->measure.per_second > y->measure.per_second ? -1 : 1;
 	if (x->measure.total != y->measure.total)
@@ -66,30 +71,31 @@ static json_t *row_json(const struct row *row)
 			 "age_s", (int)counters_age(row->port), "state", state);
 }
 
-static json_t *summary_json(const struct query *query, const struct tally *tally, size_t shown)
+static void summarise(struct query *query, const struct tally *tally, size_t shown)
 {
-	json_int_t interval =
-		json_integer_value(json_object_get(query->subnet.status, "counter_interval_s"));
+	double interval = number_in(query->subnet.status, "counter_interval_s");
 
 	if (!interval)
-		return json_string("The manager has been told not to poll counters.");
-	if (!tally->polled)
-		return json_sprintf("No port has been read yet; a full poll takes %lld s.",
-				    (long long)interval);
-	if (shown < tally->count)
-		return json_sprintf("The worst %zu of %zu counts; --all lists them.", shown,
-				    tally->count);
-	return json_string(shown ? "Counts that are not zero, worst first."
-				 : "No errors and no congestion.");
+		query_summarise(query, "The manager has been told not to poll counters.");
+	else if (!tally->polled)
+		query_summarise(query, "No port has been read yet; a full poll takes %.0f s.",
+				interval);
+	else if (shown < tally->count)
+		query_summarise(query, "The worst %zu of %zu counts; --all lists them.", shown,
+				tally->count);
+	else if (shown)
+		query_summarise(query, "Counts that are not zero, worst first.");
+	else
+		query_summarise(query, "No errors and no congestion.");
 }
 
 bool run_counters(struct query *query)
 {
 	struct tally tally = { 0 };
-	struct place only = { 0 };
+	struct place only;
 
 	if (!query_load_from_manager(query, TOPOLOGY | SECTION(COUNTERS)) ||
-	    (query->arguments.count && !find_place(query, query->arguments.items[0], &only)))
+	    !find_argument(query, &only))
 		return false;
 	FOR_EACH_NODE(node, &query->subnet.fabric)
 		FOR_EACH_CABLE_PORT(port, node)
@@ -100,7 +106,7 @@ bool run_counters(struct query *query)
 	bool whole = query->all || query->json || only.node || tally.count < MOST_SHOWN;
 	size_t shown = whole ? tally.count : MOST_SHOWN;
 
-	query_set(query, "summary", summary_json(query, &tally, shown));
+	summarise(query, &tally, shown);
 	query_set(query, "ports", json_integer(tally.ports));
 	query_set(query, "ports_read", json_integer(tally.polled));
 	query_set(query, "ports_unanswered", json_integer(tally.failed));

@@ -15,7 +15,7 @@ struct side {
 struct comparison {
 	struct side old, new;
 	json_t *rows;
-	json_t *told; /* the keys of the new cables that have been reported as moved */
+	json_t *moved; /* the keys of the new cables that have been reported as moved */
 };
 
 static bool is_unmatched(const struct side *side, const struct node *node)
@@ -32,19 +32,20 @@ static void match(struct comparison *diff, struct node *old, struct node *new)
 	}
 }
 
-/* The -p form has only port GUIDs. */
+/* Port GUIDs come first, as ibnetdiscover -p shows no others. */
 static void match_by_guid(struct comparison *diff, struct node *old)
 {
 	const struct fabric *fabric = &diff->new.subnet->fabric;
 
+	if (is_made_up(old->guid))
+		return;
 	FOR_EACH_PORT(port, old) {
 		const struct port *same = fabric_port(fabric, port->guid);
 
-		if (same && !is_made_up(old->guid))
+		if (same)
 			match(diff, old, same->node);
 	}
-	if (!is_made_up(old->guid))
-		match(diff, old, fabric_node(fabric, old->guid));
+	match(diff, old, fabric_node(fabric, old->guid));
 }
 
 /* For each name, the index of the only unmatched node that has it, or else null. */
@@ -86,6 +87,7 @@ static struct port *twin_port(const struct side *side, const struct port *port)
 	return twin && port->number <= twin->port_count ? &twin->ports[port->number] : NULL;
 }
 
+/* What is left is matched by the port of a matched node that it hangs from. */
 static void match_by_place(struct comparison *diff, struct node *old)
 {
 	FOR_EACH_CABLE_PORT(port, old) {
@@ -98,8 +100,8 @@ static void match_by_place(struct comparison *diff, struct node *old)
 
 static void note(struct comparison *diff, const char *change, const struct node *node, json_t *text)
 {
-	json_array_append_new(diff->rows, json_pack("{ss so so}", "change", change, "text", text,
-						    "guid", guid_json(node->guid)));
+	add_row(diff->rows, "{ss so so}", "change", change, "text", text, "guid",
+		guid_json(node->guid));
 }
 
 static unsigned int lid_of(const struct side *side, const struct port *port)
@@ -175,7 +177,7 @@ static void compare_old_cable(struct comparison *diff, const struct port *port)
 		     json_sprintf("%s leads to %s, not %s", port_label(stayed).text,
 				  port_label(stayed->peer).text,
 				  stayed == twin_port(&diff->old, port) ? there.text : here.text));
-		json_object_set_new(diff->told, cable_key(stayed).text, json_null());
+		json_object_set_new(diff->moved, cable_key(stayed).text, json_null());
 	} else {
 		note(diff, "cable-removed", port->node,
 		     json_sprintf("%s to %s", here.text, there.text));
@@ -183,7 +185,7 @@ static void compare_old_cable(struct comparison *diff, const struct port *port)
 }
 
 /* A node that came or went is reported with where it was, and its cables are not. */
-static void note_stranger(struct comparison *diff, const char *change, const struct node *node)
+static void note_unmatched(struct comparison *diff, const char *change, const struct node *node)
 {
 	const struct port *at = NULL;
 
@@ -204,7 +206,7 @@ static void list_changes(struct comparison *diff)
 {
 	for (struct node **node = diff->old.nodes; *node; node++) {
 		if (is_unmatched(&diff->old, *node))
-			note_stranger(diff, "node-removed", *node);
+			note_unmatched(diff, "node-removed", *node);
 		else if ((*node)->present)
 			compare_node(diff, *node, diff->old.twins[(*node)->index]);
 		FOR_EACH_CABLE_PORT(port, *node)
@@ -213,11 +215,11 @@ static void list_changes(struct comparison *diff)
 	}
 	for (struct node **node = diff->new.nodes; *node; node++) {
 		if (is_unmatched(&diff->new, *node))
-			note_stranger(diff, "node-added", *node);
+			note_unmatched(diff, "node-added", *node);
 		FOR_EACH_CABLE_PORT(port, *node)
 			if (joins_known_nodes(&diff->new, port) &&
 			    !has_twin_cable(&diff->new, port) &&
-			    !json_object_get(diff->told, cable_key(port).text))
+			    !json_object_get(diff->moved, cable_key(port).text))
 				note(diff, "cable-added", *node,
 				     json_sprintf("%s to %s", port_label(port).text,
 						  port_label(port->peer).text));
@@ -235,18 +237,19 @@ static void compare(struct query *query, struct subnet *old)
 	struct comparison diff = { .old = side_of(old),
 				   .new = side_of(&query->subnet),
 				   .rows = query_list(query, "changes"),
-				   .told = json_object() };
+				   .moved = json_object() };
 
 	FOR_EACH_NODE(node, &old->fabric)
 		match_by_guid(&diff, node);
 	match_by_name(&diff);
-	for (int switches = 1; switches >= 0; switches--)
-		for (struct node **node = diff.old.nodes; *node; node++)
-			if (is_switch(*node) == switches)
-				match_by_place(&diff, *node);
+	struct node **switches_first = nodes_switches_first(&old->fabric);
+
+	for (struct node **node = switches_first; *node; node++)
+		match_by_place(&diff, *node);
+	free(switches_first);
 	list_changes(&diff);
 	query->fault = json_array_size(diff.rows);
-	json_decref(diff.told);
+	json_decref(diff.moved);
 	free(diff.old.nodes);
 	free(diff.old.twins);
 	free(diff.new.nodes);

@@ -6,6 +6,7 @@
 #include "tools/input/client.h"
 #include "tools/render.h"
 
+/* Both readers take the present time in `since`, and replace it. */
 static bool read_age(const char *text, double *since)
 {
 	static const struct {
@@ -48,15 +49,10 @@ static bool read_date(const char *text, double *since)
 	return false;
 }
 
-static double time_of(const json_t *object)
-{
-	return json_number_value(json_object_get(object, "time"));
-}
-
 /* An age counts back from when the snapshot was taken. */
 static bool read_since(struct query *query, double *since)
 {
-	double taken = time_of(query->subnet.status);
+	double taken = number_in(query->subnet.status, "time");
 
 	*since = query->since && taken >= 0 && taken < UINT32_MAX ? taken : 0;
 	return !query->since || read_age(query->since, since) || read_date(query->since, since) ||
@@ -66,7 +62,7 @@ static bool read_since(struct query *query, double *since)
 
 static bool follow(struct query *query, double since)
 {
-	struct style style = style_for(query->out, query->json, query->command->json_only);
+	struct printer printer = printer_for(query->out, query->json, query->command->json_only);
 	FILE *stream = client_open(query->socket,
 				   json_pack("{ss sb}", "request", "events", "follow", true), NULL,
 				   &query->problem);
@@ -81,8 +77,8 @@ static bool follow(struct query *query, double since)
 			fputs("ibsmquery: some events were lost here, as reading was slow\n",
 			      stderr);
 		last = serial;
-		if (time_of(event) >= since)
-			render_row(query->out, event, &style);
+		if (number_in(event, "time") >= since)
+			render_row(&printer, event);
 		json_decref(event);
 	}
 	fclose(stream);
@@ -106,7 +102,7 @@ bool run_events(struct query *query)
 	json_t *rows = query_list(query, "events");
 
 	json_array_foreach(query->subnet.events, index, event)
-		if (time_of(event) >= since)
+		if (number_in(event, "time") >= since)
 			json_array_append(rows, event);
 	return true;
 }

@@ -3,13 +3,7 @@
 #include "sm/control/status.h"
 #include "tools/analysis/naming.h"
 #include "tools/commands/commands.h"
-
-static bool load_with_place(struct query *query, struct place *only)
-{
-	*only = (struct place){ 0 };
-	return query_load(query, TOPOLOGY) &&
-	       (!query->arguments.count || find_place(query, query->arguments.items[0], only));
-}
+#include "tools/place.h"
 
 static const char *type_name(const struct node *node)
 {
@@ -20,8 +14,10 @@ static const char *type_name(const struct node *node)
 
 static const char *node_state(const struct node *node)
 {
-	if (!node->present || node->silent)
-		return node->present ? "silent" : "gone";
+	if (!node->present)
+		return "gone";
+	if (node->silent)
+		return "silent";
 	return node->ports[0].drained ? "drained" : "up";
 }
 
@@ -45,15 +41,14 @@ bool run_nodes(struct query *query)
 {
 	struct place only;
 
-	if (!load_with_place(query, &only))
+	if (!query_load(query, TOPOLOGY) || !find_argument(query, &only))
 		return false;
-	struct node **nodes = nodes_in_order(&query->subnet.fabric);
+	struct node **nodes = nodes_switches_first(&query->subnet.fabric);
 	json_t *rows = query_list(query, "nodes");
 
-	for (int switches = 1; switches >= 0; switches--)
-		for (struct node **node = nodes; *node; node++)
-			if (is_switch(*node) == switches && (!only.node || only.node == *node))
-				json_array_append_new(rows, node_row(*node));
+	for (struct node **node = nodes; *node; node++)
+		if (!only.node || only.node == *node)
+			json_array_append_new(rows, node_row(*node));
 	free(nodes);
 	return true;
 }
@@ -77,19 +72,17 @@ static const char *link_state(const struct port *port)
 
 static json_t *link_row(const struct port *port)
 {
-	struct link_rate rate = has_link(port) ? cable_rate(port) : (struct link_rate){ 0 };
-
-	return json_pack("{so so ss? so ss}", "from", port_json(port), "to",
-			 port_json(far_end(port)), "rate",
-			 has_link(port) ? rate_label(rate).text : NULL, "gbps",
-			 gbps_json(link_rate_mbps(rate)), "state", link_state(port));
+	return json_pack(
+		"{so so ss? so ss}", "from", port_json(port), "to", port_json(far_end(port)),
+		"rate", has_link(port) ? rate_label(cable_rate(port)).text : NULL, "gbps",
+		gbps_json(has_link(port) ? cable_mbps(port) : 0), "state", link_state(port));
 }
 
 bool run_links(struct query *query)
 {
 	struct place only;
 
-	if (!load_with_place(query, &only))
+	if (!query_load(query, TOPOLOGY) || !find_argument(query, &only))
 		return false;
 	struct node **nodes = nodes_in_order(&query->subnet.fabric);
 	json_t *rows = query_list(query, "links");
@@ -120,12 +113,9 @@ bool run_lids(struct query *query)
 		const struct port *port = fabric->by_lid[lid];
 
 		if (port && port->lid == lid)
-			json_array_append_new(rows,
-					      json_pack("{si si ss ss so ss}", "lid", lid, "lmc",
-							port->lmc, "name", port_label(port).text,
-							"type", type_name(port->node), "guid",
-							guid_json(port->guid), "state",
-							is_attached(port) ? "up" : "gone"));
+			add_row(rows, "{si si ss ss so ss}", "lid", lid, "lmc", port->lmc, "name",
+				port_label(port).text, "type", type_name(port->node), "guid",
+				guid_json(port->guid), "state", is_attached(port) ? "up" : "gone");
 	}
 	return true;
 }

@@ -1,11 +1,14 @@
 /* load: how a collective would run on the tables in force, by a static count of flows. */
 #include <inttypes.h>
+#include <math.h>
+#include <sys/param.h>
 
+#include "routing/check.h"
 #include "sm/base/memory.h"
+#include "sm/fabric/graph.h"
 #include "tools/analysis/hostlist.h"
 #include "tools/analysis/naming.h"
-#include "tools/analysis/plan.h"
-#include "tools/analysis/shape.h"
+#include "tools/analysis/servers.h"
 #include "tools/commands/commands.h"
 
 enum { MOST_SHIFTS = 256, HOTTEST_SHOWN = 8 };
@@ -17,9 +20,10 @@ struct job {
 	uint32_t line_mbps; /* the fastest of them */
 	uint64_t *flows; /* by link: the most at one time */
 	uint32_t flows_per_rank;
-	double share, mean_share;
+	double share, mean_share; /* of line rate: the slowest flow's, and the mean of all */
 };
 
+/* Ranks the adapters of --hosts. An end is struck from `end_at_lid` once it has a rank. */
 static bool take_hosts(struct query *query, struct job *job, const struct servers *servers)
 {
 	json_t *names = hostlist_expand(query->hosts, &query->problem);
@@ -66,16 +70,17 @@ static bool choose_ranks(struct query *query, struct job *job)
 	job->rails = allocate(job->count, sizeof(*job->rails));
 	bool chosen = !query->hosts || take_hosts(query, job, &servers);
 
+	/* Only the job's own adapters are to count as hosts when routes are counted. */
 	for (uint32_t end = 0; end < job->built.graph.end_count; end++)
 		job->built.graph.ends[end].is_host = false;
 	for (uint32_t rank = 0; rank < job->count; rank++) {
 		const struct port *port = port_of_rank(job, rank);
 		const struct server *server = servers.of_node[port->node->index];
-		uint32_t mbps = link_rate_mbps(cable_rate(port));
+		uint32_t mbps = cable_mbps(port);
 
 		job->built.graph.ends[job->ranks[rank]].is_host = true;
 		job->rails[rank] = server && server == last ? job->rails[rank - 1] + 1 : 0;
-		job->line_mbps = mbps > job->line_mbps ? mbps : job->line_mbps;
+		job->line_mbps = MAX(job->line_mbps, mbps);
 		last = server;
 	}
 	servers_free(&servers);
@@ -86,16 +91,10 @@ static bool choose_ranks(struct query *query, struct job *job)
 /* The share of its line rate that a rank gets, if this link is what holds it back. */
 static double share_at(const struct job *job, const struct port *port, uint64_t flows)
 {
-	uint32_t mbps = link_rate_mbps(cable_rate(port));
+	uint32_t mbps = cable_mbps(port);
 	double room = mbps && job->line_mbps ? (double)mbps / job->line_mbps : 1;
-	double share = flows ? room * job->flows_per_rank / (double)flows : 1;
 
-	return share < 1 ? share : 1;
-}
-
-static double lower(double a, double b)
-{
-	return a < b ? a : b;
+	return flows ? fmin(room * job->flows_per_rank / (double)flows, 1) : 1;
 }
 
 /* A step lasts as long as its slowest flow. Returns how long, with 1 for line rate. */
@@ -106,8 +105,8 @@ static double run_step(struct job *job, const uint32_t *to)
 
 	job->mean_share += route_permutation(&job->built.graph, job->ranks, to, job->count, flows);
 	for (uint32_t link = 0; link < job->built.graph.link_count; link++) {
-		share = lower(share, share_at(job, job->built.link_ports[link], flows[link]));
-		job->flows[link] = flows[link] > job->flows[link] ? flows[link] : job->flows[link];
+		share = fmin(share, share_at(job, job->built.link_ports[link], flows[link]));
+		job->flows[link] = MAX(job->flows[link], flows[link]);
 	}
 	free(flows);
 	return 1 / share;
@@ -118,6 +117,7 @@ static void run_ring(struct job *job)
 {
 	uint32_t *to = allocate(job->count, sizeof(*to)), next[MAX_ADAPTERS] = { 0 };
 
+	/* The second lap closes each ring, from its last rank to its first. */
 	for (int lap = 0; lap < 2; lap++) {
 		for (uint32_t rank = job->count; rank-- > 0;) {
 			to[rank] = next[job->rails[rank]];
@@ -130,7 +130,7 @@ static void run_ring(struct job *job)
 
 static void run_shifts(struct job *job)
 {
-	uint32_t steps = job->count - 1 < MOST_SHIFTS ? job->count - 1 : MOST_SHIFTS;
+	uint32_t steps = MIN(job->count - 1, MOST_SHIFTS);
 	uint32_t *to = allocate(job->count, sizeof(*to));
 	double time = 0;
 
@@ -154,8 +154,8 @@ static void run_all_to_all(struct job *job)
 	job->flows_per_rank = job->count - 1;
 	job->share = 1;
 	for (uint32_t link = 0; link < job->built.graph.link_count; link++)
-		job->share = lower(job->share,
-				   share_at(job, job->built.link_ports[link], job->flows[link]));
+		job->share = fmin(job->share,
+				  share_at(job, job->built.link_ports[link], job->flows[link]));
 }
 
 struct hot_link {
@@ -186,16 +186,14 @@ static void list_hottest(struct query *query, struct job *job)
 		hot[i].flows = i < links ? job->flows[i] : job->flows_per_rank;
 		hot[i].share = share_at(job, hot[i].port, hot[i].flows);
 		if (i >= links)
-			job->share = lower(job->share, hot[i].share);
+			job->share = fmin(job->share, hot[i].share);
 	}
 	sort(hot, count, sizeof(*hot), hottest_first);
 	for (uint32_t i = 0; i < count && i < HOTTEST_SHOWN && hot[i].share < 1; i++)
-		json_array_append_new(rows,
-				      json_pack("{so so ss sI so}", "from", port_json(hot[i].port),
-						"to", port_json(hot[i].port->peer), "rate",
-						rate_label(cable_rate(hot[i].port)).text, "flows",
-						(json_int_t)hot[i].flows, "share",
-						rounded_json(hot[i].share)));
+		add_row(rows, "{so so ss sI so}", "from", port_json(hot[i].port), "to",
+			port_json(hot[i].port->peer), "rate",
+			rate_label(cable_rate(hot[i].port)).text, "flows", (json_int_t)hot[i].flows,
+			"share", rounded_json(hot[i].share));
 	free(hot);
 }
 
@@ -220,9 +218,8 @@ static bool predict(struct query *query, struct job *job, const struct pattern *
 	job->flows = allocate(job->built.graph.link_count, sizeof(*job->flows));
 	pattern->run(job);
 	list_hottest(query, job);
-	query_set(query, "summary",
-		  json_sprintf("%s over %u adapters would run at %.0f%% of line rate.",
-			       pattern->title, job->count, 100 * job->share));
+	query_summarise(query, "%s over %u adapters would run at %.0f%% of line rate.",
+			pattern->title, job->count, 100 * job->share);
 	query_set(query, "pattern", json_string(pattern->name));
 	query_set(query, "adapters", json_integer(job->count));
 	query_set(query, "line_gbps", gbps_json(job->line_mbps));

@@ -1,5 +1,6 @@
 /* map: the fabric as one self-contained SVG, tier by tier from left to right. */
 #include <math.h>
+#include <sys/param.h>
 
 #include "sm/base/memory.h"
 #include "tools/analysis/hostlist.h"
@@ -11,6 +12,11 @@
 #define FAINT "#6b7280"
 #define RED "#dc2626"
 #define AMBER "#d97706"
+#define GREEN "#15803d"
+
+#define FAINT_TEXT "fill=\"" FAINT "\""
+#define VERDICT_TEXT(colour) \
+	"font-size=\"18\" font-weight=\"bold\" text-anchor=\"end\" fill=\"" colour "\""
 
 enum {
 	MARGIN = 32,
@@ -75,6 +81,11 @@ static int left_of(uint32_t tier)
 	return MARGIN + HOSTS_WIDTH + (int)(tier - 1) * (BOX_WIDTH + COLUMN_GAP);
 }
 
+static double clamp(double value, double least, double most)
+{
+	return fmax(fmin(value, most), least);
+}
+
 /* Cables within a tier leave to the right, and come back. */
 static void draw_band(FILE *out, const struct band *band, double width, double opacity)
 {
@@ -92,42 +103,47 @@ static void draw_band(FILE *out, const struct band *band, double width, double o
 		band->cables, plural(band->cables), band->lost, 100 * band->load);
 }
 
+/* A band is wider for more cables. The more bands there are, the thinner and fainter they get. */
 static void draw_bands(FILE *out, const struct layout *layout)
 {
-	double crowding = sqrt((double)layout->band_count), most = 1;
+	double crowding = sqrt((double)layout->band_count), most_cables = 1;
 
 	for (size_t i = 0; i < layout->band_count; i++)
-		most = fmax(most, layout->bands[i].cables);
+		most_cables = fmax(most_cables, layout->bands[i]->cables);
+	double widest = fmin(2 * sqrt(most_cables), 8) * clamp(8 / crowding, 0.45, 1);
+	double opacity = clamp(7 / crowding, 0.3, 0.85);
+
 	fputs("<g fill=\"none\">\n", out);
-	for (size_t i = 0; i < layout->band_count; i++)
-		draw_band(out, &layout->bands[i],
-			  fmin(2 * sqrt(most), 8) *
-				  fmax(sqrt(layout->bands[i].cables / most), 0.2) *
-				  fmax(fmin(8 / crowding, 1), 0.45),
-			  fmax(fmin(7 / crowding, 0.85), 0.3));
+	for (size_t i = 0; i < layout->band_count; i++) {
+		const struct band *band = layout->bands[i];
+
+		draw_band(out, band, widest * fmax(sqrt(band->cables / most_cables), 0.2), opacity);
+	}
 	fputs("</g>\n", out);
 }
 
 /* The hosts are folded into their leaves. */
 static void draw_hosts(FILE *out, const struct box *box)
 {
-	json_t *names = json_object();
+	json_t *names = NULL;
 	unsigned int adapters = 0;
 
 	for (size_t i = 0; i < box->count; i++) {
 		FOR_EACH_CABLE_PORT(port, box->switches[i]) {
-			if (has_link(port) && is_host(port->peer->node)) {
-				adapters++;
-				if (server_name(port->peer->node).text[0])
-					add_host_name(names, port->peer->node);
-			}
+			if (!has_link(port) || !is_host(port->peer->node))
+				continue;
+			struct label server = server_name(port->peer->node);
+
+			adapters++;
+			if (server.text[0])
+				hostlist_add(&names, server.text);
 		}
 	}
 	int x = left_of(box->tier), y = TOP + box->middle;
 
 	if (box->tier == 1) {
-		put_text(out, x - 52, y + 4, "text-anchor=\"end\" fill=\"" FAINT "\"",
-			 hostlist_json(names, HOST_LETTERS));
+		put_text(out, x - 52, y + 4, "text-anchor=\"end\" " FAINT_TEXT,
+			 hostlist_compress(names, HOST_LETTERS));
 		fprintf(out,
 			"<rect x=\"%d\" y=\"%d\" width=\"36\" height=\"18\" rx=\"9\" fill=\"#e2e8f0\"/>\n",
 			x - 44, y - 9);
@@ -135,7 +151,7 @@ static void draw_hosts(FILE *out, const struct box *box)
 			 json_sprintf("%u", adapters));
 	} else if (adapters) {
 		put_text(out, x + BOX_WIDTH, y - box->height / 2 - 2,
-			 "text-anchor=\"end\" font-size=\"9\" fill=\"" FAINT "\"",
+			 "text-anchor=\"end\" font-size=\"9\" " FAINT_TEXT,
 			 json_sprintf("%u adapter%s", adapters, plural(adapters)));
 	}
 	json_decref(names);
@@ -153,13 +169,13 @@ static void draw_dot(FILE *out, const struct layout *layout, const struct node *
 
 static json_t *box_title(const struct box *box)
 {
-	json_t *names = json_object();
+	json_t *names = NULL;
 
 	for (size_t i = 0; i < box->count; i++)
-		json_object_set_new(names, short_name(box->switches[i]).text, json_null());
+		hostlist_add(&names, short_name(box->switches[i]).text);
 	struct label first = short_name(box->switches[0]);
 	struct label last = short_name(box->switches[box->count - 1]);
-	json_t *title = hostlist_json(names, NAME_LETTERS);
+	json_t *title = hostlist_compress(names, NAME_LETTERS);
 
 	json_decref(names);
 	if (json_string_length(title) <= NAME_LETTERS ||
@@ -189,7 +205,7 @@ static void draw_box(FILE *out, const struct layout *layout, const struct box *b
 static void draw_headings(FILE *out, const struct layout *layout)
 {
 	static const char *const titles[] = { "LEAVES", "SPINES", "CORES" };
-	static const char style[] = "font-size=\"11\" font-weight=\"bold\" fill=\"" FAINT "\"";
+	static const char style[] = "font-size=\"11\" font-weight=\"bold\" " FAINT_TEXT;
 	size_t switches = 0;
 
 	put_text(out, left_of(1) - 104, TOP - 12, style, json_string("HOSTS, PORTS"));
@@ -210,7 +226,7 @@ static int draw_key(FILE *out, int x, const char *colour, const char *label)
 {
 	fprintf(out, "<rect x=\"%d\" y=\"75\" width=\"18\" height=\"6\" rx=\"3\" fill=\"%s\"/>\n",
 		x, colour);
-	put_text(out, x + 24, 82, "fill=\"" FAINT "\"", json_string(label));
+	put_text(out, x + 24, 82, FAINT_TEXT, json_string(label));
 	return x + 42 + 7 * (int)strlen(label);
 }
 
@@ -227,17 +243,12 @@ static void draw_title(FILE *out, const struct fabric *fabric, const struct find
 	put_text(out, MARGIN, 50, "font-size=\"22\" font-weight=\"bold\"",
 		 json_sprintf("%u switch%s, %u adapter%s", switches, switches == 1 ? "" : "es",
 			      hosts, plural(hosts)));
-	put_text(
-		out, width - MARGIN, 50,
-		findings->faults
-			? "font-size=\"18\" font-weight=\"bold\" text-anchor=\"end\" fill=\"" RED
-			  "\""
-			: "font-size=\"18\" font-weight=\"bold\" text-anchor=\"end\" fill=\"#15803d\"",
-		findings->faults
-			? json_sprintf("%zu fault%s", findings->faults, plural(findings->faults))
-			: json_string("Healthy"));
-	put_text(out, MARGIN, 82, "fill=\"" FAINT "\"",
-		 json_string("Load if all hosts send to all:"));
+	if (findings->faults)
+		put_text(out, width - MARGIN, 50, VERDICT_TEXT(RED),
+			 json_sprintf("%zu fault%s", findings->faults, plural(findings->faults)));
+	else
+		put_text(out, width - MARGIN, 50, VERDICT_TEXT(GREEN), json_string("Healthy"));
+	put_text(out, MARGIN, 82, FAINT_TEXT, json_string("Load if all hosts send to all:"));
 	for (size_t i = 0; i < COUNT(load_classes); i++)
 		x = draw_key(out, x, load_classes[i].colour, load_classes[i].label);
 	draw_key(out, draw_key(out, x + MARGIN, AMBER, "warning"), RED, "fault");
@@ -260,14 +271,15 @@ static void draw_faults(FILE *out, const struct findings *findings, size_t lines
 static void draw(FILE *out, const struct fabric *fabric, const struct layout *layout,
 		 const struct findings *findings)
 {
-	size_t lines = findings->faults < FAULTS_LISTED ? findings->faults : FAULTS_LISTED;
-	int width = left_of(layout->tier_count ? layout->tier_count : 1) + BOX_WIDTH + MARGIN;
+	size_t lines = MIN(findings->faults, FAULTS_LISTED);
+	int width = left_of(MAX(layout->tier_count, 1)) + BOX_WIDTH + MARGIN;
 	int bottom = TOP + layout->height + MARGIN, height = bottom + (int)lines * LINE_HEIGHT;
 
+	/* Cables within the last tier need room to its right. */
 	for (size_t i = 0; i < layout->band_count; i++)
-		if (layout->bands[i].low->tier == layout->tier_count)
+		if (layout->bands[i]->low->tier == layout->tier_count)
 			width = left_of(layout->tier_count + 1);
-	width = width > LEAST_WIDTH ? width : LEAST_WIDTH;
+	width = MAX(width, LEAST_WIDTH);
 	fprintf(out,
 		"<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d %d\" "
 		"font-family=\"Helvetica, Arial, sans-serif\" font-size=\"12\" fill=\"" INK "\">\n"
@@ -291,8 +303,7 @@ bool run_map(struct query *query)
 		return false;
 	findings_collect(&findings, &query->subnet);
 	layout_make(&layout, &query->subnet.fabric, &findings);
-	query->own_format = true;
-	draw(query->out, &query->subnet.fabric, &layout, &findings);
+	draw(query_document(query), &query->subnet.fabric, &layout, &findings);
 	layout_free(&layout);
 	findings_free(&findings);
 	return true;

@@ -47,20 +47,16 @@ static void print_single(FILE *out, const char *name, const char *help, double v
 
 static void print_manager(FILE *out, const struct subnet *subnet)
 {
-	const char *role = json_string_value(json_object_get(subnet->status, "role"));
-
-	print_single(out, "master", "Whether this manager is the master",
-		     role && !strcmp(role, "master"));
+	print_single(out, "master", "Whether this manager is the master", is_master(subnet));
 	print_single(out, "standby_managers", "Managers that stand by",
 		     (double)managers_in_state(subnet, "standby"));
 	for (size_t i = 0; i < COUNT(status_metrics); i++) {
 		const char *group = status_metrics[i].group;
-		const json_t *value = json_object_get(group ? json_object_get(subnet->status, group)
-							    : subnet->status,
-						      status_metrics[i].key);
+		const json_t *object =
+			group ? json_object_get(subnet->status, group) : subnet->status;
 
 		print_single(out, status_metrics[i].name, status_metrics[i].help,
-			     json_number_value(value) * status_metrics[i].scale);
+			     number_in(object, status_metrics[i].key) * status_metrics[i].scale);
 	}
 }
 
@@ -75,8 +71,7 @@ static void print_findings(FILE *out, const struct subnet *subnet)
 	declare(out, "findings", "What ibsmquery health reports");
 	for (int kind = 0; kind < FINDING_KINDS; kind++)
 		fprintf(out, "ibsm_findings{kind=\"%s\",severity=\"%s\"} %zu\n",
-			finding_classes[kind].name, kind < FIRST_WARNING ? "fault" : "warning",
-			counts[kind]);
+			finding_classes[kind].name, finding_severity(kind), counts[kind]);
 	findings_free(&findings);
 }
 
@@ -121,7 +116,7 @@ static uint64_t port_is_up(const struct port *port)
 
 static uint64_t port_byte_rate(const struct port *port)
 {
-	return port_is_up(port) * link_rate_mbps(cable_rate(port)) * 1000000 / 8;
+	return port_is_up(port) * cable_mbps(port) * 1000000 / 8;
 }
 
 static uint64_t port_losses(const struct port *port)
@@ -190,22 +185,25 @@ static void print_ports(FILE *out, const struct fabric *fabric)
 
 bool run_metrics(struct query *query)
 {
+	const struct subnet *subnet = &query->subnet;
 	bool loaded = query_load(query, TOPOLOGY | FINDING_SECTIONS);
 
 	if (!loaded && (query->file || query->wrong_call))
 		return false;
-	query->own_format = true;
-	if (!query->subnet.is_capture)
-		print_single(query->out, "up", "Whether the manager answers", loaded);
-	/* Yesterday's figures must not stand in for a manager that has died. */
+	FILE *out = query_document(query);
+
+	if (!subnet->is_capture)
+		print_single(out, "up", "Whether the manager answers", loaded);
+	/* This counts as success, so that --output replaces the figures of a manager that has died.
+	 */
 	if (!loaded) {
 		fprintf(stderr, "ibsmquery: %s\n", query->problem.text);
 		query->fault = true;
 		return true;
 	}
-	if (!query->subnet.is_capture)
-		print_manager(query->out, &query->subnet);
-	print_findings(query->out, &query->subnet);
-	print_ports(query->out, &query->subnet.fabric);
+	if (!subnet->is_capture)
+		print_manager(out, subnet);
+	print_findings(out, subnet);
+	print_ports(out, &subnet->fabric);
 	return true;
 }

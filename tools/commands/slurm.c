@@ -1,20 +1,24 @@
 /* slurm: a topology.conf, in which leaves that serve the same servers count as one switch. */
 #include <ctype.h>
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "sm/base/memory.h"
 #include "tools/analysis/hostlist.h"
 #include "tools/analysis/naming.h"
-#include "tools/analysis/shape.h"
+#include "tools/analysis/parts.h"
+#include "tools/analysis/servers.h"
+#include "tools/analysis/tiers.h"
 #include "tools/commands/commands.h"
 
 struct tree {
-	struct query *query;
+	FILE *out;
 	struct node **nodes; /* in order of name */
 	struct servers servers;
 	const char **host_names; /* by server: as Slurm knows it, or NULL to leave it out */
 	uint32_t *sets; /* of the switches that the current level counts as one */
-	json_t *tops; /* the lines with no parent yet, as [name, index of a switch in it] */
+	json_t *orphans; /* by the name of each line with no parent yet: the index of a switch in it
+			  */
 	json_t *rows, *used_names;
 };
 
@@ -89,8 +93,10 @@ static uint32_t home_of(struct tree *tree, const struct server *server)
 
 		for (size_t j = i; j < server->port_count; j++)
 			count += set_of(tree->sets, leaf_of(server, j)->index) == set;
-		home = count > most ? set : home;
-		most = count > most ? count : most;
+		if (count > most) {
+			home = set;
+			most = count;
+		}
 	}
 	return home;
 }
@@ -108,29 +114,19 @@ static json_t *line_name(struct tree *tree, const struct node *sw, const char *s
 		json_decref(name);
 		name = json_sprintf("ib-%016" PRIx64 "-sw%s", sw->guid, suffix);
 	}
-	json_object_set_new(tree->used_names, json_string_value(name), json_null());
+	hostlist_add(&tree->used_names, json_string_value(name));
 	return name;
 }
 
-static void add_line(struct tree *tree, const struct node *sw, const char *suffix,
-		     const json_t *members, bool of_nodes)
+static void add_line(struct tree *tree, const struct node *sw, const char *suffix, json_t *members,
+		     bool of_nodes)
 {
-	json_t *name = line_name(tree, sw, suffix);
-	char *list = hostlist_compress(members);
+	json_t *name = line_name(tree, sw, suffix), *list = hostlist_compress(members, SIZE_MAX);
 
-	fprintf(tree->query->out, "SwitchName=%s %s=%s\n", json_string_value(name),
-		of_nodes ? "Nodes" : "Switches", list);
-	json_array_append_new(tree->rows, json_pack("{sO ss}", "name", name,
-						    of_nodes ? "nodes" : "switches", list));
-	json_array_append_new(tree->tops, json_pack("[oi]", name, sw->index));
-	free(list);
-}
-
-static void add_member(json_t **members, const char *name)
-{
-	if (!*members)
-		*members = json_array();
-	json_array_append_new(*members, json_string(name));
+	fprintf(tree->out, "SwitchName=%s %s=%s\n", json_string_value(name),
+		of_nodes ? "Nodes" : "Switches", json_string_value(list));
+	json_object_set_new(tree->orphans, json_string_value(name), json_integer(sw->index));
+	add_row(tree->rows, "{so so}", "name", name, of_nodes ? "nodes" : "switches", list);
 }
 
 static void write_leaves(struct tree *tree, const struct fabric *fabric)
@@ -139,8 +135,8 @@ static void write_leaves(struct tree *tree, const struct fabric *fabric)
 
 	for (size_t i = 0; i < tree->servers.count; i++)
 		if (tree->host_names[i])
-			add_member(&members[home_of(tree, &tree->servers.list[i])],
-				   tree->host_names[i]);
+			hostlist_add(&members[home_of(tree, &tree->servers.list[i])],
+				     tree->host_names[i]);
 	for (struct node **leaf = tree->nodes; *leaf; leaf++) {
 		json_t **own = &members[set_of(tree->sets, (*leaf)->index)];
 
@@ -152,29 +148,32 @@ static void write_leaves(struct tree *tree, const struct fabric *fabric)
 	free(members);
 }
 
-/* Joins what the switches up to this tier join. A line that is alone waits for a higher one. */
+/*
+ * Gives one parent to all the lines that the switches up to this tier connect. A line that they
+ * connect with no other waits for a higher tier.
+ */
 static void write_tier(struct tree *tree, const struct fabric *fabric, const uint32_t *tiers,
 		       uint32_t tier)
 {
 	json_t **members = allocate(fabric->node_count, sizeof(*members));
-	size_t index;
-	json_t *top;
+	const char *name;
+	json_t *index;
 
 	FOR_EACH_NODE(node, fabric)
 		FOR_EACH_CABLE_PORT(port, node)
 			if (tiers[node->index] == tier && neighbour_switch(port) &&
 			    tiers[neighbour_switch(port)->index] <= tier)
 				sets_join(tree->sets, node->index, neighbour_switch(port)->index);
-	json_array_foreach(tree->tops, index, top)
-		add_member(&members[set_of(tree->sets, json_integer_value(json_array_get(top, 1)))],
-			   json_string_value(json_array_get(top, 0)));
-	json_array_clear(tree->tops);
+	json_object_foreach(tree->orphans, name, index)
+		hostlist_add(&members[set_of(tree->sets, json_integer_value(index))], name);
+	json_object_clear(tree->orphans);
 	for (struct node **sw = tree->nodes; *sw; sw++) {
 		json_t **own = &members[set_of(tree->sets, (*sw)->index)];
 
-		if (json_array_size(*own) == 1)
-			json_array_append_new(tree->tops, json_pack("[Oi]", json_array_get(*own, 0),
-								    (*sw)->index));
+		if (json_object_size(*own) == 1)
+			json_object_set_new(tree->orphans,
+					    json_object_iter_key(json_object_iter(*own)),
+					    json_integer((*sw)->index));
 		else if (*own && tiers[(*sw)->index] == tier)
 			add_line(tree, *sw, tier == 1 ? "-mesh" : "", *own, false);
 		else
@@ -207,26 +206,27 @@ static size_t choose_hosts(struct tree *tree, const json_t *names)
 	return chosen;
 }
 
-static void write_tree(struct tree *tree, const struct fabric *fabric)
+static void write_tree(struct query *query, struct tree *tree)
 {
+	const struct fabric *fabric = &query->subnet.fabric;
 	uint32_t *tiers = tiers_find(fabric), highest = 0;
 	int unnamed = 0;
 
 	FOR_EACH_NODE(node, fabric) {
-		highest = tiers[node->index] > highest ? tiers[node->index] : highest;
+		highest = MAX(highest, tiers[node->index]);
 		unnamed +=
 			node->type == NODE_ADAPTER && is_host(node) && !server_name(node).text[0];
 	}
-	fputs("# Made by `ibsmquery slurm`, for TopologyPlugin=topology/tree.\n", tree->query->out);
+	tree->out = query_document(query);
+	fputs("# Made by `ibsmquery slurm`, for TopologyPlugin=topology/tree.\n", tree->out);
 	if (unnamed)
-		fprintf(tree->query->out,
-			"# Left out: %d adapter%s whose description names no host.\n", unnamed,
-			plural(unnamed));
-	query_set(tree->query, "unnamed_adapters", json_integer(unnamed));
-	tree->rows = query_list(tree->query, "switches");
+		fprintf(tree->out, "# Left out: %d adapter%s whose description names no host.\n",
+			unnamed, plural(unnamed));
+	query_set(query, "unnamed_adapters", json_integer(unnamed));
+	tree->rows = query_list(query, "switches");
 	fold_rails(tree, fabric);
 	write_leaves(tree, fabric);
-	for (uint32_t tier = 1; tier <= highest && json_array_size(tree->tops) > 1; tier++)
+	for (uint32_t tier = 1; tier <= highest && json_object_size(tree->orphans) > 1; tier++)
 		write_tier(tree, fabric, tiers, tier);
 	free(tiers);
 }
@@ -241,25 +241,23 @@ bool run_slurm(struct query *query)
 	query->wrong_call = query->hosts && !names;
 	if (query->wrong_call)
 		return false;
-	struct tree tree = { .query = query,
-			     .nodes = nodes_in_order(fabric),
+	struct tree tree = { .nodes = nodes_in_order(fabric),
 			     .sets = sets_create(fabric->node_count),
-			     .tops = json_array(),
-			     .used_names = json_object() };
+			     .orphans = json_object() };
 
 	servers_find(&tree.servers, fabric, query->adapters);
 	tree.host_names = allocate(tree.servers.count, sizeof(*tree.host_names));
-	query->own_format = choose_hosts(&tree, names) > 0;
-	if (query->own_format)
-		write_tree(&tree, fabric);
+	bool any = choose_hosts(&tree, names) > 0;
+
+	if (any)
+		write_tree(query, &tree);
 	servers_free(&tree.servers);
 	free(tree.host_names);
 	free(tree.nodes);
 	free(tree.sets);
-	json_decref(tree.tops);
+	json_decref(tree.orphans);
 	json_decref(tree.used_names);
 	json_decref(names);
-	return query->own_format ||
-	       fail(&query->problem,
-		    "no chosen adapter is on a switch and named like \"n01 mlx5_0\"");
+	return any || fail(&query->problem,
+			   "no chosen adapter is on a switch and named like \"n01 mlx5_0\"");
 }

@@ -1,15 +1,18 @@
 /* trace and path: what lies between two nodes. */
+#include <sys/param.h>
+
 #include "sm/base/memory.h"
 #include "sm/fabric/path.h"
 #include "tools/analysis/naming.h"
 #include "tools/analysis/readings.h"
 #include "tools/commands/commands.h"
+#include "tools/place.h"
 
 struct trip {
 	const struct port *exits[MAX_HOPS + 1];
 	size_t length;
 	bool arrives;
-	struct problem why; /* it does not */
+	struct problem why; /* if it does not */
 };
 
 struct pair {
@@ -17,7 +20,15 @@ struct pair {
 	struct trip there, back;
 };
 
-/* Whether a packet that has reached `at` leaves its node, and by which port. */
+static bool has_left(const struct trip *trip, const struct node *node)
+{
+	for (size_t i = 0; i < trip->length; i++)
+		if (trip->exits[i]->node == node)
+			return true;
+	return false;
+}
+
+/* The port by which a packet leaves the node of `at`; or NULL, and then the trip says why. */
 static const struct port *next_exit(struct trip *trip, const struct port *at,
 				    const struct place *to)
 {
@@ -25,8 +36,12 @@ static const struct port *next_exit(struct trip *trip, const struct port *at,
 	const struct node *node = at->node;
 	unsigned int number = is_switch(node) ? switch_port_for(node, to->lid) : at->number;
 
-	if (trip->length && !is_switch(node))
+	if (at == to->port && !is_switch(node))
+		trip->arrives = true;
+	else if (trip->length && !is_switch(node))
 		fail(&trip->why, "the route ends at %s instead", port_label(at).text);
+	else if (has_left(trip, node))
+		fail(&trip->why, "the route goes round in a loop through %s", node->name);
 	else if (node == to->node && is_switch(node) && !number)
 		trip->arrives = true;
 	else if (!number || number == ROUTE_NO_PORT)
@@ -43,24 +58,15 @@ static const struct port *next_exit(struct trip *trip, const struct port *at,
 	return NULL;
 }
 
-static bool has_left(const struct trip *trip, const struct node *node)
-{
-	for (size_t i = 0; i < trip->length; i++)
-		if (trip->exits[i]->node == node)
-			return true;
-	return false;
-}
-
 /* Fetches only the tables on the way. False if one cannot be had. */
 static bool travel(struct query *query, struct trip *trip, const struct place *from,
 		   const struct place *to)
 {
-	for (const struct port *at = from->port; query_load_node(query, at->node);) {
-		trip->arrives = at == to->port && !is_switch(at->node);
-		if (is_switch(at->node) && has_left(trip, at->node))
-			return !fail(&trip->why, "the route goes round in a loop through %s",
-				     at->node->name);
-		const struct port *out = trip->arrives ? NULL : next_exit(trip, at, to);
+	const struct port *at = from->port;
+
+	while (query_load_node(query, at->node)) {
+		const struct port *out = next_exit(trip, at, to);
+
 		if (!out)
 			return true;
 		trip->exits[trip->length++] = out;
@@ -78,20 +84,18 @@ static bool load_pair(struct query *query, struct pair *pair, unsigned int secti
 	       travel(query, &pair->back, &pair->to, &pair->from);
 }
 
-/* Gives a summary only if the pair is apart. */
+/* Returns whether each reaches the other. If not, the summary says why. */
 static bool judge_pair(struct query *query, const struct pair *pair)
 {
 	struct label from = port_label(pair->from.port), to = port_label(pair->to.port);
 
 	query->fault = !pair->there.arrives || !pair->back.arrives;
 	if (!pair->there.arrives)
-		query_set(query, "summary",
-			  json_sprintf("%s cannot reach %s: %s.", from.text, to.text,
-				       pair->there.why.text));
+		query_summarise(query, "%s cannot reach %s: %s.", from.text, to.text,
+				pair->there.why.text);
 	else if (!pair->back.arrives)
-		query_set(query, "summary",
-			  json_sprintf("%s cannot answer %s: %s.", to.text, from.text,
-				       pair->back.why.text));
+		query_summarise(query, "%s cannot answer %s: %s.", to.text, from.text,
+				pair->back.why.text);
 	query_set(query, "reachable", json_boolean(!query->fault));
 	return !query->fault;
 }
@@ -121,8 +125,7 @@ static json_t *hop_row(const struct fabric *fabric, const struct port *out)
 		errors += (json_int_t)measure_of(in, counter).total;
 	return json_pack("{so so ss so so so so so}", "from", port_json(out), "to", port_json(in),
 			 "rate", rate_label(cable_rate(out)).text, "gbps",
-			 gbps_json(link_rate_mbps(cable_rate(out))), "routes",
-			 routes_json(fabric, out), "errors",
+			 gbps_json(cable_mbps(out)), "routes", routes_json(fabric, out), "errors",
 			 polled ? json_integer(errors) : json_null(), "new_errors",
 			 polled ? json_integer(in->counters->cable_errors) : json_null(),
 			 "wait_per_s", wait.has_rate ? rounded_json(wait.per_second) : json_null());
@@ -138,20 +141,19 @@ static void summarise_trace(struct query *query, const struct pair *pair)
 		const struct port *out = i < pair->there.length
 						 ? pair->there.exits[i]
 						 : pair->back.exits[i - pair->there.length];
-		uint32_t mbps = link_rate_mbps(cable_rate(out));
+		uint32_t mbps = cable_mbps(out);
 
 		slowest = mbps < least ? out : slowest;
-		least = mbps < least ? mbps : least;
-		most = mbps > most ? mbps : most;
+		least = MIN(least, mbps);
+		most = MAX(most, mbps);
 	}
 	if (slowest && least && least < most)
 		snprintf(remark, sizeof(remark), "; %s holds it to %g Gb/s",
 			 port_label(slowest).text, least / 1000.0);
-	query_set(query, "summary",
-		  json_sprintf("%s (LID %u) reaches %s (LID %u) over %zu link%s%s.",
-			       port_label(pair->from.port).text, pair->from.lid,
-			       port_label(pair->to.port).text, pair->to.lid, pair->there.length,
-			       plural(pair->there.length), remark));
+	query_summarise(query, "%s (LID %u) reaches %s (LID %u) over %zu link%s%s.",
+			port_label(pair->from.port).text, pair->from.lid,
+			port_label(pair->to.port).text, pair->to.lid, pair->there.length,
+			plural(pair->there.length), remark);
 }
 
 static void list_trip(struct query *query, const char *key, const struct trip *trip)
@@ -201,11 +203,9 @@ static void list_shared(struct query *query, const struct pair *pair)
 					      shared_row(&query->subnet, pair, from->pkeys[i]));
 	if (json_array_size(rows) || query->subnet.is_capture)
 		return;
-	query_set(
-		query, "summary",
-		json_sprintf(
-			"%s cannot reach %s: they share no partition in which one is a full member.",
-			port_label(from).text, port_label(to).text));
+	query_summarise(
+		query, "%s cannot reach %s: they share no partition in which one is a full member.",
+		port_label(from).text, port_label(to).text);
 	query_set(query, "reachable", json_false());
 	query->fault = true;
 }

@@ -2,9 +2,10 @@
 #include "sm/base/memory.h"
 #include "tools/analysis/hostlist.h"
 #include "tools/analysis/naming.h"
+#include "tools/analysis/parts.h"
 #include "tools/analysis/plan.h"
-#include "tools/analysis/shape.h"
 #include "tools/commands/commands.h"
+#include "tools/place.h"
 
 enum { HOSTS_WIDTH = 1000 };
 
@@ -27,7 +28,7 @@ static size_t list_cut_off(struct query *query)
 {
 	struct fabric *fabric = &query->subnet.fabric;
 	struct node **nodes = nodes_in_order(fabric);
-	json_t *rows = query_list(query, "cut_off_nodes"), *hosts = json_object();
+	json_t *rows = query_list(query, "cut_off_nodes"), *hosts = NULL;
 	bool *cut_off = cut_off_nodes(fabric);
 	int switches = 0, adapters = 0;
 
@@ -40,14 +41,14 @@ static size_t list_cut_off(struct query *query)
 		switches += is_switch(node);
 		adapters += is_host(node);
 		if (is_host(node))
-			add_host_name(hosts, node);
+			hostlist_add(&hosts, host_name(node).text);
 		if (is_switch(node) || is_host(node))
 			json_array_append_new(rows, port_json(node->ports));
 	}
 	query_set(query, "switches_cut_off", json_integer(switches));
 	query_set(query, "adapters_cut_off", json_integer(adapters));
 	query_set(query, "hosts",
-		  adapters ? hostlist_json(hosts, query->json ? SIZE_MAX : HOSTS_WIDTH)
+		  adapters ? hostlist_compress(hosts, query->json ? SIZE_MAX : HOSTS_WIDTH)
 			   : json_null());
 	json_decref(hosts);
 	free(cut_off);
@@ -75,14 +76,14 @@ static void predict(struct query *query, struct port **pulled)
 	struct router *router = plan_resume(&query->subnet);
 	json_t *figures = json_array();
 
-	json_array_append_new(figures, figures_row(fabric, "now"));
+	add_bandwidth_row(figures, fabric, "now");
 	for (size_t i = 0; i < query->without.count; i++)
 		pull(pulled[i]);
 	size_t cut_off = list_cut_off(query);
 	uint64_t blocks = plan_update(router, fabric, ROUTE_MEND);
 	bool unmanaged = fabric->local && !is_attached(fabric->local);
 
-	json_array_append_new(figures, figures_row(fabric, "after"));
+	add_bandwidth_row(figures, fabric, "after");
 	query_set(query, "summary",
 		  cut_off ? json_sprintf("Not safe: %zu node%s would be cut off%s.", cut_off,
 					 plural(cut_off),

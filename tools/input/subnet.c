@@ -45,3 +45,30 @@ bool port_take_lid(struct fabric *fabric, struct port *port, unsigned int lid, u
 	fabric_set_lid(fabric, port, lid, lmc);
 	return true;
 }
+
+const char *text_in(const json_t *object, const char *key)
+{
+	const char *text = json_string_value(json_object_get(object, key));
+
+	return text ? text : "";
+}
+
+double number_in(const json_t *object, const char *key)
+{
+	return json_number_value(json_object_get(object, key));
+}
+
+bool is_master(const struct subnet *subnet)
+{
+	return !strcmp(text_in(subnet->status, "role"), "master");
+}
+
+size_t managers_in_state(const struct subnet *subnet, const char *state)
+{
+	const json_t *managers = json_object_get(subnet->status, "managers");
+	size_t count = 0;
+
+	for (size_t i = 0; i < json_array_size(managers); i++)
+		count += !strcmp(text_in(json_array_get(managers, i), "state"), state);
+	return count;
+}

@@ -55,6 +55,14 @@ bool tables_read(struct fabric *fabric, const char *name, const char *bytes, siz
 /* Gives the port those LIDs if it has none, and if they are valid and free. */
 bool port_take_lid(struct fabric *fabric, struct port *port, unsigned int lid, unsigned int lmc);
 
+/* Members of a status or an event, which a file may lack: then they are "" and 0. */
+const char *text_in(const json_t *object, const char *key);
+double number_in(const json_t *object, const char *key);
+
+/* Of the manager that was asked; it is among those that are counted, too. */
+bool is_master(const struct subnet *subnet);
+size_t managers_in_state(const struct subnet *subnet, const char *state);
+
 static inline bool is_made_up(uint64_t guid)
 {
 	return guid >> 32 == MADE_UP_GUIDS >> 32;
@@ -69,4 +77,12 @@ static inline bool has_link(const struct port *port)
 static inline struct port *far_end(const struct port *port)
 {
 	return port->peer ? port->peer : port->last_peer;
+}
+
+/* The switch at the far end, if it is another switch; or NULL. */
+static inline struct node *neighbour_switch(const struct port *port)
+{
+	const struct port *far = far_end(port);
+
+	return far && far->node != port->node && is_switch(far->node) ? far->node : NULL;
 }

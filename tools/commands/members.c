@@ -4,11 +4,12 @@
 
 #include "sm/base/memory.h"
 #include "sm/control/status.h"
+#include "sm/fabric/path.h"
 #include "tools/analysis/hostlist.h"
 #include "tools/analysis/naming.h"
 #include "tools/commands/commands.h"
 
-enum { WHO_WIDTH = 60 };
+enum { HOSTS_WIDTH = 60 };
 
 static json_t *hex_json(uint64_t value, int digits)
 {
@@ -30,24 +31,24 @@ static const char *join_state_name(uint8_t state)
 	return state & UMAD_SA_MCM_JOIN_STATE_SEND_ONLY_NON_MEMBER ? "send-only" : "send-only-full";
 }
 
-/* A row that was asked for by name has its members listed beside it. */
-static void add_row(struct query *query, json_t *rows, json_t *row, bool named)
+/* Takes over the row. One that the argument names has its members listed beside it. */
+static void add_if_wanted(struct query *query, json_t *rows, json_t *row, bool named)
 {
 	json_t *members = json_object_get(row, "members"),
 	       *chosen = json_object_get(query->result, "ports");
 
 	if (named)
 		json_array_extend(chosen ? chosen : query_list(query, "ports"), members);
-	if (named || !query->arguments.count)
+	if (named || !query_argument(query))
 		json_array_append(rows, row);
 	json_decref(row);
 }
 
 static bool expect_match(struct query *query, const json_t *rows, const char *what)
 {
-	return !query->arguments.count || json_array_size(rows) ||
+	return !query_argument(query) || json_array_size(rows) ||
 	       WRONG_CALL(query, "there is no %s %s; `ibsmquery %ss` lists them", what,
-			  query->arguments.items[0], what);
+			  query_argument(query), what);
 }
 
 static json_t *group_row(const struct subnet *subnet, const struct group_record *group,
@@ -67,7 +68,7 @@ static json_t *group_row(const struct subnet *subnet, const struct group_record 
 	return json_pack("{ss so so so si so si si so}", "mgid",
 			 inet_ntop(AF_INET6, group->mgid, mgid, sizeof(mgid)), "mlid",
 			 hex_json(GET(group->mlid), 4), "pkey", hex_json(GET(group->pkey), 4),
-			 "qkey", hex_json(GET(group->qkey), 8), "mtu", 128 << (group->mtu & 7),
+			 "qkey", hex_json(GET(group->qkey), 8), "mtu", mtu_bytes(group->mtu),
 			 "gbps", gbps_json(rate_code_mbps(group->rate)), "sl", group->sl,
 			 "member_count", (int)json_array_size(members), "members", members);
 }
@@ -85,6 +86,7 @@ static bool names_group(const char *text, const struct group_record *group)
 bool run_groups(struct query *query)
 {
 	const struct subnet *subnet = &query->subnet;
+	const char *wanted = query_argument(query) ? query_argument(query) : "";
 	size_t next_member = 0;
 
 	if (!query_load_from_manager(query, TOPOLOGY | SECTION(GROUPS) | SECTION(MEMBERS)))
@@ -92,84 +94,101 @@ bool run_groups(struct query *query)
 	json_t *rows = query_list(query, "groups");
 
 	for (size_t i = 0; i < subnet->group_count; i++)
-		add_row(query, rows, group_row(subnet, &subnet->groups[i], &next_member),
-			query->arguments.count &&
-				names_group(query->arguments.items[0], &subnet->groups[i]));
+		add_if_wanted(query, rows, group_row(subnet, &subnet->groups[i], &next_member),
+			      names_group(wanted, &subnet->groups[i]));
 	return expect_match(query, rows, "group");
 }
 
-struct roll {
+/* The ports that hold one P_Key. */
+struct holders {
 	const struct partition *partition; /* NULL for a key that no partition has */
-	json_t *members, *hosts; /* the second as a set of names */
+	json_t *members; /* a list of rows, or NULL */
+	json_t *hosts; /* a set of names */
 	const struct port *last;
 	int full;
 };
 
 /* A port may hold a key twice, as a full and a limited member; then it is full. */
-static void enrol(struct roll *roll, const struct port *port, bool full)
+static void add_holder(struct holders *holders, const struct port *port, bool full)
 {
-	if (roll->last == port)
+	if (holders->last == port)
 		return;
-	if (!roll->members) {
-		roll->members = json_array();
-		roll->hosts = json_object();
-	}
-	roll->last = port;
-	roll->full += full;
-	json_array_append_new(roll->members,
+	if (!holders->members)
+		holders->members = json_array();
+	holders->last = port;
+	holders->full += full;
+	json_array_append_new(holders->members,
 			      member_json(port, port->guid, full ? "full" : "limited"));
 	if (is_host(port->node))
-		add_host_name(roll->hosts, port->node);
+		hostlist_add(&holders->hosts, host_name(port->node).text);
 }
 
-static void call_rolls(struct roll *rolls, const struct fabric *fabric)
+/* `kind` is PKEY_FULL or 0. */
+static void add_keys(struct holders *by_key, const struct port *port, uint16_t kind)
 {
-	struct node **nodes = nodes_in_order(fabric);
+	for (unsigned int i = 0; is_attached(port) && i < port->pkey_count; i++) {
+		uint16_t key = port->pkeys[i] & ~PKEY_FULL;
 
-	for (struct node **node = nodes; *node; node++)
-		FOR_EACH_PORT(port, *node)
-			for (int full = 1; is_attached(port) && full >= 0; full--)
-				for (unsigned int i = 0; i < port->pkey_count; i++)
-					if ((port->pkeys[i] & ~PKEY_FULL) &&
-					    port->pkeys[i] / PKEY_FULL == full)
-						enrol(&rolls[port->pkeys[i] & ~PKEY_FULL], port,
-						      full);
+		if (key && (port->pkeys[i] & PKEY_FULL) == kind)
+			add_holder(&by_key[key], port, kind == PKEY_FULL);
+	}
+}
+
+static struct holders *find_holders(const struct subnet *subnet)
+{
+	struct holders *by_key = allocate(PKEY_FULL, sizeof(*by_key));
+	struct node **nodes = nodes_in_order(&subnet->fabric);
+
+	for (size_t i = 0; i < subnet->partition_count; i++)
+		by_key[subnet->partitions[i].pkey].partition = &subnet->partitions[i];
+	for (struct node **node = nodes; *node; node++) {
+		FOR_EACH_PORT(port, *node) {
+			add_keys(by_key, port, PKEY_FULL);
+			add_keys(by_key, port, 0);
+		}
+	}
 	free(nodes);
+	return by_key;
+}
+
+static bool names_partition(const char *text, const char *name, uint16_t pkey)
+{
+	uint64_t number;
+
+	if (text_number(text, &number))
+		return (number & ~PKEY_FULL) == pkey;
+	return name && !strcasecmp(name, text);
+}
+
+static void list_partition(struct query *query, json_t *rows, uint16_t pkey,
+			   const struct holders *holders)
+{
+	const struct partition *partition = holders->partition;
+	const char *name = partition ? partition->name : NULL, *wanted = query_argument(query);
+	int limited = (int)json_array_size(holders->members) - holders->full;
+
+	if (!partition && !holders->members)
+		return;
+	json_t *row = json_pack(
+		"{ss? so si si si so so}", "name", name, "pkey", hex_json(pkey, 4), "sl",
+		partition ? partition->sl : 0, "full", holders->full, "limited", limited, "hosts",
+		hostlist_compress(holders->hosts, query->json ? SIZE_MAX : HOSTS_WIDTH), "members",
+		holders->members ? holders->members : json_array());
+
+	add_if_wanted(query, rows, row, wanted && names_partition(wanted, name, pkey));
+	json_decref(holders->hosts);
 }
 
 bool run_partitions(struct query *query)
 {
-	const char *wanted = query->arguments.count ? query->arguments.items[0] : "";
-	const struct subnet *subnet = &query->subnet;
-	uint64_t wanted_key;
-
 	if (!query_load_from_manager(query, TOPOLOGY | SECTION(PARTITIONS) | SECTION(PKEYS)))
 		return false;
-	struct roll *rolls = allocate(PKEY_FULL, sizeof(*rolls));
+	struct holders *by_key = find_holders(&query->subnet);
 	json_t *rows = query_list(query, "partitions");
-	bool by_key = text_number(wanted, &wanted_key);
 
-	for (size_t i = 0; i < subnet->partition_count; i++)
-		rolls[subnet->partitions[i].pkey].partition = &subnet->partitions[i];
-	call_rolls(rolls, &subnet->fabric);
-	for (unsigned int i = 0; i < PKEY_FULL; i++) {
-		unsigned int pkey = i ? i : DEFAULT_PKEY;
-		const struct roll *roll = &rolls[pkey];
-		const char *name = roll->partition ? roll->partition->name : NULL;
-
-		if (i == DEFAULT_PKEY || (!name && !roll->members))
-			continue;
-		add_row(query, rows,
-			json_pack("{ss? so si si si so so}", "name", name, "pkey",
-				  hex_json(pkey, 4), "sl", name ? roll->partition->sl : 0, "full",
-				  roll->full, "limited",
-				  (int)json_array_size(roll->members) - roll->full, "hosts",
-				  hostlist_json(roll->hosts, query->json ? SIZE_MAX : WHO_WIDTH),
-				  "members", roll->members ? roll->members : json_array()),
-			by_key ? (wanted_key & ~PKEY_FULL) == pkey
-			       : name && *wanted && !strcasecmp(name, wanted));
-		json_decref(roll->hosts);
-	}
-	free(rolls);
+	list_partition(query, rows, DEFAULT_PKEY, &by_key[DEFAULT_PKEY]);
+	for (unsigned int pkey = 1; pkey < DEFAULT_PKEY; pkey++)
+		list_partition(query, rows, pkey, &by_key[pkey]);
+	free(by_key);
 	return expect_match(query, rows, "partition");
 }

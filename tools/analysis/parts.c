@@ -1,0 +1,67 @@
+/* Finds the parts into which a fabric falls. */
+#include "tools/analysis/parts.h"
+
+#include "sm/base/memory.h"
+
+uint32_t *sets_create(uint32_t count)
+{
+	uint32_t *sets = allocate(count, sizeof(*sets));
+
+	for (uint32_t i = 0; i < count; i++)
+		sets[i] = i;
+	return sets;
+}
+
+uint32_t set_of(uint32_t *sets, uint32_t item)
+{
+	while (sets[item] != item)
+		item = sets[item] = sets[sets[item]];
+	return item;
+}
+
+void sets_join(uint32_t *sets, uint32_t a, uint32_t b)
+{
+	uint32_t root = set_of(sets, a);
+
+	sets[set_of(sets, b)] = root;
+}
+
+static uint32_t main_part(const struct fabric *fabric, uint32_t *sets)
+{
+	uint64_t *weights = allocate(fabric->node_count, sizeof(*weights));
+	uint32_t best = 0;
+
+	FOR_EACH_NODE(node, fabric)
+		FOR_EACH_CABLE_PORT(port, node)
+			if (has_link(port) && is_trunk(port))
+				sets_join(sets, node->index, port->peer->node->index);
+	FOR_EACH_NODE(node, fabric) {
+		weights[set_of(sets, node->index)] += is_switch(node) && node->present;
+		FOR_EACH_CABLE_PORT(port, node)
+			if (is_switch(node) && has_link(port) && is_host(port->peer->node))
+				weights[set_of(sets, node->index)] += MAX_NODES;
+	}
+	for (uint32_t i = 0; i < fabric->node_count; i++)
+		best = weights[i] > weights[best] ? i : best;
+	free(weights);
+	return best;
+}
+
+bool *cut_off_nodes(const struct fabric *fabric)
+{
+	bool *cut_off = allocate(fabric->node_count, sizeof(*cut_off));
+	uint32_t *sets = sets_create(fabric->node_count), part = main_part(fabric, sets);
+
+	FOR_EACH_NODE(node, fabric) {
+		bool joined = is_switch(node) && set_of(sets, node->index) == part;
+
+		FOR_EACH_CABLE_PORT(port, node)
+			joined |= has_link(port) &&
+				  (is_switch(port->peer->node)
+					   ? set_of(sets, port->peer->node->index) == part
+					   : !is_switch(node) && !is_switch(fabric->nodes[part]));
+		cut_off[node->index] = node->present && !joined;
+	}
+	free(sets);
+	return cut_off;
+}

@@ -1,0 +1,26 @@
+/* Adapters grouped into servers. Those that are gone count, so a failure moves nothing. */
+#pragma once
+
+#include "tools/input/subnet.h"
+
+enum { MAX_ADAPTERS = 64 }; /* a name with more is not that of one server */
+
+struct server {
+	struct label name;
+	struct port **ports; /* those with a cable to a switch, in order of name */
+	size_t port_count;
+};
+
+struct servers {
+	struct server *list; /* in order of name */
+	size_t count;
+	struct server **of_node; /* by node index; NULL where the name tells no server */
+	struct port **ports;
+};
+
+/* `adapters`, if not NULL, is a list of patterns such as "mlx5_[0-3],HCA-1" for those to take. */
+void servers_find(struct servers *servers, const struct fabric *fabric, const char *adapters);
+void servers_free(struct servers *servers);
+
+/* Blind to case, and to a domain. NULL if there is none. */
+struct server *server_named(const struct servers *servers, const char *name);

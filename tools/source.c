@@ -1,0 +1,151 @@
+/* Gets the subnet that a command is about, from wherever the command line says. */
+#include "tools/source.h"
+
+#include <inttypes.h>
+
+#include "sm/base/lines.h"
+#include "sm/base/memory.h"
+#include "sm/daemon/socket.h"
+#include "tools/analysis/plan.h"
+#include "tools/input/client.h"
+
+#define PER_NODE (SECTION(TABLE) | SECTION(COUNTERS) | SECTION(PKEYS) | SECTION(PORT_INFO))
+
+enum { FETCH_TRIES = 3 };
+
+bool query_find_manager(struct query *query)
+{
+	if (query->file)
+		return WRONG_CALL(query, "this needs a running manager, not a --file");
+	if (!query->socket)
+		query->socket = query->found_socket =
+			client_find_socket(DEFAULT_SOCKET_DIR, &query->problem);
+	return query->socket;
+}
+
+static void apply_names(const struct query *query, struct fabric *fabric)
+{
+	FOR_EACH_NODE(node, fabric) {
+		const char *name = names_find(query->names, node->guid);
+
+		if (name)
+			node_set_name(node, name);
+	}
+}
+
+bool query_read_file(struct query *query, struct subnet *subnet, const char *path)
+{
+	size_t size;
+	char *bytes =
+		read_marked_file(strcmp(path, "-") != 0 ? path : "/dev/stdin", CAPTURE_SIZE_LIMIT,
+				 SNAPSHOT_MAGIC, INPUT_SIZE_LIMIT, &size, &query->problem);
+	bool read = bytes && subnet_read(subnet, path, bytes, size, &query->problem);
+
+	free(bytes);
+	apply_names(query, &subnet->fabric);
+	return read;
+}
+
+bool query_fetch(struct query *query, unsigned int sections, struct buffer *bytes)
+{
+	struct subnet *subnet = &query->subnet;
+
+	if (!query_find_manager(query))
+		return false;
+	for (int tries = 0; tries < FETCH_TRIES; tries++) {
+		subnet_free(subnet);
+		subnet_init(subnet);
+		if (!client_snapshot(query->socket, sections, 0, bytes, &query->problem) ||
+		    !snapshot_read(subnet, query->socket, (char *)bytes->bytes, bytes->size,
+				   &query->problem))
+			return false;
+		if (!subnet->tables_changed)
+			break;
+	}
+	apply_names(query, &subnet->fabric);
+	return true;
+}
+
+static bool load_tables(struct query *query)
+{
+	struct fabric *fabric = &query->subnet.fabric;
+
+	FOR_EACH_NODE(node, fabric) {
+		if (is_switch(node))
+			node->tables->lft_size = 0;
+		FOR_EACH_PORT(port, node)
+			if (query->subnet.is_capture)
+				port_take_lid(fabric, port, field(port->info, IB_PORT_LID_F),
+					      field(port->info, IB_PORT_LMC_F));
+	}
+	for (size_t i = 0; i < query->tables.count; i++) {
+		const char *path = query->tables.items[i];
+		size_t size;
+		char *bytes = read_file(path, TABLES_SIZE_LIMIT, &size, &query->problem);
+		bool read = bytes && tables_read(fabric, path, bytes, size, &query->problem);
+
+		free(bytes);
+		if (!read)
+			return false;
+	}
+	FOR_EACH_NODE(node, fabric)
+		if (is_switch(node) && node->present && !node->tables->lft_size)
+			return fail(&query->problem,
+				    "--tables has no table for %s (0x%016" PRIx64 ")", node->name,
+				    node->guid);
+	return true;
+}
+
+bool query_load(struct query *query, unsigned int sections)
+{
+	struct subnet *subnet = &query->subnet;
+	struct buffer bytes = { 0 };
+	bool read = query->file ? query_read_file(query, subnet, query->file)
+				: query_fetch(query, sections, &bytes);
+
+	buffer_free(&bytes);
+	if (!read)
+		return false;
+	if (query->lmc_text && (!subnet->is_capture || query->tables.count))
+		return WRONG_CALL(query, "--lmc is for planning a capture");
+	if (query->routing && !query->file)
+		return WRONG_CALL(query, "--routing is for planning a --file");
+	if (query->routing)
+		subnet->engine = strcmp(query->routing, "minhop") ? ROUTE_UPDN : ROUTE_MINHOP;
+	if (subnet->tables_changed)
+		fputs("ibsmquery: the tables were changing, so routes may look broken\n", stderr);
+	if (query->tables.count)
+		return load_tables(query);
+	if (subnet->is_capture)
+		plan_lids(&subnet->fabric, query->lmc);
+	if ((subnet->is_capture || query->routing) && (sections & SECTION(TABLE)))
+		plan_tables(subnet);
+	return true;
+}
+
+bool query_load_lazily(struct query *query, unsigned int sections)
+{
+	return query_load(query, query->file ? sections | PER_NODE : sections);
+}
+
+bool query_load_node(struct query *query, const struct node *node)
+{
+	struct buffer bytes = { 0 };
+	bool read = query->file ||
+		    (client_snapshot(query->socket,
+				     PER_NODE & ~(query->tables.count ? SECTION(TABLE) : 0),
+				     node->guid, &bytes, &query->problem) &&
+		     snapshot_read(&query->subnet, query->socket, (char *)bytes.bytes, bytes.size,
+				   &query->problem));
+
+	buffer_free(&bytes);
+	return read;
+}
+
+bool query_load_from_manager(struct query *query, unsigned int sections)
+{
+	return query_load(query, sections) &&
+	       (!query->subnet.is_capture ||
+		WRONG_CALL(query, "%s is a capture: only a manager or its snapshot knows this",
+			   query->file));
+}
