@@ -27,6 +27,14 @@ enum {
 	PERMISSIVE_LID = 0xffff,
 };
 
+/* A P_Key's top bit makes its holder a full member of the partition that the rest names. */
+enum { PKEY_FULL = 0x8000, DEFAULT_PKEY = 0x7fff };
+
+static inline uint16_t pkey_base(uint16_t pkey)
+{
+	return pkey & ~PKEY_FULL;
+}
+
 /* A received one has at least MAD_SIZE bytes behind `mad`, zero past `length`, 8-byte aligned. */
 struct packet {
 	ib_mad_addr_t address;

@@ -6,7 +6,7 @@
 
 #include "tools/command_line.h"
 #include "tools/commands/commands.h"
-#include "tools/import_opensm.h"
+#include "tools/opensm/import.h"
 
 enum { EXIT_WRONG_CALL = 2 };
 

@@ -36,6 +36,10 @@ query = declare_dependency(
     'input/snapshot.c',
     'input/subnet.c',
     'input/tables.c',
+    'opensm/conf_file.c',
+    'opensm/import.c',
+    'opensm/translate.c',
+    'opensm/translate_qos.c',
     'place.c',
     'query.c',
     'render.c',
@@ -44,7 +48,7 @@ query = declare_dependency(
     dependencies: query_needs),
   dependencies: query_needs)
 
-ibsmquery = executable('ibsmquery', 'main.c', 'import_opensm.c', 'opensm_conf.c',
+ibsmquery = executable('ibsmquery', 'main.c',
   dependencies: query,
   install: true)
 

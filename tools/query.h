@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "sm/config/names.h"
+#include "sm/config/node_names.h"
 #include "tools/input/subnet.h"
 
 struct query;

@@ -2,11 +2,15 @@
 #include "sm/base/lines.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "sm/base/memory.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 enum { FIRST_READ = 4096 };
 
@@ -71,36 +75,66 @@ char *read_marked_file(const char *path, size_t limit, const char *mark, size_t 
 	return NULL;
 }
 
-/* As PowerShell saves it. Only names and comments lie beyond ASCII, so '?' will do there. */
-static size_t narrow_utf16(char *out, const uint8_t *bytes, size_t size)
+/* As PowerShell saves it. `text` has room for twice the bytes. */
+static bool decode_utf16(char *text, const char *bytes, size_t *size)
 {
-	size_t low = bytes[0] == 0xff ? 0 : 1, count = 0;
+	iconv_t converter = iconv_open("UTF-8", "UTF-16");
+	char *from = (char *)bytes, *to = text;
+	size_t room = 2 * *size;
 
-	for (size_t at = 2; at + 1 < size; at += 2)
-		out[count++] =
-			bytes[at + 1 - low] || bytes[at + low] > 0x7f ? '?' : bytes[at + low];
-	return count;
+	if ((intptr_t)converter == -1)
+		return false;
+	bool decoded = iconv(converter, &from, size, &to, &room) != (size_t)-1;
+
+	iconv_close(converter);
+	*size = (size_t)(to - text);
+	return decoded;
+}
+
+/* Text that is pasted from a web page brings them along. */
+static void replace_no_break_spaces(char *text)
+{
+	char *to = strstr(text, NO_BREAK_SPACE);
+
+	if (!to)
+		return;
+	for (const char *from = to; *from; to++) {
+		bool no_break = !strncmp(from, NO_BREAK_SPACE, strlen(NO_BREAK_SPACE));
+
+		*to = no_break ? ' ' : *from;
+		from += no_break ? strlen(NO_BREAK_SPACE) : 1;
+	}
+	*to = '\0';
+}
+
+/* The mistake is where the text ends. */
+static bool refuse_text(struct lines *lines, const char *mistake, struct problem *problem)
+{
+	unsigned int line = 1;
+
+	for (const char *at = lines->text; *at; at++)
+		line += *at == '\n';
+	lines_close(lines);
+	return fail(problem, "%s:%u: %s", lines->name, line, mistake);
 }
 
 bool lines_from(struct lines *lines, const char *name, const char *bytes, size_t size,
 		struct problem *problem)
 {
-	char *text = allocate(size + 1, 1);
+	bool utf16 = starts_with(bytes, size, "\xff\xfe") || starts_with(bytes, size, "\xfe\xff");
+	char *text = allocate(size + 1, utf16 ? 2 : 1);
 
-	if (starts_with(bytes, size, "\xff\xfe") || starts_with(bytes, size, "\xfe\xff"))
-		size = narrow_utf16(text, (const uint8_t *)bytes, size);
-	else if (size)
-		memcpy(text, bytes, size);
 	*lines = (struct lines){ .name = name, .text = text, .next = text };
-	if (starts_with(text, size, "\xef\xbb\xbf"))
-		lines->next += 3;
-	if (strlen(text) == size)
-		return true;
-	unsigned int line = 1;
-	for (const char *at = text; *at; at++)
-		line += *at == '\n';
-	lines_close(lines);
-	return fail(problem, "%s:%u: a NUL byte, so this is not a text file", name, line);
+	if (utf16 && !decode_utf16(text, bytes, &size))
+		return refuse_text(lines, "cannot read this as UTF-16; save it as UTF-8", problem);
+	if (!utf16 && size)
+		memcpy(text, bytes, size);
+	if (strlen(text) != size)
+		return refuse_text(lines, "a NUL byte, so this is not a text file", problem);
+	if (starts_with(text, size, BYTE_ORDER_MARK))
+		lines->next += strlen(BYTE_ORDER_MARK);
+	replace_no_break_spaces(text);
+	return true;
 }
 
 bool lines_open(struct lines *lines, const char *path, size_t limit, struct problem *problem)
@@ -113,16 +147,24 @@ bool lines_open(struct lines *lines, const char *path, size_t limit, struct prob
 	return opened;
 }
 
+static size_t ending_length(const char *end)
+{
+	if (*end != '\r')
+		return *end == '\n';
+	if (end[1] == '\n')
+		return 2;
+	/* A terminal's log may double the CR. */
+	return end[1] == '\r' && end[2] == '\n' ? 3 : 1;
+}
+
 char *lines_next(struct lines *lines)
 {
 	char *line = lines->next;
+	char *end = line + strcspn(line, "\r\n");
 
 	if (!*line)
 		return NULL;
-	char *end = line + strcspn(line, "\r\n");
-	/* A terminal log may have several CRs before its LF. */
-	char *feed = end + (end[0] == '\r') + (end[0] == '\r' && end[1] == '\r');
-	lines->next = *feed == '\n' ? feed + 1 : end + (*end == '\r');
+	lines->next = end + ending_length(end);
 	*end = '\0';
 	lines->number++;
 	return line;

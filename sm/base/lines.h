@@ -16,7 +16,7 @@ char *read_file(const char *path, size_t limit, size_t *size, struct problem *pr
 char *read_marked_file(const char *path, size_t limit, const char *mark, size_t marked_limit,
 		       size_t *size, struct problem *problem);
 
-/* Both fail on what is not text. After success, call lines_close. */
+/* Both refuse what is not text, and make no-break spaces blanks. End with lines_close. */
 bool lines_open(struct lines *lines, const char *path, size_t limit, struct problem *problem);
 bool lines_from(struct lines *lines, const char *name, const char *bytes, size_t size,
 		struct problem *problem);

@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "sm/base/memory.h"
+
 enum { LONGEST_SUGGESTION = 96 };
 
 bool fail(struct problem *problem, const char *format, ...)
@@ -25,17 +27,17 @@ bool fail(struct problem *problem, const char *format, ...)
 static bool is_harmless(uint32_t code)
 {
 	static const uint32_t banned[][2] = {
-		{ 0, 0x1f },
-		{ 0x7f, 0x9f }, /* control characters */
-		{ 0x200b, 0x200f },
-		{ 0x2028, 0x202e },
-		{ 0x2066, 0x2069 }, /* layout marks */
-		{ 0xd800, 0xdfff },
-		{ 0xfffe, 0xffff },
-		{ 0x110000, UINT32_MAX }, /* no characters */
+		{ 0, 0x1f }, /* control characters */
+		{ 0x7f, 0x9f }, /* more of them */
+		{ 0x200b, 0x200f }, /* invisible spaces and direction marks */
+		{ 0x2028, 0x202e }, /* line breaks and direction overrides */
+		{ 0x2066, 0x2069 }, /* direction isolates */
+		{ 0xd800, 0xdfff }, /* surrogates */
+		{ 0xfffe, 0xffff }, /* no characters, and not allowed in XML */
+		{ 0x110000, UINT32_MAX }, /* beyond Unicode */
 	};
 
-	for (size_t i = 0; i < sizeof(banned) / sizeof(*banned); i++)
+	for (size_t i = 0; i < COUNT(banned); i++)
 		if (code >= banned[i][0] && code <= banned[i][1])
 			return false;
 	return true;
@@ -44,9 +46,11 @@ static bool is_harmless(uint32_t code)
 /* The length of the harmless UTF-8 character that starts here, or 0. */
 static size_t character_length(const uint8_t *bytes, size_t available)
 {
+	/* By length; a lower code has a shorter form, and only that one is valid. */
 	static const uint32_t least[] = { 0, 0, 0x80, 0x800, 0x10000 };
 	size_t length = 0;
 
+	/* The first byte's leading ones count the bytes. */
 	while (length < 5 && (bytes[0] << length & 0x80))
 		length++;
 	if (!length)
@@ -96,6 +100,16 @@ char *text_trim(char *text)
 	return text;
 }
 
+char *text_unquote(char *text)
+{
+	size_t length = strlen(text);
+
+	if (length < 2 || !strchr("\"'", *text) || text[length - 1] != *text)
+		return text;
+	text[length - 1] = '\0';
+	return text + 1;
+}
+
 bool text_number(const char *text, uint64_t *value)
 {
 	bool hex = text[0] == '0' && tolower((unsigned char)text[1]) == 'x';
@@ -106,6 +120,39 @@ bool text_number(const char *text, uint64_t *value)
 	errno = 0;
 	*value = strtoull(text, &end, hex ? 16 : 10);
 	return !errno && !*end;
+}
+
+bool text_c_number(const char *text, uint64_t *value)
+{
+	char *end;
+
+	errno = 0;
+	*value = strtoull(text, &end, 0);
+	return isdigit((unsigned char)*text) && !errno && !*end;
+}
+
+bool text_guid(const char *text, uint64_t *guid)
+{
+	char joined[sizeof("0x0123456789abcdef")];
+
+	if (strlen(text) == 19 && text[4] == ':' && text[9] == ':' && text[14] == ':') {
+		snprintf(joined, sizeof(joined), "0x%.4s%.4s%.4s%.4s", text, text + 5, text + 10,
+			 text + 15);
+		text = joined;
+	}
+	return !strncasecmp(text, "0x", 2) && text_number(text, guid) && *guid;
+}
+
+static int folded(char letter)
+{
+	return letter == '_' ? '-' : tolower((unsigned char)letter);
+}
+
+bool text_same_name(const char *a, const char *b)
+{
+	for (; *a && folded(*a) == folded(*b); a++)
+		b++;
+	return !*a && !*b;
 }
 
 /* Levenshtein's distance, blind to case. */

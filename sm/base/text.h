@@ -24,8 +24,20 @@ void text_clean(char *out, size_t size, const char *text, size_t length);
 /* Cuts blanks from both ends, in place. */
 char *text_trim(char *text);
 
+/* Cuts a pair of single or double quotes from the ends, in place. */
+char *text_unquote(char *text);
+
 /* The whole text as a decimal or 0x number. */
 bool text_number(const char *text, uint64_t *value);
+
+/* The same as C and OpenSM read it, so a leading 0 means octal. */
+bool text_c_number(const char *text, uint64_t *value);
+
+/* 0x and up to 16 digits, or four groups of digits with colons between. Never 0. */
+bool text_guid(const char *text, uint64_t *guid);
+
+/* Letter case does not count, and '_' is as good as '-'. */
+bool text_same_name(const char *a, const char *b);
 
 /* Looks for the near name to suggest: start with { .typed = ... }, and offer each candidate. */
 struct suggestion {

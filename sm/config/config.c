@@ -5,10 +5,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "sm/config/names.h"
-#include "sm/config/options.h"
-#include "sm/config/partitions.h"
-#include "sm/config/sections.h"
+#include "sm/config/node_names.h"
+#include "sm/config/opensm_partitions.h"
+#include "sm/config/sections/sections.h"
+#include "sm/config/syntax/command_line.h"
 
 struct config *config_create(void)
 {
@@ -40,11 +40,7 @@ void config_destroy(struct config *config)
 	free(config->partitions_file);
 	free(config->names_file);
 	names_free(config->names);
-	for (size_t i = 0; i < config->partition_count; i++)
-		free(config->partitions[i].groups);
-	free(config->partitions);
-	free(config->partition_by_pkey);
-	free(config->members);
+	partitions_destroy(config->partitions);
 	free(config->services);
 	if (config->congestion)
 		free(config->congestion->table);
@@ -52,52 +48,19 @@ void config_destroy(struct config *config)
 	free(config);
 }
 
-/* `flags` is what the command line says by itself. */
-static void read_files(struct reader *reader, struct config *config, const struct config *flags,
-		       int argc, char **argv)
-{
-	if (flags->file)
-		sections_read(reader, config, flags->file);
-	else if (!access(DEFAULT_CONFIG_FILE, F_OK) || errno != ENOENT)
-		sections_read(reader, config, DEFAULT_CONFIG_FILE);
-
-	/* A port chosen by flags replaces the file's, whichever way either names it. */
-	if (flags->guid) {
-		free(config->ca);
-		config->ca = NULL;
-		config->port = -1;
-	} else if (flags->ca || flags->port >= 0) {
-		config->guid = 0;
-	}
-	flags_read(reader, options, config, argc, argv, NULL);
-
-	if (config->m_key && config->m_key_lease && config->m_key_lease <= config->sweep_interval)
-		complain(reader, "m-key-lease (%u s) must be longer than sweep-interval (%u s)",
-			 config->m_key_lease, config->sweep_interval);
-	if (config->partitions_file && config->partition_count)
-		complain(reader, "partitions come from %s or from [partition] sections, not both",
-			 config->partitions_file);
-	else if (config->partitions_file)
-		partitions_conf_read(reader, config, config->partitions_file);
-	if (config->names_file) {
-		config->names = names_load(config->names_file, reader->messages);
-		reader->errors += !config->names;
-	}
-}
-
 static void print_help(void)
 {
 	puts("Usage: ibsmd [OPTION]...\n"
 	     "An InfiniBand subnet manager. It stays in the foreground and logs to standard error.\n"
 	     "Flags override the configuration file. Defaults are in brackets.\n");
-	flags_print(stdout, options);
+	flags_print(stdout, global_section.keys);
 	puts("\nKeys, partitions, QoS and congestion control are set in the file: see ibsmd.conf(5).");
 }
 
-static enum config_outcome read_call(struct reader *reader, struct config *flags, int argc,
-				     char **argv)
+static enum config_outcome read_flags_alone(struct reader *reader, struct config *flags, int argc,
+					    char **argv)
 {
-	if (!flags_read(reader, options, flags, argc, argv, NULL))
+	if (!flags_read(reader, global_section.keys, flags, argc, argv, NULL))
 		return CONFIG_BAD_CALL;
 	if (flags->help)
 		print_help();
@@ -110,24 +73,64 @@ static enum config_outcome read_call(struct reader *reader, struct config *flags
 	return reader->errors ? CONFIG_BAD_CALL : CONFIG_HELP_SHOWN;
 }
 
+static void read_main_file(struct reader *reader, struct config *config, const struct config *flags)
+{
+	if (flags->file)
+		ini_file_read(reader, config, flags->file, section_kinds);
+	else if (!access(DEFAULT_CONFIG_FILE, F_OK) || errno != ENOENT)
+		ini_file_read(reader, config, DEFAULT_CONFIG_FILE, section_kinds);
+
+	/* A port chosen by flags replaces the file's, whichever way either names it. */
+	if (flags->guid) {
+		free(config->ca);
+		config->ca = NULL;
+		config->port = -1;
+	} else if (flags->ca || flags->port >= 0) {
+		config->guid = 0;
+	}
+}
+
+static void read_named_files(struct reader *reader, struct config *config)
+{
+	if (config->partitions_file && config->partitions)
+		complain(reader, "partitions come from %s or from [partition] sections, not both",
+			 config->partitions_file);
+	else if (config->partitions_file)
+		config->partitions = opensm_partitions_read(reader, config->partitions_file);
+	if (config->names_file) {
+		config->names = names_load(config->names_file, reader->messages);
+		reader->errors += !config->names;
+	}
+}
+
+/* `flags` is what the command line says by itself. NULL after a complaint. */
+static struct config *read_everything(struct reader *reader, const struct config *flags, int argc,
+				      char **argv)
+{
+	struct config *config = config_create();
+
+	read_main_file(reader, config, flags);
+	flags_read(reader, global_section.keys, config, argc, argv, NULL);
+	if (config->m_key && config->m_key_lease && config->m_key_lease <= config->sweep_interval)
+		complain(reader, "m-key-lease (%u s) must be longer than sweep-interval (%u s)",
+			 config->m_key_lease, config->sweep_interval);
+	read_named_files(reader, config);
+	if (!reader->errors)
+		return config;
+	config_destroy(config);
+	return NULL;
+}
+
+/* The flags are read twice: first to learn which file to read, and then to override it. */
 enum config_outcome config_load(struct config **config, int argc, char **argv, FILE *messages)
 {
 	struct reader reader = { .messages = messages };
 	struct config *flags = config_create();
-	enum config_outcome outcome = read_call(&reader, flags, argc, argv);
+	enum config_outcome outcome = read_flags_alone(&reader, flags, argc, argv);
 
-	*config = NULL;
-	if (outcome == CONFIG_LOADED) {
-		*config = config_create();
-		read_files(&reader, *config, flags, argc, argv);
-	}
-	if (*config && reader.errors) {
-		config_destroy(*config);
-		*config = NULL;
-		outcome = CONFIG_BAD_FILE;
-	}
+	*config = outcome == CONFIG_LOADED ? read_everything(&reader, flags, argc, argv) : NULL;
 	config_destroy(flags);
-	return outcome;
+	return outcome == CONFIG_LOADED && !*config ? CONFIG_BAD_FILE : outcome;
 }
 
 const char *config_node_name(const struct config *config, uint64_t node_guid)

@@ -1,4 +1,12 @@
-/* The manager's settings, from flags, the INI file and partitions.conf, parsed and checked. */
+/*
+ * The manager's configuration, read and checked. The rest of this folder produces it:
+ *
+ *   sections/            what ibsmd.conf and the flags may say, a file for each kind of section
+ *   syntax/              how flags, INI files and values are read, whatever they mean
+ *   partitions.c         partitions and their members, from whichever source
+ *   opensm_partitions.c  OpenSM's partitions.conf
+ *   node_names.c         the node-name-map
+ */
 #pragma once
 
 #include <stdbool.h>
@@ -7,28 +15,11 @@
 #include <stdio.h>
 
 #include "routing/router.h"
+#include "sm/config/partitions.h"
 
 #define DEFAULT_STATE_DIR "/var/lib/ibsm"
 
-enum { DEFAULT_PKEY = 0x7fff, PKEY_FULL = 0x8000, LMC_UNSET = 255 };
-enum { SL_COUNT = 16, MAX_CLASSES = 15, MAX_CCT_ENTRIES = 8192 };
-
-/* A multicast group that exists whether or not it has members. */
-struct group_setting {
-	uint8_t mgid[16];
-	uint32_t qkey, flow_label;
-	uint8_t mtu, rate; /* as the SA codes them */
-	uint8_t sl, tclass;
-};
-
-struct partition {
-	char name[64];
-	uint16_t pkey; /* without PKEY_FULL */
-	uint8_t sl;
-	struct group_setting *groups; /* IPoIB's broadcast group among them */
-	size_t group_count;
-	unsigned int line; /* where a file defines it, or 0 */
-};
+enum { LMC_UNSET = 255, SL_COUNT = 16, MAX_CLASSES = 15, MAX_CCT_ENTRIES = 8192 };
 
 /* Service levels that share a virtual lane. */
 struct traffic_class {
@@ -45,7 +36,7 @@ struct service_range {
 	uint8_t sl;
 };
 
-/* As the attributes of class 0x21 have them. */
+/* In the units of the congestion control class, 0x21. */
 struct congestion_settings {
 	uint64_t key;
 	uint8_t threshold, packet_size;
@@ -68,28 +59,23 @@ struct config {
 	uint8_t priority;
 	uint8_t lmc; /* LMC_UNSET: as the fabric has it */
 	uint64_t subnet_prefix; /* 0: as the fabric has it */
-	unsigned int sweep_interval; /* seconds; 10 */
-	unsigned int master_timeout; /* seconds that a silent master gets; 30 */
-	unsigned int counter_interval; /* seconds; 60; 0 never polls */
+	unsigned int sweep_interval; /* seconds */
+	unsigned int master_timeout; /* seconds that a silent master gets */
+	unsigned int counter_interval; /* seconds; 0 never polls */
 	unsigned int max_path_gbps; /* for hosts that refuse new rate codes; 0 is no ceiling */
 
-	uint64_t sm_key, sa_key; /* both 1 */
+	uint64_t sm_key, sa_key;
 	uint64_t m_key; /* 0 is no protection */
-	uint16_t m_key_lease; /* seconds; 60 */
-	uint8_t m_key_protection; /* the level, 0 to 3; 1 */
+	uint16_t m_key_lease; /* seconds */
+	uint8_t m_key_protection; /* the level, 0 to 3 */
 
 	char *file, *partitions_file, *names_file; /* NULL unless named */
 	struct names *names;
-
-	struct partition *partitions; /* none: as the fabric has them */
-	size_t partition_count;
-	uint16_t *partition_by_pkey; /* 1 more than its index, or 0 */
-	struct member *members; /* see partitions.h */
-	size_t member_count;
+	struct partition_set *partitions; /* NULL: as the fabric has them */
 
 	struct traffic_class classes[MAX_CLASSES]; /* the one that has SL 0 is first */
 	size_t class_count; /* 0: as the fabric has them */
-	struct service_range *services; /* in order, and apart */
+	struct service_range *services; /* sorted, and none overlap */
 	size_t service_count;
 
 	struct congestion_settings *congestion; /* NULL: as the fabric has them */

@@ -1,3 +1,4 @@
 sm_sources += files(
-  'config.c', 'flags.c', 'ini_file.c', 'names.c', 'options.c', 'partitions.c',
-  'partitions_conf.c', 'sections.c', 'settings.c')
+  'config.c', 'node_names.c', 'opensm_partitions.c', 'partitions.c',
+  'sections/class.c', 'sections/congestion.c', 'sections/global.c', 'sections/partition.c',
+  'syntax/command_line.c', 'syntax/ini_file.c', 'syntax/reader.c', 'syntax/setting.c')

@@ -1,43 +1,61 @@
 /* Keeps partitions and members, and works out a port's P_Keys. */
 #include "sm/config/partitions.h"
 
-#include "mad/wire.h"
 #include "sm/base/index.h"
+#include "sm/base/memory.h"
+#include "sm/config/syntax/reader.h"
 
-enum { IPOIB_QKEY = 0x0b1b, MTU_2048 = 4, RATE_10_GBPS = 3 };
+const char *const opensm_member_words[] = {
+	"ALL", "ALL_CAS", "ALL_SWITCHES", "ALL_ROUTERS", "SELF", "NONE",
+};
 
-struct partition *partition_find(const struct config *config, uint16_t pkey)
+struct partition_set *partitions_create(void)
 {
-	uint16_t place =
-		config->partition_count ? config->partition_by_pkey[pkey & DEFAULT_PKEY] : 0;
+	struct partition_set *set = allocate(1, sizeof(*set));
 
-	return place ? &config->partitions[place - 1] : NULL;
+	*APPEND(set->list, set->count) = (struct partition){ "default", .pkey = DEFAULT_PKEY };
+	partitions_add_member(set, &set->list[0], (struct partition_member){ .kind = MEMBER_ALL });
+	return set;
 }
 
-static struct partition *add_partition(struct config *config, uint16_t pkey, const char *name)
+void partitions_destroy(struct partition_set *set)
 {
-	struct partition *partition = APPEND(config->partitions, config->partition_count);
+	if (!set)
+		return;
+	for (size_t i = 0; i < set->count; i++)
+		free(set->list[i].groups);
+	free(set->list);
+	free(set->members);
+	free(set);
+}
 
-	partition->pkey = pkey;
-	config->partition_by_pkey[pkey] = (uint16_t)config->partition_count;
+struct partition *partitions_find(const struct partition_set *set, uint16_t pkey)
+{
+	struct partition *partition = &set->list[set->index_by_pkey[pkey_base(pkey)]];
+
+	return partition->pkey == pkey_base(pkey) ? partition : NULL;
+}
+
+struct partition *partitions_get(struct partition_set *set, uint16_t pkey, const char *name)
+{
+	struct partition *partition = partitions_find(set, pkey);
+
+	if (partition || set->count == MAX_PARTITIONS)
+		return partition;
+	set->index_by_pkey[pkey_base(pkey)] = (uint16_t)set->count;
+	partition = APPEND(set->list, set->count);
+	partition->pkey = pkey_base(pkey);
 	text_clean(partition->name, sizeof(partition->name), name, strlen(name));
 	if (!*partition->name)
-		snprintf(partition->name, sizeof(partition->name), "0x%04x", pkey);
+		snprintf(partition->name, sizeof(partition->name), "0x%04x", partition->pkey);
 	return partition;
 }
 
-struct partition *partition_get(struct config *config, uint16_t pkey, const char *name)
+void partitions_add_member(struct partition_set *set, const struct partition *partition,
+			   struct partition_member member)
 {
-	if (!config->partition_count) {
-		config->partition_by_pkey = allocate(DEFAULT_PKEY + 1, sizeof(uint16_t));
-		add_partition(config, DEFAULT_PKEY, "default");
-		APPEND(config->members, config->member_count)->kind = MEMBER_ALL;
-	}
-	struct partition *partition = partition_find(config, pkey);
-
-	if (partition || config->partition_count == MAX_PARTITIONS)
-		return partition;
-	return add_partition(config, pkey & DEFAULT_PKEY, name);
+	member.partition = (uint16_t)(partition - set->list);
+	*APPEND(set->members, set->member_count) = member;
 }
 
 struct group_setting broadcast_group(uint16_t pkey)
@@ -45,12 +63,40 @@ struct group_setting broadcast_group(uint16_t pkey)
 	struct group_setting group = {
 		.mgid = { 0xff, 0x12, 0x40, 0x1b, [12] = 0xff, 0xff, 0xff, 0xff },
 		.qkey = IPOIB_QKEY,
-		.mtu = MTU_2048,
-		.rate = RATE_10_GBPS,
+		.mtu = IPOIB_MTU,
+		.rate = IPOIB_RATE,
 	};
 
 	put_be(group.mgid + 4, 2, pkey | PKEY_FULL);
 	return group;
+}
+
+int members_compare(const struct partition_member *a, const struct partition_member *b)
+{
+	return a->kind != b->kind ? compare_u64(a->kind, b->kind) : compare_u64(a->guid, b->guid);
+}
+
+static int by_member_partition_and_rank(const void *first, const void *second)
+{
+	const struct partition_member *a = first, *b = second;
+
+	if (members_compare(a, b))
+		return members_compare(a, b);
+	return a->partition != b->partition ? a->partition - b->partition
+					    : compare_u64(b->rank, a->rank);
+}
+
+void partitions_sort_members(struct partition_set *set)
+{
+	struct partition_member *members = set->members;
+	size_t kept = 0;
+
+	sort(members, set->member_count, sizeof(*members), by_member_partition_and_rank);
+	for (size_t i = 0; i < set->member_count; i++)
+		if (!kept || members_compare(&members[i], &members[kept - 1]) ||
+		    members[i].partition != members[kept - 1].partition)
+			members[kept++] = members[i];
+	set->member_count = kept;
 }
 
 static bool has_group(const struct partition *partition, const struct group_setting *group)
@@ -61,54 +107,19 @@ static bool has_group(const struct partition *partition, const struct group_sett
 	return false;
 }
 
-bool partition_add_group(struct partition *partition, const struct group_setting *group)
-{
-	if (partition->group_count == MAX_PARTITION_GROUPS)
-		return false;
-	if (!has_group(partition, group))
-		*APPEND(partition->groups, partition->group_count) = *group;
-	return true;
-}
-
-int members_compare(const struct member *a, const struct member *b)
-{
-	return a->kind != b->kind ? compare_u64(a->kind, b->kind) : compare_u64(a->guid, b->guid);
-}
-
-static int by_member_partition_and_rank(const void *first, const void *second)
-{
-	const struct member *a = first, *b = second;
-
-	if (members_compare(a, b))
-		return members_compare(a, b);
-	return a->partition != b->partition ? a->partition - b->partition
-					    : compare_u64(b->rank, a->rank);
-}
-
-void members_sort(struct config *config)
-{
-	struct member *members = config->members;
-	size_t kept = 0;
-
-	sort(members, config->member_count, sizeof(*members), by_member_partition_and_rank);
-	for (size_t i = 0; i < config->member_count; i++)
-		if (!kept || members_compare(&members[i], &members[kept - 1]) ||
-		    members[i].partition != members[kept - 1].partition)
-			members[kept++] = members[i];
-	config->member_count = kept;
-}
-
-void partitions_review(struct reader *reader, struct config *config)
+void partitions_finish_file(struct partition_set *set, struct reader *reader)
 {
 	const struct group_setting broadcast = broadcast_group(DEFAULT_PKEY);
+	struct partition *partition = &set->list[0];
 
-	reader->line = config->partitions->line;
-	if (!config->partitions->line) {
-		partition_add_group(config->partitions, &broadcast);
+	partitions_sort_members(set);
+	reader->line = partition->line;
+	if (!partition->line) {
+		*APPEND(partition->groups, partition->group_count) = broadcast;
 		remark(reader,
 		       "the default partition (0x7fff) is not mentioned, so hosts are limited "
 		       "members of it: there they reach the manager, but not each other");
-	} else if (!has_group(config->partitions, &broadcast)) {
+	} else if (!has_group(partition, &broadcast)) {
 		remark(reader,
 		       "the default partition has no ipoib, so its interfaces (ib0) stay down");
 	}
@@ -116,16 +127,16 @@ void partitions_review(struct reader *reader, struct config *config)
 
 /* The members that are of one kind and GUID, in the order of their partitions. */
 struct run {
-	const struct member *at, *end;
+	const struct partition_member *at, *end;
 };
 
-static struct run run_of(const struct config *config, enum member_kind kind, uint64_t guid)
+static struct run run_of(const struct partition_set *set, enum member_kind kind, uint64_t guid)
 {
-	const struct member wanted = { .kind = kind, .guid = guid };
-	const struct member *low = config->members, *all_end = low + config->member_count;
+	const struct partition_member wanted = { .kind = kind, .guid = guid };
+	const struct partition_member *low = set->members, *all_end = low + set->member_count;
 
-	for (const struct member *high = all_end; low < high;) {
-		const struct member *middle = low + (high - low) / 2;
+	for (const struct partition_member *high = all_end; low < high;) {
+		const struct partition_member *middle = low + (high - low) / 2;
 
 		if (members_compare(middle, &wanted) < 0)
 			low = middle + 1;
@@ -138,34 +149,42 @@ static struct run run_of(const struct config *config, enum member_kind kind, uin
 	return run;
 }
 
-/* Moves the runs past their lowest partition, and returns the member that counts for it. */
-static const struct member *next_membership(struct run *runs, size_t count)
+static bool comes_before(const struct partition_member *a, const struct partition_member *b)
 {
-	const struct member *best = NULL;
+	return a->partition != b->partition ? a->partition < b->partition : a->rank > b->rank;
+}
+
+/* Moves the runs past their lowest partition, and returns the member that counts for it. */
+static const struct partition_member *next_membership(struct run *runs, size_t count)
+{
+	const struct partition_member *best = NULL;
 
 	for (struct run *run = runs; run < runs + count; run++)
-		if (run->at < run->end &&
-		    (!best || run->at->partition < best->partition ||
-		     (run->at->partition == best->partition && run->at->rank > best->rank)))
+		if (run->at < run->end && (!best || comes_before(run->at, best)))
 			best = run->at;
 	for (struct run *run = runs; best && run < runs + count; run++)
-		run->at += run->at < run->end && run->at->partition == best->partition;
+		if (run->at < run->end && run->at->partition == best->partition)
+			run->at++;
 	return best;
 }
 
-void partitions_keys(const struct config *config, uint64_t guid, enum member_kind type,
+void partitions_keys(const struct partition_set *set, uint64_t guid, enum member_kind type,
 		     bool manager, struct port_keys *keys)
 {
-	struct run runs[] = { run_of(config, MEMBER_PORT, guid), run_of(config, MEMBER_ALL, 0),
-			      run_of(config, type, 0),
-			      run_of(config, manager ? MEMBER_MANAGER : type, 0) };
+	struct run runs[] = {
+		run_of(set, MEMBER_PORT, guid),
+		run_of(set, MEMBER_ALL, 0),
+		run_of(set, type, 0),
+		run_of(set, MEMBER_MANAGER, 0),
+	};
+	size_t run_count = manager ? COUNT(runs) : COUNT(runs) - 1;
 	uint32_t index0_rank = 0;
 
 	keys->count = keys->index0 = 0;
 	keys->listed = runs[0].at < runs[0].end;
-	for (const struct member *member; (member = next_membership(runs, COUNT(runs)));) {
+	for (const struct partition_member *member; (member = next_membership(runs, run_count));) {
 		bool full = member->full || (manager && member->partition == 0);
-		uint16_t key = config->partitions[member->partition].pkey | (full ? PKEY_FULL : 0);
+		uint16_t key = set->list[member->partition].pkey | (full ? PKEY_FULL : 0);
 
 		keys->keys[keys->count++] = key;
 		if (member->index0 && member->rank > index0_rank) {

@@ -2,7 +2,6 @@
 #include "sm/fabric/path.h"
 
 #include "sm/base/memory.h"
-#include "sm/config/config.h"
 
 /* For a path that crosses no link of a known rate, such as that from a switch to itself. */
 enum { NOMINAL_MBPS = 10000 };

@@ -1,10 +1,14 @@
 /* Standard congestion control (class 0x21), for the devices whose ClassPortInfo claims it. */
-#include "sm/policy/in_force.h"
-#include "sm/policy/policy.h"
+#include "sm/policy/internal.h"
 
-enum { CLASS_VERSION = 2, ENTRIES_PER_BLOCK = 64, LIST_AT = 4, SL_ENTRY_SIZE = 8 };
+enum { CLASS_VERSION = 2, ENTRIES_PER_BLOCK = 64 };
+
+/* The chore's steps. The Sets are the blocks of an adapter's table, and then the setting. */
 enum { ASK_CLASS, ASK_CAPACITY, FIRST_SET };
-enum { VICTIM_MASK_END = 36, SETS_VICTIMS = 1, SETS_THRESHOLD = 4, SETS_MARKING_RATE = 16 };
+
+/* Places and sizes in bytes that libibmad has no field for, and bits of a switch's Control_Map. */
+enum { LIST_AT = 4, SL_ENTRY_SIZE = 8, VICTIM_MASK_END = 36 };
+enum { SETS_VICTIMS = 1, SETS_THRESHOLD = 4, SETS_MARKING_RATE = 16 };
 
 /* Hosts mark no packets, so the ports that face them mark whenever they are held up. */
 static void fill_switch_setting(const struct congestion_settings *settings, const struct node *sw,
@@ -51,20 +55,40 @@ static bool next_set(const struct congestion_settings *settings, const struct po
 {
 	size_t room = (size_t)port->policy.congestion_blocks * ENTRIES_PER_BLOCK;
 	size_t entries = settings->table_size < room ? settings->table_size : room;
-	size_t blocks = (entries + ENTRIES_PER_BLOCK - 1) / ENTRIES_PER_BLOCK,
-	       done = call->step - FIRST_SET;
+	size_t blocks = (entries + ENTRIES_PER_BLOCK - 1) / ENTRIES_PER_BLOCK;
+	size_t done = call->step - FIRST_SET;
 
 	if (done < blocks) {
 		call_set(call, IB_CC_ATTR_CONGESTION_CONTROL_TABLE, (uint32_t)done);
 		fill_table_block(settings, entries, done, call->data);
 		return true;
 	}
-	call_set(call,
-		 port->number ? IB_CC_ATTR_CA_CONGESTION_SETTING
-			      : IB_CC_ATTR_SWITCH_CONGESTION_SETTING,
-		 0);
+	if (done > blocks)
+		return false;
 	memcpy(call->data, setting, CALL_DATA);
-	return done == blocks && (blocks || !port->number);
+	if (is_switch(port->node)) {
+		call_set(call, IB_CC_ATTR_SWITCH_CONGESTION_SETTING, 0);
+		return true;
+	}
+	call_set(call, IB_CC_ATTR_CA_CONGESTION_SETTING, 0);
+	return blocks > 0;
+}
+
+/* Returns a digest of all that the port is to be sent. */
+static uint32_t plan_setting(const struct congestion_settings *settings, const struct port *port,
+			     uint8_t setting[CALL_DATA])
+{
+	if (is_switch(port->node)) {
+		fill_switch_setting(settings, port->node, setting);
+		return digest_of(setting, CALL_DATA);
+	}
+	fill_adapter_setting(settings, setting);
+	const uint32_t parts[] = {
+		digest_of(setting, CALL_DATA),
+		digest_of(settings->table, settings->table_size * sizeof(*settings->table)),
+	};
+
+	return digest_of(parts, sizeof(parts));
 }
 
 static bool next_call(struct sm *sm, struct port *port, struct call *call)
@@ -75,29 +99,25 @@ static bool next_call(struct sm *sm, struct port *port, struct call *call)
 	if (!settings || port->node->type == NODE_ROUTER)
 		return false;
 	if (!is_end_port(port)) {
-		/* Its switch's mask may have changed. */
+		/* Its switch's victim mask may have changed. */
 		chore_add(sm, end_port_of(port), CHORE_CONGESTION);
 		return false;
 	}
-	if (port->number)
-		fill_adapter_setting(settings, setting);
-	else
-		fill_switch_setting(settings, port->node, setting);
-	const uint32_t parts[] = {
-		digest_of(setting, sizeof(setting)),
-		port->number ? digest_of(settings->table, 2 * settings->table_size) : 0,
-	};
-	if (port->policy.congestion_digest != digest_of(parts, sizeof(parts))) {
-		port->policy.congestion_digest = digest_of(parts, sizeof(parts));
+	uint32_t digest = plan_setting(settings, port, setting);
+
+	if (port->policy.congestion_digest != digest) {
+		port->policy.congestion_digest = digest;
 		port->policy.congestion_done = false;
 		call->step = ASK_CLASS;
 	}
 	call->mgmt_class = UMAD_CLASS_CONG_MGMT;
 	call->class_version = CLASS_VERSION;
 	call->key = settings->key;
-	call->attribute =
-		call->step == ASK_CLASS ? UMAD_ATTR_CLASS_PORT_INFO : IB_CC_ATTR_CONGESTION_INFO;
-	if (call->step >= FIRST_SET && !next_set(settings, port, setting, call))
+	if (call->step == ASK_CLASS)
+		call->attribute = UMAD_ATTR_CLASS_PORT_INFO;
+	else if (call->step == ASK_CAPACITY)
+		call->attribute = IB_CC_ATTR_CONGESTION_INFO;
+	else if (!next_set(settings, port, setting, call))
 		port->policy.congestion_done = true;
 	return !port->policy.congestion_done;
 }
@@ -106,7 +126,7 @@ static void take_answer(struct sm *sm, struct port *port, const struct call *cal
 			const uint8_t *data)
 {
 	(void)sm;
-	if (call->attribute == IB_CC_ATTR_CONGESTION_INFO && port->number)
+	if (call->attribute == IB_CC_ATTR_CONGESTION_INFO && !is_switch(port->node))
 		port->policy.congestion_blocks =
 			(uint8_t)field(data, IB_CC_CONGESTION_INFO_CONTROL_TABLE_CAP_F);
 }

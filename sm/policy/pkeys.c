@@ -1,13 +1,13 @@
 /* P_Key tables: those of end ports, and the copies with which switch ports check their hosts. */
-#include "sm/policy/in_force.h"
-#include "sm/policy/policy.h"
+#include "sm/policy/internal.h"
 
 enum { KEYS_PER_BLOCK = 32, MOST_SLOTS = 1024 };
+enum { WHOLE_KEY = 0xffff, EITHER_MEMBERSHIP = 0x7fff }; /* masks for find_slot */
 
 struct key_table {
 	uint16_t slots[MOST_SLOTS];
 	size_t size;
-	size_t unplaced;
+	size_t unplaced; /* keys for which there is no room */
 };
 
 static size_t table_size(const struct port *port)
@@ -16,7 +16,9 @@ static size_t table_size(const struct port *port)
 			      ? field(port->node->info, IB_NODE_PARTITION_CAP_F)
 			      : field(port->node->tables->info, IB_SW_PARTITION_ENFORCE_CAP_F);
 
-	return size > MOST_SLOTS ? MOST_SLOTS : size ? size : is_end_port(port);
+	if (!size && is_end_port(port))
+		return 1; /* whatever it claims, it has room for the default key */
+	return size < MOST_SLOTS ? size : MOST_SLOTS;
 }
 
 static size_t block_count(const struct port *port)
@@ -34,9 +36,10 @@ static uint16_t key_at(const struct port *port, size_t slot)
 	return slot < port->pkey_count ? port->pkeys[slot] : 0;
 }
 
+/* `pkeys` reaches only as far as the last slot in use. */
 static void keep_key(struct port *port, size_t slot, uint16_t key)
 {
-	if (!(key & DEFAULT_PKEY))
+	if (!pkey_base(key))
 		key = 0;
 	if (slot >= port->pkey_count && key) {
 		port->pkeys = reallocate(port->pkeys, slot + 1, sizeof(*port->pkeys));
@@ -55,7 +58,7 @@ static void take_block(struct sm *sm, struct port *port, const struct call *call
 
 	(void)sm;
 	if (call->method == UMAD_METHOD_SET)
-		data = call->data;
+		data = call->data; /* a write counts as held, whatever reads back */
 	if (call->method == UMAD_METHOD_SET || block + 1 == block_count(port)) {
 		port->pkeys_known = true;
 		port->policy.pkeys_in_doubt = false;
@@ -84,9 +87,10 @@ static bool next_read(struct sm *sm, struct port *port, struct call *call)
 
 const struct chore read_pkeys_chore = { "P_Key table", next_read, take_block, NULL };
 
+/* A running port keeps its keys for as long as no partition is configured. */
 static bool is_left_alone(const struct sm *sm, const struct port *port)
 {
-	return !sm->config->partition_count && is_live(port);
+	return !sm->config->partitions && is_live(port);
 }
 
 static bool can_enforce(const struct port *port)
@@ -103,9 +107,8 @@ static bool should_enforce(const struct sm *sm, const struct port *port)
 	if (!faces_host(port) || !can_enforce(port))
 		return false;
 	if (is_left_alone(sm, port))
-		return field(port->info, IB_PORT_PART_EN_INB_F) ||
-		       field(port->info, IB_PORT_PART_EN_OUTB_F);
-	return sm->config->partition_count || sm->policy->enforced;
+		return is_enforcing(port);
+	return sm->config->partitions || sm->policy->enforced;
 }
 
 void enforcement_port_info(const struct sm *sm, const struct port *port, uint8_t *info)
@@ -139,11 +142,11 @@ static size_t find_slot(const uint16_t *slots, size_t size, uint16_t key, uint16
 /* Queue pairs hold slot numbers, so a slot that was another key's is the last to be used again. */
 static void place_new_key(struct key_table *table, const struct port *port, uint16_t key)
 {
-	size_t used = (key & DEFAULT_PKEY) == DEFAULT_PKEY ? 0 : port->pkey_count;
-	size_t slot = used + find_slot(table->slots + used, table->size - used, 0, UINT16_MAX);
+	size_t used = pkey_base(key) == DEFAULT_PKEY ? 0 : port->pkey_count;
+	size_t slot = used + find_slot(table->slots + used, table->size - used, 0, WHOLE_KEY);
 
 	if (slot == table->size)
-		slot = find_slot(table->slots, table->size, 0, UINT16_MAX);
+		slot = find_slot(table->slots, table->size, 0, WHOLE_KEY);
 	if (slot < table->size)
 		table->slots[slot] = key;
 	else
@@ -159,23 +162,24 @@ static void plan_table(struct key_table *table, const struct port *port,
 
 	/* A key that stays keeps its slot, even if it changes between full and limited. */
 	for (size_t i = 0; i < keys->count; i++) {
-		size_t slot = find_slot(port->pkeys, port->pkey_count, keys->keys[i], UINT16_MAX);
+		size_t slot = find_slot(port->pkeys, port->pkey_count, keys->keys[i], WHOLE_KEY);
 
 		if (slot == port->pkey_count)
 			slot = find_slot(port->pkeys, port->pkey_count, keys->keys[i],
-					 DEFAULT_PKEY);
+					 EITHER_MEMBERSHIP);
 		if (slot < port->pkey_count)
 			table->slots[slot] = keys->keys[i];
 	}
+	/* Moving a key would break the queue pairs of a running port. */
 	if (keys->index0 && is_end_port(port) && !is_live(port)) {
-		size_t slot = find_slot(table->slots, table->size, keys->index0, UINT16_MAX);
+		size_t slot = find_slot(table->slots, table->size, keys->index0, WHOLE_KEY);
 
 		if (slot < table->size)
 			table->slots[slot] = 0;
 		table->slots[0] = keys->index0;
 	}
 	for (size_t i = 0; i < keys->count; i++)
-		if (find_slot(table->slots, table->size, keys->keys[i], UINT16_MAX) == table->size)
+		if (find_slot(table->slots, table->size, keys->keys[i], WHOLE_KEY) == table->size)
 			place_new_key(table, port, keys->keys[i]);
 }
 
@@ -209,7 +213,7 @@ static void report_shortfalls(struct sm *sm, const struct port *port, const stru
 		report(sm, SEVERITY_WARNING, EVENT_POLICY,
 		       "%s: P_Key 0x%04x moves to index 0 only when its link next comes up",
 		       label.text, keys->index0);
-	if (sm->policy->inherited && !sm->config->partition_count && !keys->listed &&
+	if (sm->policy->inherited && !sm->config->partitions && !keys->listed &&
 	    !is_switch(port->node))
 		report(sm, SEVERITY_WARNING, EVENT_POLICY,
 		       "%s: its partitions are not known, so it is only a %s member of the default "
@@ -235,16 +239,18 @@ static struct key_list list_keys(const uint16_t *slots, size_t size)
 	return list;
 }
 
-static void report_change(struct sm *sm, const struct port *port, const struct key_table *table)
+static void report_dry_run(struct sm *sm, const struct port *port, const struct key_table *table)
 {
 	report(sm, SEVERITY_INFO, EVENT_POLICY, "%s: P_Keys would change from%s to%s",
 	       port_label(port).text, list_keys(port->pkeys, port->pkey_count).text,
 	       list_keys(table->slots, table->size).text);
 }
 
+/* A switch port that faces a host gets a copy of that host's keys. */
 static bool next_write(struct sm *sm, struct port *port, struct call *call)
 {
-	const struct port *holder = is_end_port(port) ? port : port->peer;
+	bool is_copy = !is_end_port(port);
+	const struct port *holder = is_copy ? port->peer : port;
 	bool left_alone = is_left_alone(sm, port);
 	struct port_keys keys;
 	struct key_table table;
@@ -254,11 +260,12 @@ static bool next_write(struct sm *sm, struct port *port, struct call *call)
 		return read_block(port, call);
 
 	/* Whatever else stays, the manager has to be a full member to serve limited ones. */
-	if ((left_alone && holder != sm->fabric.local) ||
-	    (holder != port && !should_enforce(sm, port)))
+	if (left_alone && holder != sm->fabric.local)
+		return false;
+	if (is_copy && !should_enforce(sm, port))
 		return false;
 	policy_keys(sm, holder, &keys);
-	if (holder != port && keys.count > table_size(port)) {
+	if (is_copy && keys.count > table_size(port)) {
 		report(sm, SEVERITY_ERROR, EVENT_POLICY,
 		       "%s: its P_Key table is too small to enforce %s's partitions: %zu slots for %zu",
 		       port_label(port).text, holder->node->name, table_size(port), keys.count);
@@ -266,14 +273,19 @@ static bool next_write(struct sm *sm, struct port *port, struct call *call)
 	}
 	if (!port->pkeys_known)
 		return read_block(port, call);
-	plan_table(&table, port, &keys,
-		   left_alone || (!sm->config->partition_count && !sm->policy->inherited));
-	port->policy.pkeys_in_doubt = write_difference(&table, port, call);
-	if (holder == port && !port->policy.pkeys_in_doubt)
-		report_shortfalls(sm, port, &keys, &table);
-	else if (holder == port && sm->config->dry_run && !call->step)
-		report_change(sm, port, &table);
-	return port->policy.pkeys_in_doubt;
+
+	bool open_fabric = !sm->config->partitions && !sm->policy->inherited;
+
+	plan_table(&table, port, &keys, left_alone || open_fabric);
+	if (!write_difference(&table, port, call)) {
+		if (!is_copy)
+			report_shortfalls(sm, port, &keys, &table);
+		return false;
+	}
+	if (!is_copy && sm->config->dry_run && !call->step)
+		report_dry_run(sm, port, &table);
+	port->policy.pkeys_in_doubt = true; /* until the answer comes */
+	return true;
 }
 
 const struct chore write_pkeys_chore = { "P_Key table", next_write, take_block, NULL };

@@ -1,14 +1,18 @@
 /* Turns classes and shares into each port's SL-to-VL map and VL arbitration tables. */
-#include "sm/policy/in_force.h"
-#include "sm/policy/policy.h"
+#include "sm/policy/internal.h"
 
-enum { MAP_SIZE = 8, ENTRIES_PER_BLOCK = 32, MOST_WEIGHT = 255 };
-enum { INPUT_UNIT = 1 << 8, BLOCK_UNIT = 1 << 16, ALL_INPUTS = 1 << 17 }; /* in modifiers */
+enum { MAP_SIZE = 8, ENTRIES_PER_BLOCK = 32, MOST_WEIGHT = 255, DIGEST_OF_NO_CLASSES = 1 };
+
+/* In attribute modifiers. */
+enum { INPUT_SHIFT = 8, BLOCK_SHIFT = 16, ALL_INPUTS = 1 << 17 };
 
 /* The four blocks are numbered as in the attribute's modifier. */
 enum table { SL_MAP, LOW_BLOCK, LOW_BLOCK_2, HIGH_BLOCK, HIGH_BLOCK_2, TABLES };
 
-/* The steps for one table. A switch port may need one Set of its map for each input port. */
+/*
+ * The chore's step is a table times STEPS_PER_TABLE, plus one of these. A switch port may need one
+ * Set of its map for each input port.
+ */
 enum { GET_FIRST, GET_LAST, FIRST_SET, STEPS_PER_TABLE = FIRST_SET + MAX_PORTS + 2 };
 
 /* The classes as they fit one port. */
@@ -18,11 +22,14 @@ struct lanes {
 	bool high[MAX_CLASSES];
 };
 
+/* The codes 1 to 5 stand for 1, 2, 4, 8 and 15 lanes. */
 static unsigned int data_lanes(const struct port *port)
 {
 	unsigned int code = port_wanted_vls(port);
 
-	return code <= 1 ? 1 : code < 5 ? 1U << (code - 1) : MAX_CLASSES;
+	if (code >= 5)
+		return MAX_CLASSES;
+	return code ? 1U << (code - 1) : 1;
 }
 
 static unsigned int block_entries(const struct port *port, enum table block)
@@ -71,8 +78,8 @@ static bool deal_weights(const struct lanes *lanes, bool high, unsigned int scal
 			if (used == entries)
 				return false;
 			block[2 * used] = (uint8_t)vl;
-			block[2 * used++ + 1] =
-				due - dealt < MOST_WEIGHT ? due - dealt : MOST_WEIGHT;
+			block[2 * used + 1] = due - dealt < MOST_WEIGHT ? due - dealt : MOST_WEIGHT;
+			used++;
 		}
 	}
 	return true;
@@ -119,8 +126,12 @@ void qos_port_info(const struct sm *sm, const struct port *port, uint8_t *info)
 	if (!sm->config->class_count || !has_lanes(port))
 		return;
 	struct lanes lanes = fit_lanes(sm->config, port);
-	for (unsigned int vl = 0; vl < lanes.count; vl++)
-		*(lanes.high[vl] ? &high : &low) += lanes.share[vl];
+	for (unsigned int vl = 0; vl < lanes.count; vl++) {
+		if (lanes.high[vl])
+			high += lanes.share[vl];
+		else
+			low += lanes.share[vl];
+	}
 	set_field(info, IB_PORT_VL_HIGH_LIMIT_F, low ? (high + low - 1) / low : 0);
 }
 
@@ -131,6 +142,7 @@ static bool maps_all_inputs(const struct port *port)
 	       (field(port->node->tables->info, IB_SW_OPT_SLTOVL_MAPPING_F) & 1);
 }
 
+/* 0 if the port has no such table. */
 static unsigned int sets_needed(const struct port *port, enum table table)
 {
 	if (!has_lanes(port))
@@ -146,17 +158,20 @@ static void address_table(const struct port *port, enum table table, unsigned in
 			  struct call *call)
 {
 	call->attribute = table == SL_MAP ? UMAD_SM_ATTR_SLVL_TABLE : UMAD_SM_ATTR_VL_ARB_TABLE;
-	call->modifier = (table == SL_MAP ? input * INPUT_UNIT : table * BLOCK_UNIT) |
+	call->modifier = (table == SL_MAP ? input << INPUT_SHIFT : table << BLOCK_SHIFT) |
 			 (is_switch(port->node) ? port->number : 0);
 }
 
 /*
- * A table that may be right already is read first. A map is written in order of input port, so
- * the first and last show whether all are right. False when the table needs nothing more.
+ * A table is read first, unless its port is not running and one Set does the job. A map is written
+ * in order of input port, so the first and last show whether all are right. False when the table
+ * needs nothing more.
  */
-static bool next_for_table(struct port *port, enum table table, struct call *call)
+static bool next_for_table(struct port *port, enum table table, const uint8_t *wanted,
+			   struct call *call)
 {
-	unsigned int sets = sets_needed(port, table), step = call->step % STEPS_PER_TABLE;
+	unsigned int sets = sets_needed(port, table);
+	unsigned int step = call->step % STEPS_PER_TABLE;
 
 	if (step == GET_FIRST)
 		port->policy.qos_differs = !is_live(port) && sets == 1;
@@ -164,20 +179,34 @@ static bool next_for_table(struct port *port, enum table table, struct call *cal
 		step = FIRST_SET;
 	call->step = (uint16_t)(table * STEPS_PER_TABLE + step);
 	if (step < FIRST_SET) {
-		address_table(port, table, step == GET_LAST ? sets - 1 : maps_all_inputs(port),
-			      call);
+		unsigned int first_input = maps_all_inputs(port) ? 1 : 0;
+
+		address_table(port, table, step == GET_FIRST ? first_input : sets - 1, call);
 		return true;
 	}
 	if (!port->policy.qos_differs || step >= FIRST_SET + sets)
 		return false;
 	address_table(port, table, step - FIRST_SET, call);
 	call->method = UMAD_METHOD_SET;
-	call->slow = table == SL_MAP && maps_all_inputs(port);
-	call->modifier |= call->slow ? ALL_INPUTS : 0;
+	memcpy(call->data, wanted, SMP_DATA);
+	if (table == SL_MAP && maps_all_inputs(port)) {
+		call->modifier |= ALL_INPUTS;
+		call->slow = true;
+	}
 	return true;
 }
 
-/* With no classes, both ends of one running link are read, only to tell the operator. */
+static bool next_for_classes(struct port *port, uint8_t tables[TABLES][SMP_DATA], struct call *call)
+{
+	for (enum table table = call->step / STEPS_PER_TABLE; table < TABLES; table++) {
+		if (next_for_table(port, table, tables[table], call))
+			return true;
+		call->step = (uint16_t)((table + 1) * STEPS_PER_TABLE);
+	}
+	return false;
+}
+
+/* With no classes, one running link is read, a table at each step, only to tell the operator. */
 static bool next_sample(struct sm *sm, const struct port *port, struct call *call)
 {
 	const struct port *host = faces_host(port) ? port->peer : port;
@@ -193,14 +222,15 @@ static bool next_sample(struct sm *sm, const struct port *port, struct call *cal
 static bool next_call(struct sm *sm, struct port *port, struct call *call)
 {
 	uint8_t tables[TABLES][SMP_DATA] = { 0 };
-	uint32_t digest = 1;
+	uint32_t digest = DIGEST_OF_NO_CLASSES;
 
 	if (sm->config->class_count) {
 		plan_tables(sm->config, port, tables);
 		digest = digest_of(tables, sizeof(tables));
 	}
+	/* This chore is the first to see that a port was reset, and so has lost both. */
 	if (!port->qos_digest)
-		port->policy.congestion_digest = 0; /* the port has been reset */
+		port->policy.congestion_digest = 0;
 	if (port->qos_digest != digest) {
 		port->qos_digest = digest;
 		port->policy.qos_done = false;
@@ -208,22 +238,14 @@ static bool next_call(struct sm *sm, struct port *port, struct call *call)
 	}
 	if (port->policy.qos_done)
 		return false;
-	if (!sm->config->class_count && next_sample(sm, port, call))
-		return true;
-	for (unsigned int table;
-	     sm->config->class_count && (table = call->step / STEPS_PER_TABLE) < TABLES;
-	     call->step = (uint16_t)((table + 1) * STEPS_PER_TABLE)) {
-		if (next_for_table(port, table, call)) {
-			if (call->method == UMAD_METHOD_SET)
-				memcpy(call->data, tables[table], SMP_DATA);
-			return true;
-		}
-	}
-	port->policy.qos_done = true;
-	return false;
+	bool more = sm->config->class_count ? next_for_classes(port, tables, call)
+					    : next_sample(sm, port, call);
+
+	port->policy.qos_done = !more;
+	return more;
 }
 
-/* Devices start with SLs spread over their lanes in order. */
+/* Devices start with SL N on VL N. Past their last lane, SLs go round again or all take that. */
 static bool is_factory_map(const uint8_t *map)
 {
 	unsigned int lanes = 0;
@@ -232,7 +254,7 @@ static bool is_factory_map(const uint8_t *map)
 		unsigned int vl = map[sl / 2] >> (sl % 2 ? 0 : 4) & 0xf;
 
 		if (!lanes && vl != sl)
-			lanes = sl;
+			lanes = sl; /* 0 until this shows how many there are */
 		if (lanes ? vl != sl % lanes && vl != lanes - 1 : vl != sl)
 			return false;
 	}
@@ -253,34 +275,49 @@ static bool has_even_weights(const uint8_t *block, unsigned int entries)
 	return true;
 }
 
+static void judge_sample(struct sm *sm, const struct port *port, enum table table,
+			 const uint8_t *data)
+{
+	bool untouched = table == SL_MAP ? is_factory_map(data)
+					 : has_even_weights(data, block_entries(port, table));
+
+	if (untouched || sm->policy->qos_reported)
+		return;
+	sm->policy->qos_reported = true;
+	report(sm, SEVERITY_WARNING, EVENT_POLICY,
+	       "found QoS tables in use at %s and none configured, so they stay as they are, "
+	       "but a device that restarts loses them: configure [class] sections",
+	       port_label(port).text);
+}
+
+static bool differs_from_plan(const struct config *config, const struct port *port,
+			      enum table table, const uint8_t *data)
+{
+	uint8_t tables[TABLES][SMP_DATA] = { 0 };
+	size_t size = table == SL_MAP ? MAP_SIZE : 2 * block_entries(port, table);
+
+	plan_tables(config, port, tables);
+	return memcmp(data, tables[table], size) != 0;
+}
+
 static void take_answer(struct sm *sm, struct port *port, const struct call *call,
 			const uint8_t *data)
 {
 	enum table table =
-		call->attribute == UMAD_SM_ATTR_SLVL_TABLE ? SL_MAP : call->modifier / BLOCK_UNIT;
-	uint8_t tables[TABLES][SMP_DATA] = { 0 };
+		call->attribute == UMAD_SM_ATTR_SLVL_TABLE ? SL_MAP : call->modifier >> BLOCK_SHIFT;
 
 	if (call->method == UMAD_METHOD_SET)
 		return;
-	if (sm->config->class_count) {
-		plan_tables(sm->config, port, tables);
-		port->policy.qos_differs |=
-			memcmp(data, tables[table],
-			       table == SL_MAP ? MAP_SIZE : 2 * block_entries(port, table)) != 0;
-	} else if (!sm->policy->qos_reported &&
-		   !(table == SL_MAP ? is_factory_map(data)
-				     : has_even_weights(data, block_entries(port, table)))) {
-		sm->policy->qos_reported = true;
-		report(sm, SEVERITY_WARNING, EVENT_POLICY,
-		       "found QoS tables in use at %s and none configured, so they stay as they are, "
-		       "but a device that restarts loses them: configure [class] sections",
-		       port_label(port).text);
-	}
+	if (sm->config->class_count)
+		port->policy.qos_differs |= differs_from_plan(sm->config, port, table, data);
+	else
+		judge_sample(sm, port, table, data);
 }
 
 /* A port with other shares than planned is better than one that stays down. */
 static bool take_refusal(struct sm *sm, struct port *port, const struct call *call, int status)
 {
+	/* A table that cannot be read is written, and one that cannot be written is passed over. */
 	port->policy.qos_differs = call->method != UMAD_METHOD_SET;
 	if (call->method == UMAD_METHOD_SET)
 		report(sm, SEVERITY_WARNING, EVENT_POLICY, "%s refused its %s, with status 0x%04x",

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "sm/config/partitions.h"
+#include "sm/base/memory.h"
 
 static char folder[] = "/tmp/ibsm-config-XXXXXX";
 
@@ -99,7 +99,7 @@ const char *keys_text(const struct config *config, uint64_t guid)
 	struct port_keys keys;
 	size_t used = 0;
 
-	partitions_keys(config, guid, MEMBER_ADAPTERS, false, &keys);
+	partitions_keys(config->partitions, guid, MEMBER_ADAPTERS, false, &keys);
 	for (size_t i = 0; i < keys.count && used + sizeof(" ffff") < sizeof(text); i++)
 		used += (size_t)sprintf(text + used, " %04x", keys.keys[i]);
 	return text + 1;

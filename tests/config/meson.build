@@ -5,8 +5,7 @@ config_files = declare_dependency(
 foreach name : ['config', 'partitions_conf', 'import']
   test(name,
     executable('test_' + name, 'test_' + name + '.c',
-      name == 'import' ? files('../../tools/import_opensm.c', '../../tools/opensm_conf.c') : [],
       c_args: '-DSOURCE_DIR="@0@"'.format(meson.project_source_root()),
-      dependencies: [config_files, cmocka]),
+      dependencies: [config_files, query, cmocka]),
     suite: 'config')
 endforeach

@@ -2,8 +2,8 @@
 #include <ctype.h>
 #include <sys/stat.h>
 
-#include "sm/config/names.h"
-#include "sm/config/sections.h"
+#include "sm/config/node_names.h"
+#include "sm/config/sections/sections.h"
 
 #include "tests/config/checks.h"
 
@@ -27,7 +27,7 @@ static const char sample[] = "priority = 7  # high\n"
 
 static void assert_is_sample(struct config *config)
 {
-	const struct partition *blue = &config->partitions[1];
+	const struct partition *blue = &config->partitions->list[1];
 
 	assert_int_equal(config->priority, 7);
 	assert_int_equal(config->subnet_prefix, 0xfe80000000000001);
@@ -214,7 +214,9 @@ TEST(the_manual_lists_every_key)
 {
 	char *manual = text_of_file(SOURCE_DIR "/man/ibsmd.conf.5"), item[64];
 
-	for (const struct section_kind *kind = section_kinds; kind->word; kind++) {
+	for (size_t i = 0; section_kinds[i]; i++) {
+		const struct section_kind *kind = section_kinds[i];
+
 		for (const struct setting *key = kind->keys; key->name; key++) {
 			assert_true(key - kind->keys < MAX_SECTION_KEYS);
 			snprintf(item, sizeof(item), "\n.It Ic %s No =", key->name);
@@ -258,6 +260,32 @@ TEST(names_are_read_with_or_without_quotes)
 		(const char *const[][2]){ { "0x1 a\nleaf 0x2", "f:2: expected a node GUID" } }, 1);
 }
 
+static void put_bytes(const char *name, const char *bytes, size_t size)
+{
+	FILE *file = or_die(fopen(name, "w"));
+
+	assert_int_equal(fwrite(bytes, 1, size, file), size);
+	fclose(file);
+}
+
+TEST(utf16_is_read_whole_or_refused)
+{
+	/* "1", a no-break space, and then a name beyond ASCII. */
+	static const char little[] = "\xff\xfe\x31\0\xa0\0Z\0\xfc\0\n\0";
+	static const char big[] = "\xfe\xff\0\x31\0\xa0\0Z\0\xfc\0\n";
+
+	for (int order = 0; order < 2; order++) {
+		put_bytes("f", order ? big : little, sizeof(big) - 1);
+		struct names *names = names_load("f", stderr);
+
+		assert_string_equal(names_find(names, 1), "Z\xc3\xbc");
+		names_free(names);
+	}
+	put_bytes("f", little, sizeof(little));
+	assert_contains(load_arguments("--config /dev/null --node-name-map f").messages,
+			"f:2: cannot read this as UTF-16");
+}
+
 TEST(a_site_name_map_is_read)
 {
 	struct names *names = names_load(site_file("voltaire.node-name-map"), stderr);
@@ -280,6 +308,7 @@ int main(void)
 		cmocka_unit_test(the_manual_lists_every_key),
 		cmocka_unit_test(the_example_is_valid_with_its_settings_turned_on),
 		cmocka_unit_test(names_are_read_with_or_without_quotes),
+		cmocka_unit_test(utf16_is_read_whole_or_refused),
 		cmocka_unit_test(a_site_name_map_is_read),
 	};
 

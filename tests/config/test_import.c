@@ -1,8 +1,9 @@
 /* ibsmquery import-opensm: what it prints is loaded as ibsmd would load it. */
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "sm/daemon/state_file.h"
-#include "tools/import_opensm.h"
+#include "tools/opensm/import.h"
 
 #include "tests/config/checks.h"
 
@@ -112,6 +113,28 @@ TEST(lids_are_taken_only_when_asked)
 	free(text);
 }
 
+TEST(a_short_key_is_hidden_too)
+{
+	config_destroy(import("cc_key 0x7\nallow_both_pkeys TRUE\n", NULL,
+			      "#   line 1: cc_key (hidden)\n#   line 2: allow_both_pkeys TRUE\n"));
+}
+
+TEST(an_output_that_is_no_plain_file_is_not_replaced)
+{
+	struct stat status;
+
+	put_file("opensm.conf", "sm_priority 3");
+	assert_int_equal(symlink("target", "link"), 0);
+	assert_int_equal(run_import("--output=link"), 0);
+	assert_int_equal(lstat("link", &status), 0);
+	assert_true(S_ISLNK(status.st_mode));
+	struct config *config = load_arguments("--config target").config;
+
+	assert_int_equal(config->priority, 3);
+	config_destroy(config);
+	unlink("opensm.conf");
+}
+
 TEST(a_faulty_file_gives_no_output)
 {
 	static const char *const rows[][2] = {
@@ -164,6 +187,8 @@ int main(void)
 		cmocka_unit_test(weights_become_shares),
 		cmocka_unit_test(congestion_control_is_carried),
 		cmocka_unit_test(lids_are_taken_only_when_asked),
+		cmocka_unit_test(a_short_key_is_hidden_too),
+		cmocka_unit_test(an_output_that_is_no_plain_file_is_not_replaced),
 		cmocka_unit_test(a_faulty_file_gives_no_output),
 		cmocka_unit_test(site_files_are_carried),
 	};

@@ -1,4 +1,6 @@
 /* OpenSM's partitions.conf. */
+#include <time.h>
+
 #include "sm/config/partitions.h"
 
 #include "tests/config/checks.h"
@@ -56,7 +58,7 @@ TEST(the_last_mention_of_a_port_counts)
 				expected[pkey] = pkey | (full ? PKEY_FULL : 0);
 		}
 		struct config *config = partitions_of("%s", text);
-		partitions_keys(config, 0xa1, MEMBER_ADAPTERS, false, &keys);
+		partitions_keys(config->partitions, 0xa1, MEMBER_ADAPTERS, false, &keys);
 		for (size_t i = 1; i < keys.count; i++)
 			found[keys.keys[i] & DEFAULT_PKEY] = keys.keys[i];
 		assert_memory_equal(found, expected, sizeof(found));
@@ -74,7 +76,7 @@ TEST(groups_take_their_rule_s_flags)
 			      "  mgid=fe80::4\n"
 			      "  ALL;\n"
 			      "b=0x11 : mgid=ff12::5, Q_Key=0x99, rate=2;");
-	const struct partition *a = &config->partitions[1], *b = &config->partitions[2];
+	const struct partition *a = &config->partitions->list[1], *b = &config->partitions->list[2];
 
 	assert_int_equal(a->sl, 2);
 	assert_int_equal(a->group_count, 4);
@@ -97,13 +99,13 @@ TEST(a_default_partition_without_ipoib_is_pointed_out)
 	struct loaded loaded = load_arguments(ARGUMENTS);
 	assert_contains(loaded.messages,
 			"f: note: the default partition (0x7fff) is not mentioned");
-	assert_int_equal(loaded.config->partitions[0].group_count, 1);
+	assert_int_equal(loaded.config->partitions->list[0].group_count, 1);
 	config_destroy(loaded.config);
 
 	put_file("f", "\nDefault : ALL=full;");
 	loaded = load_arguments(ARGUMENTS);
 	assert_contains(loaded.messages, "f:2: note: the default partition has no ipoib");
-	assert_int_equal(loaded.config->partitions[0].group_count, 0);
+	assert_int_equal(loaded.config->partitions->list[0].group_count, 0);
 	config_destroy(loaded.config);
 }
 
@@ -142,6 +144,54 @@ TEST(too_many_partitions_are_refused)
 	free(text);
 }
 
+TEST(rules_with_one_long_name_make_one_partition)
+{
+	struct config *config = partitions_of(
+		"n%070d : ALL; n%070d : 0xa1=full; n%070d : ALL; n%070d=1 : ;", 1, 1, 2, 1);
+
+	assert_string_equal(keys_text(config, 0xa1), "7fff 8001 0002");
+	config_destroy(config);
+}
+
+/* `line` has a conversion for a number, which runs up to `kinds` and then starts again. */
+static struct config *repeated(const char *start, const char *line, int kinds, int count)
+{
+	FILE *file = or_die(fopen("f", "w"));
+
+	fputs(start, file);
+	for (int i = 0; i < count; i++)
+		fprintf(file, line, i % kinds);
+	fclose(file);
+	return load_arguments(ARGUMENTS).config;
+}
+
+TEST(a_group_may_be_repeated_in_a_partition_that_is_full)
+{
+	struct config *config = repeated("a=1 :\n", "mgid=ff12::%x\n", MAX_PARTITION_GROUPS,
+					 MAX_PARTITION_GROUPS + 1);
+
+	assert_non_null(config);
+	assert_int_equal(config->partitions->list[1].group_count, MAX_PARTITION_GROUPS);
+	config_destroy(config);
+}
+
+static clock_t time_to_read_rules(int names)
+{
+	clock_t start = clock();
+	struct config *config = repeated("", "tenant%04d : ;\n", names, 100000);
+
+	assert_int_equal(config->partitions->count, 1 + names);
+	config_destroy(config);
+	return clock() - start;
+}
+
+TEST(a_rule_is_found_by_name_without_a_look_at_every_partition)
+{
+	clock_t with_few = time_to_read_rules(4);
+
+	assert_in_range(time_to_read_rules(4000), 0, 8 * with_few);
+}
+
 TEST(site_files_are_read)
 {
 	static const struct {
@@ -161,8 +211,8 @@ TEST(site_files_are_read)
 		struct config *config = config_of("partitions = %s", site_file(rows[i].name));
 
 		assert_string_equal(keys_text(config, rows[i].guid), rows[i].keys);
-		assert_int_equal(config->partitions[0].groups[0].mtu, rows[i].mtu);
-		assert_int_equal(config->partitions[0].groups[0].rate, rows[i].rate);
+		assert_int_equal(config->partitions->list[0].groups[0].mtu, rows[i].mtu);
+		assert_int_equal(config->partitions->list[0].groups[0].rate, rows[i].rate);
 		config_destroy(config);
 	}
 }
@@ -176,6 +226,9 @@ int main(void)
 		cmocka_unit_test(a_default_partition_without_ipoib_is_pointed_out),
 		cmocka_unit_test(what_opensm_would_guess_at_is_refused),
 		cmocka_unit_test(too_many_partitions_are_refused),
+		cmocka_unit_test(rules_with_one_long_name_make_one_partition),
+		cmocka_unit_test(a_group_may_be_repeated_in_a_partition_that_is_full),
+		cmocka_unit_test(a_rule_is_found_by_name_without_a_look_at_every_partition),
 		cmocka_unit_test(site_files_are_read),
 	};
 

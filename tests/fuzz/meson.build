@@ -7,8 +7,6 @@ targets = declare_dependency(
     'reports.c',
     'settings.c',
     'socket.c',
-    '../../tools/import_opensm.c',
-    '../../tools/opensm_conf.c',
     dependencies: [query, model]),
   link_args: '-Wl,--wrap=access,--wrap=lines_open,--wrap=read_file,--wrap=read_marked_file',
   dependencies: [query, model])

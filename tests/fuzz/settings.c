@@ -1,8 +1,8 @@
 /* Targets for the files that the daemon reads, and for those that it takes over from OpenSM. */
-#include "sm/config/names.h"
+#include "sm/config/node_names.h"
 #include "sm/config/partitions.h"
 #include "tests/fuzz/fuzz.h"
-#include "tools/import_opensm.h"
+#include "tools/opensm/import.h"
 
 static bool use_config(struct config *config)
 {
@@ -10,8 +10,8 @@ static bool use_config(struct config *config)
 
 	if (!config)
 		return false;
-	if (config->partition_count) {
-		partitions_keys(config, 0xa1, MEMBER_ADAPTERS, true, &keys);
+	if (config->partitions) {
+		partitions_keys(config->partitions, 0xa1, MEMBER_ADAPTERS, true, &keys);
 		require(keys.count && keys.keys[0] == (DEFAULT_PKEY | PKEY_FULL),
 			"the manager is shut out of the default partition");
 	}

@@ -2,7 +2,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "sm/config/partitions.h"
+#include "sm/base/memory.h"
+#include "sm/config/syntax/reader.h"
 #include "sm/control/request.h"
 #include "sm/daemon/state_file.h"
 #include "tools/source.h"

@@ -14,9 +14,6 @@ char *tidy_line(char *line)
 		if (at[0] == '\033' && at[1] == '[') {
 			at += 2 + strspn(at + 2, "0123456789;?");
 			at += isalpha((unsigned char)*at) != 0;
-		} else if (at[0] == '\xc2' && at[1] == '\xa0') {
-			*to++ = ' ';
-			at += 2;
 		} else {
 			*to++ = *at++;
 		}

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Undoes what terminals and web pages do to it: colour codes go, and hard spaces become blanks. */
+/* Takes out a terminal's colour codes. */
 char *tidy_line(char *line);
 
 char *skip_blanks(char *text);

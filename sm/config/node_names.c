@@ -1,10 +1,11 @@
 /* Reads a node-name-map. */
-#include "sm/config/names.h"
+#include "sm/config/node_names.h"
 
 #include <string.h>
 
 #include "sm/base/index.h"
-#include "sm/config/settings.h"
+#include "sm/base/memory.h"
+#include "sm/config/syntax/reader.h"
 
 struct name {
 	uint64_t guid;
@@ -14,7 +15,7 @@ struct name {
 
 struct names {
 	struct lines lines;
-	struct name *list; /* by GUID, then by line */
+	struct name *list; /* sorted by GUID */
 	size_t count;
 };
 
@@ -30,6 +31,12 @@ static int by_guid_and_line(const void *a, const void *b)
 	return by_guid(a, b) ? by_guid(a, b) : compare_u64(first->line, second->line);
 }
 
+/* A decimal GUID must not start with 0, which makes it octal to OpenSM. */
+static bool read_guid(const char *text, uint64_t *guid)
+{
+	return text_guid(text, guid) || (*text != '0' && text_number(text, guid));
+}
+
 static void read_name(struct reader *reader, struct names *names, char *line)
 {
 	char *name = line + strcspn(line, " \t\"#");
@@ -37,7 +44,7 @@ static void read_name(struct reader *reader, struct names *names, char *line)
 	uint64_t guid;
 
 	*name = '\0';
-	if (!text_guid(line, &guid) && (*line == '0' || !text_number(line, &guid))) {
+	if (!read_guid(line, &guid)) {
 		complain(reader, "expected a node GUID such as 0x0002c90300000100, not '%.64s'",
 			 line);
 		return;
@@ -52,30 +59,39 @@ static void read_name(struct reader *reader, struct names *names, char *line)
 		*APPEND(names->list, names->count) = (struct name){ guid, reader->line, name };
 }
 
-struct names *names_load(const char *path, FILE *messages)
+/* As in the diagnostics, the first name given to a node counts. */
+static void sort_and_drop_repeats(struct names *names)
 {
-	struct names *names = allocate(1, sizeof(*names));
-	struct reader reader = { .messages = messages };
 	size_t kept = 0;
 
-	if (reader_open(&reader, &names->lines, path)) {
-		for (char *line; (line = lines_next(&names->lines));) {
-			reader.line = names->lines.number;
-			line = text_trim(line);
-			if (*line && *line != '#')
-				read_name(&reader, names, line);
-		}
-	}
-	/* As in the diagnostics, the first name given to a node counts. */
 	sort(names->list, names->count, sizeof(*names->list), by_guid_and_line);
 	for (size_t i = 0; i < names->count; i++)
 		if (!kept || names->list[i].guid != names->list[kept - 1].guid)
 			names->list[kept++] = names->list[i];
 	names->count = kept;
-	if (!reader.errors)
-		return names;
-	names_free(names);
-	return NULL;
+}
+
+struct names *names_load(const char *path, FILE *messages)
+{
+	struct reader reader = { .messages = messages };
+	struct lines lines;
+
+	if (!reader_open(&reader, &lines, path))
+		return NULL;
+	struct names *names = allocate(1, sizeof(*names));
+
+	names->lines = lines;
+	for (char *line; (line = reader_next_line(&reader, &names->lines));) {
+		line = text_trim(line);
+		if (*line && *line != '#')
+			read_name(&reader, names, line);
+	}
+	if (reader.errors) {
+		names_free(names);
+		return NULL;
+	}
+	sort_and_drop_repeats(names);
+	return names;
 }
 
 void names_free(struct names *names)

@@ -1,10 +1,10 @@
-/* The one table of options. */
-#include "sm/config/options.h"
-
+/* ibsmd's options: each is a flag, a key of the [global] section, or both. */
 #include <arpa/inet.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "mad/wire.h"
+#include "sm/config/sections/sections.h"
 
 enum { DAY = 86400 };
 
@@ -30,7 +30,7 @@ static void read_prefix(struct reader *reader, const struct setting *setting, vo
 
 #define AT(member) FIELD(struct config, member)
 
-const struct setting options[] = {
+static const struct setting options[] = {
 	{ "config", read_path, AT(file), .place = FLAG_ONLY, .argument = "FILE",
 	  .help = "the configuration (" DEFAULT_CONFIG_FILE ")" },
 	{ "state-dir", read_path, AT(state_dir), .argument = "DIR",
@@ -62,11 +62,11 @@ const struct setting options[] = {
 	  .help = "between readings of port counters; 0 is never (60)" },
 	{ "max-path-gbps", read_number, AT(max_path_gbps), .most = 100000, .argument = "N",
 	  .help = "the highest rate to give in a path; 0 is no limit (0)" },
-	{ "sm-key", read_secret, AT(sm_key), .place = FILE_ONLY },
-	{ "sa-key", read_secret, AT(sa_key), .least = 1, .place = FILE_ONLY },
-	{ "m-key", read_secret, AT(m_key), .place = FILE_ONLY },
-	{ "m-key-lease", read_number, AT(m_key_lease), .most = UINT16_MAX, .place = FILE_ONLY },
-	{ "m-key-protection", read_number, AT(m_key_protection), .most = 3, .place = FILE_ONLY },
+	{ "sm-key", read_secret, AT(sm_key), .place = KEY_ONLY },
+	{ "sa-key", read_secret, AT(sa_key), .least = 1, .place = KEY_ONLY },
+	{ "m-key", read_secret, AT(m_key), .place = KEY_ONLY },
+	{ "m-key-lease", read_number, AT(m_key_lease), .most = UINT16_MAX, .place = KEY_ONLY },
+	{ "m-key-protection", read_number, AT(m_key_protection), .most = 3, .place = KEY_ONLY },
 	{ "once", read_yes_no, AT(once), .place = FLAG_ONLY,
 	  .help = "bring the fabric up, then exit" },
 	{ "dry-run", read_yes_no, AT(dry_run), .place = FLAG_ONLY,
@@ -77,4 +77,28 @@ const struct setting options[] = {
 	{ "version", read_yes_no, AT(version), .place = FLAG_ONLY,
 	  .help = "print the version, then exit" },
 	{ 0 },
+};
+
+static void check_options(struct reader *reader, struct config *config, struct section *section)
+{
+	bool holds_keys = config->m_key || config->sm_key > 1 || config->sa_key > 1;
+	struct stat status;
+
+	reader->line = section_key_line(section, "guid");
+	if (config->guid && (config->ca || config->port >= 0))
+		complain(reader, "choose the port by guid, or by ca and port, but not both");
+	reader->line = 0;
+	if (holds_keys && !stat(reader->file, &status) && status.st_mode & S_IROTH)
+		remark(reader, "it holds keys, and every user can read it");
+}
+
+const struct section_kind global_section = {
+	.word = "global",
+	.keys = options,
+	.add = check_options,
+};
+
+/* Classes come before the partitions that name them. */
+const struct section_kind *const section_kinds[] = {
+	&global_section, &class_section, &partition_section, &congestion_section, NULL,
 };

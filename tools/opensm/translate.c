@@ -1,0 +1,273 @@
+/* Writes the ibsmd.conf that says what OpenSM's files say, and lists what it cannot say. */
+#include "tools/opensm/translate.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "sm/config/node_names.h"
+#include "sm/config/opensm_partitions.h"
+#include "sm/config/sections/sections.h"
+
+enum { MOST_GBPS_OF_OLD_HOSTS = 300 };
+
+struct translation {
+	struct opensm_conf *conf;
+	const char *folder;
+	bool qos;
+	FILE *out;
+
+	/* Each value is read into these as ibsmd would read it, so that it meets the same checks.
+	 */
+	struct config *config;
+	struct congestion_settings congestion;
+};
+
+struct path path_in(const char *folder, const char *name)
+{
+	struct path path;
+
+	snprintf(path.text, sizeof(path.text), "%s/%s", folder, name);
+	return path;
+}
+
+/* The key is a global one, or else one of [congestion]. */
+static void put(struct translation *work, const char *key, const char *value)
+{
+	const struct setting *global = setting_find(global_section.keys, key);
+
+	if (global)
+		setting_apply(work->conf->reader, global, work->config, value);
+	else
+		setting_apply(work->conf->reader, setting_find(congestion_section.keys, key),
+			      &work->congestion, value);
+	fprintf(work->out, "%s = %s\n", key, value);
+}
+
+static void put_number(struct translation *work, const char *key, uint64_t number)
+{
+	char text[24];
+
+	snprintf(text, sizeof(text), "%" PRIu64, number);
+	put(work, key, text);
+}
+
+static void put_hex(struct translation *work, const char *key, uint64_t number)
+{
+	char text[24];
+
+	snprintf(text, sizeof(text), "0x%016" PRIx64, number);
+	put(work, key, text);
+}
+
+static void carry_numbers(struct translation *work)
+{
+	static const struct {
+		const char *theirs, *ours;
+		void (*put)(struct translation *work, const char *key, uint64_t number);
+		bool not_zero; /* ibsmd has nothing that matches OpenSM's 0 */
+	} keys[] = {
+		{ "guid", "guid", put_hex, false },
+		{ "sm_priority", "priority", put_number, false },
+		{ "lmc", "lmc", put_number, false },
+		{ "subnet_prefix", "subnet-prefix", put_hex, true },
+		{ "sweep_interval", "sweep-interval", put_number, true },
+		{ "sm_key", "sm-key", put_hex, false },
+		{ "sa_key", "sa-key", put_hex, true },
+		{ "m_key", "m-key", put_hex, false },
+	};
+
+	for (size_t i = 0; i < COUNT(keys); i++) {
+		struct opensm_entry *entry = opensm_take(work->conf, keys[i].theirs);
+		uint64_t number = opensm_take_number(work->conf, keys[i].theirs, 0);
+
+		if (entry && (number || !keys[i].not_zero))
+			keys[i].put(work, keys[i].ours, number);
+		else if (entry)
+			entry->carried = false;
+	}
+}
+
+/* Both are written even if OpenSM has its defaults, since ibsmd's differ. */
+static void carry_m_key_terms(struct translation *work)
+{
+	uint64_t lease = opensm_take_number(work->conf, "m_key_lease_period", 0);
+	uint64_t least = work->config->sweep_interval + 1;
+
+	put_number(work, "m-key-lease", lease && lease < least ? least : lease);
+	put_number(work, "m-key-protection",
+		   opensm_take_number(work->conf, "m_key_protection_level", 0));
+}
+
+static void carry_behaviour(struct translation *work)
+{
+	struct opensm_conf *conf = work->conf;
+	struct opensm_entry *engine = opensm_take(conf, "routing_engine");
+
+	if (engine && !strcasecmp(engine->value, "updn"))
+		put(work, "routing", "updn");
+	else if (engine && !strcasecmp(engine->value, "minhop"))
+		put(work, "routing", "minhop");
+	else if (engine)
+		engine->carried = false;
+
+	if (opensm_take(conf, "sminfo_polling_timeout") ||
+	    opensm_take(conf, "polling_retry_number")) {
+		uint64_t milliseconds = opensm_take_number(conf, "sminfo_polling_timeout", 10000);
+		uint64_t seconds =
+			milliseconds * opensm_take_number(conf, "polling_retry_number", 4) / 1000;
+
+		put_number(work, "master-timeout", seconds ? seconds : 1);
+	}
+	if (opensm_take_flag(conf, "perfmgr"))
+		put_number(work, "counter-interval",
+			   opensm_take_number(conf, "perfmgr_sweep_time_s", 180));
+	if (opensm_take_flag(conf, "use_original_extended_sa_rates_only"))
+		put_number(work, "max-path-gbps", MOST_GBPS_OF_OLD_HOSTS);
+}
+
+/* Looks in the folder first, which may be a copy. False if there is no such file. */
+static bool carry_file(struct translation *work, const char *theirs, const char *usual_name,
+		       const char *ours)
+{
+	struct opensm_entry *entry = opensm_take(work->conf, theirs);
+	char *path = NULL;
+
+	work->conf->reader->line = entry ? entry->line : 0;
+	if (entry) {
+		path = realpath(path_in(work->folder, basename(entry->value)).text, NULL);
+		if (!path)
+			path = realpath(entry->value, NULL);
+		entry->carried = path != NULL;
+	}
+	if (!path && usual_name)
+		path = realpath(path_in(work->folder, usual_name).text, NULL);
+	if (!path)
+		return false;
+	if (strpbrk(path, "\r\n\t") || strstr(path, " #") || strstr(path, " ;"))
+		complain(work->conf->reader, "ibsmd.conf cannot hold the name %s", path);
+	put(work, ours, path);
+	free(path);
+	return true;
+}
+
+/* Both managers then read the same files, for as long as they run side by side. */
+static void carry_files(struct translation *work)
+{
+	struct config *config = work->config;
+	struct reader reader = { .messages = stderr };
+
+	if (carry_file(work, "partition_config_file", "partitions.conf", "partitions"))
+		config->partitions = opensm_partitions_read(&reader, config->partitions_file);
+	for (size_t i = 0; !work->qos && config->partitions && i < config->partitions->count; i++) {
+		reader.line = config->partitions->list[i].line;
+		if (config->partitions->list[i].sl)
+			remark(&reader, "ibsmd will use this sl, which OpenSM ignores without QoS");
+	}
+	if (carry_file(work, "node_name_map_name", NULL, "node-name-map")) {
+		config->names = names_load(config->names_file, stderr);
+		reader.errors += !config->names;
+	}
+	work->conf->reader->errors += reader.errors;
+}
+
+/* Lines of "SL VALUE". All SLs get the first value that is not 0. */
+static unsigned int take_per_sl(struct opensm_conf *conf, const char *key)
+{
+	unsigned int chosen = 0;
+
+	for (size_t i = 0; i < conf->count; i++) {
+		unsigned int pair[2] = { 0 };
+
+		if (strcasecmp(conf->entries[i].key, key) != 0)
+			continue;
+		opensm_read_list(conf, &conf->entries[i], UINT16_MAX, pair, COUNT(pair));
+		chosen = chosen ? chosen : pair[1];
+		conf->entries[i].carried = pair[1] == chosen;
+	}
+	return chosen;
+}
+
+static void carry_congestion(struct translation *work)
+{
+	static const char *const keys[][2] = {
+		{ "cc_key", "cc-key" },
+		{ "cc_sw_cong_setting_threshold", "threshold" },
+		{ "cc_sw_cong_setting_packet_size", "packet-size" },
+		{ "cc_sw_cong_setting_marking_rate", "marking-rate" },
+		{ PER_SL_PREFIX "ccti_timer", "ccti-timer" },
+		{ PER_SL_PREFIX "ccti_increase", "ccti-increase" },
+		{ PER_SL_PREFIX "ccti_min", "ccti-min" },
+		{ PER_SL_PREFIX "trigger_threshold", "trigger-threshold" },
+	};
+	struct opensm_conf *conf = work->conf;
+
+	fputs("\n[congestion]\n", work->out);
+	for (size_t i = 0; i < COUNT(keys); i++) {
+		const char *theirs = keys[i][0], *ours = keys[i][1];
+
+		if (strstr(theirs, PER_SL_PREFIX))
+			put_number(work, ours, take_per_sl(conf, theirs));
+		else
+			put_number(work, ours, opensm_take_number(conf, theirs, 0));
+	}
+	const struct opensm_entry *table = opensm_take(conf, "cc_cct");
+
+	put(work, "table", table ? table->value : "0:0");
+	if (!conf->reader->errors)
+		congestion_complete(conf->reader, &work->congestion);
+	free(work->congestion.table);
+}
+
+/* A name that ends in "key", or one that has the word and more than a switch or a small count. */
+static bool may_be_secret(const struct opensm_entry *entry)
+{
+	const char *word = strcasestr(entry->key, "key");
+
+	return word && (!strcasecmp(word, "key") || strlen(entry->value) > strlen("FALSE"));
+}
+
+static void list_the_rest(const struct translation *work)
+{
+	const char *heading = "\n# Not carried over from opensm.conf:\n";
+
+	for (size_t i = 0; i < work->conf->count; i++) {
+		const struct opensm_entry *entry = &work->conf->entries[i];
+		bool needs_qos = !work->qos && !strncasecmp(entry->key, "qos_", strlen("qos_"));
+
+		if (!opensm_is_left(entry))
+			continue;
+		fprintf(work->out, "%s#   line %u: %s %s%s\n", heading, entry->line, entry->key,
+			may_be_secret(entry) ? "(hidden)" : entry->value,
+			needs_qos ? " (QoS is off; see --qos)" : "");
+		heading = "";
+	}
+}
+
+void opensm_translate(struct opensm_conf *conf, const char *folder, bool qos, FILE *out)
+{
+	struct translation work = {
+		.conf = conf,
+		.folder = folder,
+		.qos = opensm_take_flag(conf, "qos") || qos,
+		.out = out,
+		.config = config_create(),
+	};
+
+	fputs("# Made from OpenSM's files by ibsmquery import-opensm. See ibsmd.conf(5).\n", out);
+	carry_numbers(&work);
+	if (work.config->m_key)
+		carry_m_key_terms(&work);
+	carry_behaviour(&work);
+	carry_files(&work);
+	if (work.qos)
+		opensm_translate_qos(conf, out);
+	if (opensm_take_flag(conf, "congestion_control"))
+		carry_congestion(&work);
+	list_the_rest(&work);
+	config_destroy(work.config);
+
+	conf->reader->file = NULL;
+	if (work.qos && !access(path_in(folder, "qos-policy.conf").text, F_OK))
+		remark(conf->reader, "qos-policy.conf is not carried over");
+}

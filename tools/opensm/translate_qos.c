@@ -1,0 +1,146 @@
+/* Turns OpenSM's SL-to-VL map, arbitration weights and high limit into classes with shares. */
+#include <string.h>
+
+#include "sm/base/memory.h"
+#include "sm/config/config.h"
+#include "tools/opensm/translate.h"
+
+enum { DROPPING_VL = 15, NO_HIGH_LIMIT = 255, MOST_WEIGHTS = 64 };
+enum priority { LOW, HIGH };
+
+struct lane {
+	unsigned int sls; /* a bit for each */
+	unsigned int weight[2]; /* by priority */
+	unsigned int share;
+};
+
+static const struct opensm_entry default_map = { .value = "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,7" };
+static const struct opensm_entry default_weights[] = {
+	[LOW].value = "1:4,2:4,3:4,4:4,5:4,6:4,7:4,8:4,9:4,10:4,11:4,12:4,13:4,14:4",
+	[HIGH].value = "0:4",
+};
+
+static struct opensm_entry *take_prefixed(struct opensm_conf *conf, const char *prefix,
+					  const char *name)
+{
+	char key[32];
+
+	snprintf(key, sizeof(key), "%s%s", prefix, name);
+	return opensm_take(conf, key);
+}
+
+/*
+ * Switch ports are where links are shared, so their setting is the one that is carried. Those for
+ * other kinds of port count as carried if they say the same.
+ */
+static struct opensm_entry *take_qos(struct opensm_conf *conf, const char *name)
+{
+	static const char *const others[] = { "qos_", "qos_ca_", "qos_sw0_", "qos_rtr_" };
+	struct opensm_entry *chosen = take_prefixed(conf, "qos_swe_", name);
+
+	if (!chosen)
+		chosen = take_prefixed(conf, "qos_", name);
+	for (size_t i = 0; i < COUNT(others); i++) {
+		struct opensm_entry *entry = take_prefixed(conf, others[i], name);
+
+		if (entry)
+			entry->carried = chosen && !strcmp(entry->value, chosen->value);
+	}
+	return chosen;
+}
+
+static void read_map(struct opensm_conf *conf, struct lane *lanes)
+{
+	struct opensm_entry *entry = take_qos(conf, "sl2vl");
+	unsigned int map[SL_COUNT] = { 0 };
+
+	opensm_read_list(conf, entry ? entry : &default_map, DROPPING_VL, map, SL_COUNT);
+	for (unsigned int sl = 0; sl < SL_COUNT; sl++) {
+		if (entry && map[sl] == DROPPING_VL)
+			entry->carried = false;
+		lanes[map[sl]].sls |= 1U << sl;
+	}
+}
+
+/* Pairs of VL:WEIGHT. Returns the sum of the weights of the lanes in use. */
+static unsigned int read_weights(struct opensm_conf *conf, struct lane *lanes,
+				 enum priority priority)
+{
+	const struct opensm_entry *entry =
+		take_qos(conf, priority == HIGH ? "vlarb_high" : "vlarb_low");
+	unsigned int list[2 * MOST_WEIGHTS], total = 0;
+	size_t count = opensm_read_list(conf, entry ? entry : &default_weights[priority], UINT8_MAX,
+					list, COUNT(list));
+
+	for (size_t i = 0; i + 1 < count; i += 2) {
+		unsigned int vl = list[i], weight = list[i + 1];
+
+		if (vl < DROPPING_VL && lanes[vl].sls) {
+			lanes[vl].weight[priority] += weight;
+			total += weight;
+		}
+	}
+	return total;
+}
+
+/* The high table sends up to its limit in packets of 4 KiB, and at least one, for each low one. */
+static unsigned int high_table_share(struct opensm_conf *conf, unsigned int low_total,
+				     unsigned int high_total)
+{
+	const struct opensm_entry *entry = take_qos(conf, "high_limit");
+	unsigned int limit = 0;
+
+	if (entry)
+		opensm_read_list(conf, entry, NO_HIGH_LIMIT, &limit, 1);
+	if (!high_total || !low_total)
+		return high_total ? 100 : 0;
+	return limit ? 100 * limit / (limit + 1) : 50;
+}
+
+static void work_out_shares(struct opensm_conf *conf, struct lane *lanes)
+{
+	unsigned int low_total = read_weights(conf, lanes, LOW);
+	unsigned int high_total = read_weights(conf, lanes, HIGH);
+	unsigned int high_share = high_table_share(conf, low_total, high_total);
+	unsigned int sum = 0;
+	struct lane *largest = lanes;
+
+	for (struct lane *lane = lanes; lane < lanes + DROPPING_VL; lane++) {
+		bool has_sl0 = lane->sls & 1;
+
+		if (low_total)
+			lane->share += (100 - high_share) * lane->weight[LOW] / low_total;
+		if (high_total)
+			lane->share += high_share * lane->weight[HIGH] / high_total;
+		if (!lane->share && (lane->weight[LOW] || lane->weight[HIGH] || has_sl0))
+			lane->share = 1;
+		sum += lane->share;
+		largest = lane->share > largest->share ? lane : largest;
+	}
+	/* If SL 0 was dropped, it needs a share now. */
+	sum += lanes[DROPPING_VL].sls & 1;
+	if (sum > 100)
+		largest->share -= sum - 100;
+}
+
+void opensm_translate_qos(struct opensm_conf *conf, FILE *out)
+{
+	struct lane lanes[DROPPING_VL + 1] = { 0 };
+
+	read_map(conf, lanes);
+	work_out_shares(conf, lanes);
+	fputs("\n# The shares are the nearest to OpenSM's weights and high limit. An SL that OpenSM\n"
+	      "# drops, or whose lane has no weight, travels with SL 0.\n"
+	      "# A QoS policy file is not read: give its SLs to partitions and services by hand.\n",
+	      out);
+	for (unsigned int vl = 0; vl < DROPPING_VL; vl++) {
+		if (!lanes[vl].share)
+			continue;
+		fprintf(out, "[class vl%u]\nsl =", vl);
+		for (unsigned int sl = 0; sl < SL_COUNT; sl++)
+			if (lanes[vl].sls >> sl & 1)
+				fprintf(out, " %u", sl);
+		fprintf(out, "\nshare = %u\n%s", lanes[vl].share,
+			lanes[vl].weight[HIGH] ? "priority = high\n" : "");
+	}
+}
