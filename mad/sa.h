@@ -28,6 +28,8 @@ enum {
 	SA_CAN_NDR = 1 << 17,
 };
 
+typedef struct umad_sa_mcmember_record member_record;
+
 struct path_record {
 	__be64 service_id;
 	uint8_t dgid[GID_SIZE], sgid[GID_SIZE];
@@ -65,6 +67,7 @@ struct multipath_record {
 
 enum {
 	MULTIPATH_COMMON = 0xffff, /* the PathRecord's components from PATH_RAW on */
+	MULTIPATH_COMMON_SHIFT = 6,
 	MULTIPATH_SERVICE_ID = 1 << 16 | 1 << 21,
 	MULTIPATH_GID_COUNTS = 3 << 19,
 };
@@ -106,11 +109,47 @@ _Static_assert(sizeof(struct path_record) == 64 && sizeof(struct service_record)
 		       sizeof(struct inform_record) == 64 && sizeof(struct gid_notice) == 80,
 	       "records have no gaps");
 
-static inline bool gid_is_zero(const uint8_t *gid)
+struct gid {
+	__be64 prefix, guid;
+};
+
+struct gid_text {
+	char text[INET6_ADDRSTRLEN];
+};
+
+/* A GID in a record is at any alignment. */
+static inline struct gid gid_at(const uint8_t *bytes)
 {
-	return !get_be(gid, 8) && !get_be(gid + 8, 8);
+	struct gid gid;
+
+	memcpy(&gid, bytes, sizeof(gid));
+	return gid;
 }
 
+static inline uint64_t guid_in(const uint8_t *gid)
+{
+	return be64toh(gid_at(gid).guid);
+}
+
+static inline bool gid_is_zero(const uint8_t *gid)
+{
+	return !gid_at(gid).prefix && !gid_at(gid).guid;
+}
+
+static inline struct gid_text gid_text(const uint8_t *gid)
+{
+	struct gid_text text;
+
+	inet_ntop(AF_INET6, gid, text.text, sizeof(text.text));
+	return text;
+}
+
+static inline uint8_t mgid_scope(const uint8_t *mgid)
+{
+	return mgid[1] & 0xf;
+}
+
+/* An MTU, a rate or a packet life shares its byte with a selector. */
 static inline uint8_t exactly(uint8_t mtu_rate_or_life)
 {
 	return umad_sa_set_rate_mtu_or_life(UMAD_SA_SELECTOR_EXACTLY, mtu_rate_or_life);

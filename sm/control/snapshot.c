@@ -5,7 +5,7 @@
 #include "sm/control/status.h"
 #include "sm/core/manager.h"
 #include "sm/policy/policy.h"
-#include "sm/sa/sa.h"
+#include "sm/sa/groups.h"
 
 enum { SLICE = 128 << 10 };
 
@@ -118,38 +118,34 @@ static void write_partitions(struct buffer *out, const struct sm *sm)
 	}
 }
 
-static void write_group(void *out, const struct group_facts *group)
-{
-	struct group_record *record = add_record(out, sizeof(*record));
-
-	memcpy(record->mgid, group->mgid, sizeof(record->mgid));
-	PUT(record->mlid, group->mlid);
-	PUT(record->pkey, group->pkey);
-	PUT(record->qkey, group->qkey);
-	record->mtu = group->mtu;
-	record->rate = group->rate;
-	record->sl = group->sl;
-	PUT(record->member_count, group->member_count);
-}
-
 static void write_groups(struct buffer *out, const struct sm *sm)
 {
-	sa_each_group(sm, write_group, out);
-}
+	FOR_EACH_GROUP(group, sm) {
+		struct group_record *record = add_record(out, sizeof(*record));
 
-static void write_group_members(void *out, const struct group_facts *group)
-{
-	for (size_t i = 0; i < group->member_count; i++) {
-		struct member_record *record = add_record(out, sizeof(*record));
-
-		PUT(record->port_guid, group->members[i].port->guid);
-		record->join_state = group->members[i].join_state;
+		memcpy(record->mgid, group->record.mgid, sizeof(record->mgid));
+		PUT(record->mlid, be16toh(group->record.mlid));
+		PUT(record->pkey, be16toh(group->record.pkey));
+		PUT(record->qkey, be32toh(group->record.qkey));
+		record->mtu = without_selector(group->record.mtu);
+		record->rate = without_selector(group->record.rate);
+		record->sl = group_sl(group);
+		PUT(record->member_count, group->member_count);
 	}
 }
 
 static void write_members(struct buffer *out, const struct sm *sm)
 {
-	sa_each_group(sm, write_group_members, out);
+	const struct membership *member;
+
+	FOR_EACH_GROUP(group, sm) {
+		LIST_FOREACH(member, &group->members, in_group) {
+			struct member_record *record = add_record(out, sizeof(*record));
+
+			PUT(record->port_guid, member->port->guid);
+			record->join_state = member->state;
+		}
+	}
 }
 
 static void write_table(struct buffer *out, const struct node *node)

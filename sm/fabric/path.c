@@ -6,6 +6,9 @@
 /* For a path that crosses no link of a known rate, such as that from a switch to itself. */
 enum { NOMINAL_MBPS = 10000 };
 
+/* In PortInfo. A walk reads them at every hop, where libibmad's accessor would double its cost. */
+enum { NEIGHBOUR_MTU_BYTE = 36, MTU_CAP_BYTE = 41 };
+
 static void lower_mtu(struct path *path, uint32_t mtu)
 {
 	if (mtu >= MTU_256 && mtu < path->mtu)
@@ -17,10 +20,10 @@ static void narrow(struct path *path, const struct port *port)
 {
 	uint32_t mbps = link_rate_mbps(port->rate);
 
-	lower_mtu(path, field(port->info, IB_PORT_MTU_CAP_F));
+	lower_mtu(path, port->info[MTU_CAP_BYTE] & 0xf);
 	if (port->number == 0)
 		return;
-	lower_mtu(path, field(port->info, IB_PORT_NEIGHBOR_MTU_F));
+	lower_mtu(path, port->info[NEIGHBOUR_MTU_BYTE] >> 4);
 	if (mbps && mbps < path->mbps)
 		path->mbps = mbps;
 }

@@ -5,6 +5,7 @@
 #include "sm/sa/trees.h"
 
 enum {
+	NO_MLID = -1,
 	JOIN_STATE_BITS = 0xf,
 	/* Members in these states make a group and keep it alive. */
 	FULL_STATES =
@@ -15,7 +16,7 @@ enum {
 struct membership {
 	uint64_t group_serial; /* its key in the client's index */
 	struct group *group;
-	struct sa_client *client;
+	struct port *port;
 	LIST_ENTRY(membership) in_group, in_client;
 	struct seat seat;
 	uint8_t state;
@@ -23,7 +24,7 @@ struct membership {
 };
 
 struct group {
-	struct umad_sa_mcmember_record record; /* without a port or join state; the MGID is first */
+	member_record record; /* without a port or join state; the MGID is first */
 	uint64_t serial;
 	LIST_ENTRY(group) link;
 	LIST_HEAD(, membership) members;
@@ -39,19 +40,32 @@ struct mlid {
 };
 
 struct groups {
-	void *by_mgid;
+	void *by_mgid; /* for tsearch */
 	size_t count, member_count;
 	uint64_t last_serial;
 	bool partitions_changed;
 	bool some_missing; /* of those that are configured */
 	unsigned int mlid_end; /* no index from here on has been in use */
 	struct mlid mlids[MLID_COUNT];
-	uint16_t mlids_founded[LID_LIMIT];
+	uint16_t mlids_founded[LID_LIMIT]; /* by the founder's LID */
 };
 
-/* Reserves the stored MLIDs for their groups, until groups_release_unclaimed. */
-void groups_recall(struct sm *sm);
-void groups_release_unclaimed(struct sm *sm);
+#define FOR_EACH_GROUP(each, sm) \
+	for (struct group *each = group_after(sm, NULL); each; (each) = group_after(sm, each))
+
+/* Reserves the stored MLIDs for their groups, until mlids_release_unclaimed. */
+void mlids_recall(struct sm *sm);
+void mlids_release_unclaimed(struct sm *sm);
+
+/* Whether an MLID is in use or reserved for this MGID. */
+bool mgid_has_mlid(const struct sm *sm, const uint8_t *mgid);
+
+/* The index of the MLID that it has or shares, or else of a new one; or NO_MLID, and why. */
+int mlid_assign(struct sm *sm, const uint8_t *mgid, const struct port *founder,
+		const char **why_not);
+
+/* Frees it, unless a group still goes by it. */
+void mlid_release(struct sm *sm, unsigned int index);
 
 /* Makes the groups of these partitions exist, and lets other groups end with their members. */
 void groups_configure(struct sm *sm, const struct partition *partitions, size_t count);
@@ -63,12 +77,12 @@ void groups_clear(struct sm *sm);
 
 struct group *group_find(const struct sm *sm, const uint8_t *mgid);
 
-/* Whether an MLID is in use or reserved for this MGID. */
-bool group_has_mlid(const struct sm *sm, const uint8_t *mgid);
+/* In the order of their MLIDs. NULL comes before the first and after the last. */
+struct group *group_after(const struct sm *sm, const struct group *group);
 
 /* Gives it an MLID. Returns NULL, and why, at a limit. `founder` is NULL for our own groups. */
-struct group *group_create(struct sm *sm, const struct umad_sa_mcmember_record *record,
-			   const struct port *founder, const char **why_not);
+struct group *group_create(struct sm *sm, const member_record *record, const struct port *founder,
+			   const char **why_not);
 
 struct membership *member_find(const struct sa_client *client, const struct group *group);
 struct membership *member_add(struct sm *sm, struct sa_client *client, struct group *group);
@@ -88,8 +102,7 @@ static inline bool group_has_pkey(const struct group *group, __be16 pkey)
 	return (be16toh(pkey) | PKEY_FULL) == be16toh(group->record.pkey);
 }
 
-struct gid_text {
-	char text[INET6_ADDRSTRLEN];
-};
-
-struct gid_text gid_text(const uint8_t *gid);
+static inline uint8_t group_sl(const struct group *group)
+{
+	return be32toh(group->record.sl_flow_hop) >> 28;
+}

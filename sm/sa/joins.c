@@ -6,6 +6,7 @@ enum {
 	MAX_MEMBERSHIPS = 1 << 20,
 	PROXY_SHARE = 16, /* joins on another port's behalf stop at this fraction of both limits */
 
+	/* Sets of components. */
 	MTU = MCM(MTU_SEL) | MCM(MTU),
 	RATE = MCM(RATE_SEL) | MCM(RATE),
 	LIFE = MCM(LIFE_TIME_SEL) | MCM(LIFE_TIME),
@@ -17,8 +18,6 @@ enum {
 	TRANSIENT = 0x10, /* the only flag that an MGID may have */
 	PROXY_BIT = 0x80,
 };
-
-typedef struct umad_sa_mcmember_record member_record;
 
 /* A join, as it is being judged. */
 struct join {
@@ -43,7 +42,7 @@ static member_record record_of(const struct sm *sm, const struct membership *mem
 {
 	member_record record = member->group->record;
 
-	gid_of_port(sm, member->client->port, record.portgid);
+	gid_of_port(sm, member->port, record.portgid);
 	record.scope_state |= member->state;
 	record.proxy_join = member->proxy ? PROXY_BIT : 0;
 	return record;
@@ -125,7 +124,7 @@ static void invent_mgid(const struct query *query, uint8_t *mgid)
 	put_be(mgid + 4, 8, sm->fabric.subnet_prefix);
 	do
 		put_be(mgid + 12, 4, ++serial);
-	while (group_has_mlid(sm, mgid));
+	while (mgid_has_mlid(sm, mgid));
 }
 
 /* Link-local MGIDs with the SA's signature are ours to make, though a host may bring one back. */
@@ -134,7 +133,7 @@ static bool may_choose(const struct sm *sm, const uint8_t *mgid)
 	if (mgid[0] != MULTICAST_GID || (mgid[1] & 0xf0 & ~TRANSIENT))
 		return false;
 	return get_be(mgid + 2, 2) != SA_SIGNATURE ||
-	       (mgid[1] & 0xf) != UMAD_SA_MCM_ADDR_SCOPE_LINK_LOCAL || group_has_mlid(sm, mgid);
+	       mgid_scope(mgid) != UMAD_SA_MCM_ADDR_SCOPE_LINK_LOCAL || mgid_has_mlid(sm, mgid);
 }
 
 /* A new group gets the best MTU and rate that its first member has and asks for. */
@@ -188,7 +187,7 @@ static int create(struct join *join, const uint8_t *mgid)
 		invent_mgid(query, record.mgid);
 	else if (!may_choose(query->sm, mgid))
 		return REFUSE(join, REQ_INVALID, "that is not an MGID that a host may choose");
-	record.scope_state = umad_sa_mcm_set_scope_state(record.mgid[1] & 0xf, 0);
+	record.scope_state = umad_sa_mcm_set_scope_state(mgid_scope(record.mgid), 0);
 
 	int status = choose_measures(join, &record);
 
@@ -205,7 +204,7 @@ static int create(struct join *join, const uint8_t *mgid)
 /* A port that joined by itself cannot be moved by another. */
 static bool may_change(const struct query *query, const struct membership *member)
 {
-	return member->client == query->asker ||
+	return member->port == query->asker->port ||
 	       (member->proxy && group_admits(member->group, query->asker->port));
 }
 
@@ -242,7 +241,7 @@ static int judge(struct join *join, const uint8_t *mgid)
 		return REFUSE(join, REQ_INVALID, "its join state is 0");
 	join->client = client_of(query->sm, port);
 	if (!join->client)
-		return STATUS_NOT_READY;
+		return STATUS_SILENCE;
 	join->group = group_find(query->sm, mgid);
 	return join->group ? check_existing(join) : create(join, mgid);
 }

@@ -22,8 +22,8 @@ static bool waits_for(const struct look_up *look_up, const struct port *port)
 	return look_up->done < look_up->query.count && get_be(next_record(look_up), 2) == port->lid;
 }
 
-/* Sees that the next record is being read, and says whether there is still hope of that. */
-static bool carry_on(struct sm *sm, const struct look_up *look_up)
+/* Has the next record read. False if its port is gone or silent, or the time is up. */
+static bool keep_reading(struct sm *sm, const struct look_up *look_up)
 {
 	struct port *port = port_with_lid(sm, get_be(next_record(look_up), 2));
 
@@ -65,25 +65,25 @@ static void discard(struct look_up *look_up)
 
 void look_ups_cancel(struct sm *sm, const struct sa_client *client)
 {
-	for (struct look_up *each = LIST_FIRST(&sm->sa->look_ups), *next; each; each = next) {
-		next = LIST_NEXT(each, link);
+	struct look_up *each, *next;
+
+	LIST_FOREACH_SAFE(each, &sm->sa->look_ups, link, next)
 		if (each->query.asker == client)
 			discard(each);
-	}
 }
 
 uint64_t look_ups_run(struct sm *sm)
 {
+	struct look_up *each, *next;
 	uint64_t due = NEVER;
 
-	for (struct look_up *each = LIST_FIRST(&sm->sa->look_ups), *next; each; each = next) {
-		next = LIST_NEXT(each, link);
-		if (each->done < each->query.count && carry_on(sm, each)) {
-			due = each->deadline; /* the last is the oldest */
+	LIST_FOREACH_SAFE(each, &sm->sa->look_ups, link, next) {
+		if (each->done < each->query.count && keep_reading(sm, each)) {
+			due = sooner(due, each->deadline);
 			continue;
 		}
 		if (each->done < each->query.count)
-			each->query.status = STATUS_NOT_READY;
+			each->query.status = STATUS_SILENCE;
 		query_reply(&each->query);
 		discard(each);
 	}

@@ -125,8 +125,8 @@ static void extend_table(struct sm *sm, struct multicast_switch *sw)
 {
 	unsigned int count = sm->sa->forest.block_count;
 
-	if (room_in(sw) < sm->sa->forest.tree_end && !sw->too_small) {
-		sw->too_small = true;
+	if (room_in(sw) < sm->sa->forest.tree_end && !sw->reported_too_small) {
+		sw->reported_too_small = true;
 		report(sm, SEVERITY_WARNING, EVENT_SA,
 		       "%s has room for only %u MLIDs: other groups cannot cross it",
 		       sw->node->name, room_in(sw));
@@ -157,12 +157,12 @@ static void cover_blocks_in_use(struct sm *sm)
 	if (blocks_for(mlids) > forest->block_count)
 		forest->block_count = blocks_for(mlids);
 	LIST_FOREACH(sw, &forest->switches, link)
-		if (sw->node && (sw->block_count < forest->block_count))
+		if (sw->node && sw->block_count < forest->block_count)
 			extend_table(sm, sw);
 }
 
-static bool needs(const struct multicast_switch *sw, const struct mft_block *block,
-		  unsigned int position, enum pass pass)
+static bool pass_applies(const struct multicast_switch *sw, const struct mft_block *block,
+			 unsigned int position, enum pass pass)
 {
 	const struct masks *masks = masks_in(block, position);
 	unsigned int extra = 0, missing = 0;
@@ -204,7 +204,7 @@ static unsigned int find_step(const struct multicast_switch *sw, enum pass pass,
 
 		if (!block->dirty || position >= sw->positions)
 			step += STEPS_PER_BLOCK - position;
-		else if (needs(sw, block, position, pass))
+		else if (pass_applies(sw, block, position, pass))
 			return step;
 		else
 			step++;
@@ -212,6 +212,7 @@ static unsigned int find_step(const struct multicast_switch *sw, enum pass pass,
 	return pass == PASS_SET && step <= TOP_STEP && top_to_write(sw) ? TOP_STEP : NO_STEP;
 }
 
+/* A block that is not known is cleared whole. */
 static void write_masks(struct multicast_switch *sw, enum pass pass, struct call *call)
 {
 	unsigned int number = call->step / STEPS_PER_BLOCK, position = call->step % STEPS_PER_BLOCK;
@@ -416,7 +417,7 @@ uint64_t multicast_run(struct sm *sm)
 
 	if (forest->in_grace && sm->now >= forest->grace_until) {
 		forest_end_grace(forest);
-		groups_release_unclaimed(sm);
+		mlids_release_unclaimed(sm);
 	}
 	if (forest->retry_at && sm->now >= forest->retry_at) {
 		forest->retry_at = 0;

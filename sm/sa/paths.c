@@ -5,6 +5,7 @@ enum {
 	REVERSIBLE = 0x80,
 	MAX_PATHS_PER_PAIR = 0x7f, /* as many as NumbPath can ask for */
 	FLOW_LABEL_BITS = 0xfffff << 8,
+	HOP_LIMIT_BITS = 0xff,
 	RAW_BIT = 31,
 	SL_BITS = 0xf,
 	SOURCE = PATH_SGID | PATH_SLID,
@@ -16,16 +17,11 @@ static const struct path_record *asked_of(const struct query *query)
 	return (const struct path_record *)query->mad.data;
 }
 
-/* Both ends were named, so that the host takes "no path" to mean that there will be none. */
-static bool names_both_ends(const struct query *query)
+/* A path is only late. A host that has named both ends would take "no path" as final. */
+static void have_it_ask_again(struct query *query)
 {
-	return (query->mask & SOURCE) && (query->mask & DESTINATION);
-}
-
-static void mind_not_ready(struct query *query)
-{
-	if (names_both_ends(query) && !query->status)
-		query->status = STATUS_NOT_READY;
+	if ((query->mask & SOURCE) && (query->mask & DESTINATION) && !query->status)
+		query->status = STATUS_SILENCE;
 }
 
 static bool is_ready(struct query *query, const struct port *port)
@@ -33,7 +29,7 @@ static bool is_ready(struct query *query, const struct port *port)
 	if (port->in_service && port->pkeys_known)
 		return true;
 	if (port->fault == FAULT_NONE)
-		mind_not_ready(query);
+		have_it_ask_again(query);
 	return false;
 }
 
@@ -121,8 +117,8 @@ static void add_pair(struct query *query, const struct port *from, const struct 
 	bool one_source = query_has(query, PATH_SLID), one_target = query_has(query, PATH_DLID);
 	unsigned int first_slid = one_source ? be16toh(asked_of(query)->slid) : from->lid;
 	unsigned int first_dlid = one_target ? be16toh(asked_of(query)->dlid) : to->lid;
-	unsigned int slids = one_source ? 1 : 1U << from->lmc,
-		     dlids = one_target ? 1 : 1U << to->lmc;
+	unsigned int slids = one_source ? 1 : 1U << from->lmc;
+	unsigned int dlids = one_target ? 1 : 1U << to->lmc;
 	size_t enough = query->count + paths_wanted(query), before = query->count;
 	struct path_record record;
 	bool broken = false;
@@ -152,19 +148,20 @@ static void add_pair(struct query *query, const struct port *from, const struct 
 			return;
 	}
 	if (broken && query->count == before)
-		mind_not_ready(query);
+		have_it_ask_again(query);
 }
 
 /* `port` is the end that was left open, or the source if both were. */
 static void visit_port(struct query *query, const struct port *port)
 {
 	const struct sm *sm = query->sm;
-	const struct port *other = port_with_lid(sm, query->source_lid | query->destination_lid);
+	const struct port *source = port_with_lid(sm, query->source_lid);
+	const struct port *destination = port_with_lid(sm, query->destination_lid);
 
-	if (other && query->source_lid)
-		add_pair(query, other, port);
-	else if (other)
-		add_pair(query, port, other);
+	if (source)
+		add_pair(query, source, port);
+	if (destination)
+		add_pair(query, port, destination);
 	if (query->mask & (SOURCE | DESTINATION))
 		return;
 	FOR_EACH_NODE(node, &sm->fabric)
@@ -175,17 +172,16 @@ static void visit_port(struct query *query, const struct port *port)
 
 static void visit_group(struct query *query, const struct group *group)
 {
-	const struct umad_sa_mcmember_record *facts = &group->record;
+	const member_record *facts = &group->record;
 	const struct path_record *asked = asked_of(query);
 	const struct port *from = port_with_lid(query->sm, query->source_lid);
-	uint32_t sl_flow_hop = be32toh(facts->sl_flow_hop);
 	struct path_record record = {
 		.dlid = facts->mlid,
 		.slid = query_has(query, PATH_SLID) ? asked->slid : htobe16(query->source_lid),
-		.raw_flow_hop = htobe32(sl_flow_hop & (FLOW_LABEL_BITS | 0xff)),
+		.raw_flow_hop = facts->sl_flow_hop & htobe32(FLOW_LABEL_BITS | HOP_LIMIT_BITS),
 		.tclass = facts->tclass,
 		.pkey = facts->pkey,
-		.qos_sl = htobe16(sl_flow_hop >> 28),
+		.qos_sl = htobe16(group_sl(group)),
 		.mtu = without_selector(facts->mtu),
 		.rate = without_selector(facts->rate),
 		.life = without_selector(facts->pkt_life),
@@ -194,14 +190,14 @@ static void visit_group(struct query *query, const struct group *group)
 	if (!from || !group_admits(group, from) || !group_admits(group, query->asker->port) ||
 	    (query_has(query, PATH_DLID) && asked->dlid != facts->mlid) ||
 	    (query_has(query, PATH_PKEY) && !group_has_pkey(group, asked->pkey)) ||
-	    (query_has(query, PATH_SL) && (be16toh(asked->qos_sl) & SL_BITS) != sl_flow_hop >> 28))
+	    (query_has(query, PATH_SL) && (be16toh(asked->qos_sl) & SL_BITS) != group_sl(group)))
 		return;
 	memcpy(record.dgid, facts->mgid, GID_SIZE);
 	gid_of_port(query->sm, from, record.sgid);
 	add_if_selected(query, &record);
 }
 
-static int begin_multicast(struct query *query, const struct port *from)
+static void begin_multicast(struct query *query, const struct port *from)
 {
 	const struct path_record *asked = asked_of(query);
 	const struct group *group = group_find(query->sm, asked->dgid);
@@ -214,7 +210,6 @@ static int begin_multicast(struct query *query, const struct port *from)
 		query->next_lid = be16toh(asked->dlid);
 		query->end_lid = query->next_lid + 1;
 	}
-	return 0;
 }
 
 /* The port that a GID, a LID or both name, if the asker may see it. */
@@ -224,20 +219,21 @@ static const struct port *find_end(struct query *query, const uint8_t *gid, cons
 	const struct port *port = gid ? query->asker->port : by_lid;
 
 	/* One end is nearly always the asker, which saves a search. */
-	if (gid && get_be(gid + 8, 8) != port->guid)
+	if (gid && guid_in(gid) != port->guid)
 		port = port_with_gid(query->sm, gid);
 	if (!port || (lid && port != by_lid))
 		return NULL;
 	return is_ready(query, port) && query_may_see(query, port) ? port : NULL;
 }
 
-static int begin_all_pairs(const struct query *query)
+static bool has_too_many_pairs(const struct query *query)
 {
 	uint64_t lids = (uint64_t)query->sm->fabric.node_count << query->asker->port->lmc;
 
-	return lids * lids > MAX_ANSWER / sizeof(struct path_record) ? SA_STATUS(NO_RESOURCES) : 0;
+	return lids * lids > MAX_ANSWER / sizeof(struct path_record);
 }
 
+/* Ends that are named are dealt with here, and an open end is left to visit_port. */
 static int begin(struct query *query)
 {
 	const struct path_record *asked = asked_of(query);
@@ -257,14 +253,16 @@ static int begin(struct query *query)
 
 	query->source_lid = from ? from->lid : 0;
 	query->destination_lid = to ? to->lid : 0;
-	if (!impossible && !multicast && !(from && to))
-		return from || to ? 0 : begin_all_pairs(query);
-	query_only(query, NULL);
+	if (impossible || multicast || (from && to))
+		query_only(query, NULL);
 	if (impossible)
 		return 0;
 	if (multicast)
-		return begin_multicast(query, from);
-	add_pair(query, from, to);
+		begin_multicast(query, from);
+	else if (from && to)
+		add_pair(query, from, to);
+	else if (!from && !to && has_too_many_pairs(query))
+		return SA_STATUS(NO_RESOURCES);
 	return 0;
 }
 
@@ -287,8 +285,8 @@ static void translate(struct query *query, const struct multipath_record *multi)
 	memcpy((uint8_t *)&path + offsetof(struct path_record, raw_flow_hop), multi->common,
 	       sizeof(multi->common));
 	memcpy(query->mad.data, &path, sizeof(path));
-	query->mask = (query->mask & MULTIPATH_COMMON) * PATH_RAW | PATH_SGID | PATH_DGID |
-		      (query->mask & MULTIPATH_SERVICE_ID ? PATH_SERVICE_ID : 0);
+	query->mask = (query->mask & MULTIPATH_COMMON) << MULTIPATH_COMMON_SHIFT | PATH_SGID |
+		      PATH_DGID | (query->mask & MULTIPATH_SERVICE_ID ? PATH_SERVICE_ID : 0);
 	query->mad.mad_hdr.attr_id = htobe16(UMAD_SA_ATTR_PATH_REC);
 }
 
@@ -309,8 +307,8 @@ static int get_multi(struct query *query)
 
 	query->mask |= PATH_COUNT;
 	for (size_t i = 0; i < pairs && query->count < wanted && !status; i++) {
-		size_t target = i % multi.dgid_count,
-		       source = (target + i / multi.dgid_count) % multi.sgid_count;
+		size_t target = i % multi.dgid_count;
+		size_t source = (target + i / multi.dgid_count) % multi.sgid_count;
 
 		memcpy(path->sgid, multi.gids[source], GID_SIZE);
 		memcpy(path->dgid, multi.gids[multi.sgid_count + target], GID_SIZE);

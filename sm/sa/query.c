@@ -1,4 +1,4 @@
-/* What all records have in common: methods, trust, component masks, selectors and the reply. */
+/* What all records have in common: methods, trust, component masks and the reply. */
 #include "sm/sa/state.h"
 
 enum { RMPP_RETRIES = 3 };
@@ -26,10 +26,12 @@ static const struct record_type *const types[] = {
 
 const struct record_type *record_type_of(const struct umad_hdr *header)
 {
+	static const struct record_type not_served;
+
 	for (size_t i = 0; i < COUNT(types); i++)
 		if (types[i]->attribute == be16toh(header->attr_id))
 			return types[i];
-	return NULL;
+	return &not_served;
 }
 
 static void set_bits(uint8_t *bytes, unsigned int first, unsigned int count)
@@ -44,9 +46,11 @@ static void set_bits(uint8_t *bytes, unsigned int first, unsigned int count)
 static void choose_compared_bits(struct query *query)
 {
 	const struct record_type *type = query->type;
-	uint64_t mask = query->mask & ~(type->not_compared | type->begins_with_lid);
+	uint64_t mask = query->mask & ~type->not_compared;
 	unsigned int first = 0;
 
+	if (type->begins_with_lid)
+		mask &= ~(uint64_t)BY_LID;
 	memset(query->compared, 0, type->size);
 	for (const uint16_t *width = type->widths; width && *width; first += *width++, mask >>= 1)
 		if (mask & 1)
@@ -63,11 +67,9 @@ static int begin_search(struct query *query)
 {
 	const struct record_type *type = query->type;
 
-	if (!type->begin && !type->visit_port)
-		return UMAD_STATUS_ATTR_NOT_SUPPORTED;
 	query->next_lid = 1;
 	query->end_lid = query->sm->fabric.top_lid + 1;
-	if (type->begins_with_lid && query_has(query, 1))
+	if (type->begins_with_lid && query_has(query, BY_LID))
 		query_only(query, port_with_lid(query->sm, get_be(query->mad.data, 2)));
 	return type->begin ? type->begin(query) : 0;
 }
@@ -80,23 +82,23 @@ static int dispatch(struct query *query)
 
 	/* A wrong key gets no answer at all (IBA C15-0.1.5). */
 	if (key && key != query->sm->config->sa_key)
-		return STATUS_NOT_READY;
+		return STATUS_SILENCE;
 	query->trusted = key != 0;
 	if (query->mad.mad_hdr.class_version != UMAD_SA_CLASS_VERSION)
 		return UMAD_STATUS_BAD_VERSION;
 	switch (query->mad.mad_hdr.method) {
 	case UMAD_METHOD_GET:
 	case UMAD_SA_METHOD_GET_TABLE:
-		handler = type ? begin_search : NULL;
+		handler = type->begin || type->visit_port ? begin_search : NULL;
 		break;
 	case UMAD_SA_METHOD_GET_MULTI:
-		handler = type ? type->get_multi : NULL;
+		handler = type->get_multi;
 		break;
 	case UMAD_METHOD_SET:
-		handler = type ? type->set : NULL;
+		handler = type->set;
 		break;
 	case UMAD_SA_METHOD_DELETE:
-		handler = type ? type->remove : NULL;
+		handler = type->remove;
 		break;
 	default:
 		return UMAD_STATUS_METHOD_NOT_SUPPORTED;
@@ -118,7 +120,7 @@ static void make_answer_room(struct query *query, size_t size)
 void query_open(struct query *query, struct sm *sm, struct sa_client *asker,
 		const struct request *request)
 {
-	memcpy(&query->mad, request->mad, request->length);
+	query->mad = request->mad;
 	query->sm = sm;
 	query->asker = asker;
 	query->type = record_type_of(&query->mad.mad_hdr);
@@ -129,6 +131,7 @@ void query_open(struct query *query, struct sm *sm, struct sa_client *asker,
 	query->status = 0;
 	make_answer_room(query, MAD_SIZE);
 
+	/* The handler may have set a status of its own, in adding records. */
 	int status = dispatch(query);
 
 	if (status)
@@ -214,7 +217,7 @@ void query_reply(struct query *query)
 	struct packet packet = { .address = query->address, .mad = query->answer };
 	int status = query->status;
 
-	if (status == STATUS_NOT_READY) {
+	if (status == STATUS_SILENCE) {
 		sm->totals.sa_dropped++;
 		return;
 	}
@@ -245,68 +248,16 @@ void query_reply(struct query *query)
 		sm->totals.sa_dropped++;
 }
 
-/* Rate codes are not in order of speed. */
-static uint32_t magnitude(enum measure measure, uint8_t code)
-{
-	return measure == MEASURE_RATE ? rate_code_mbps(code) : code;
-}
-
-static bool is_valid(enum measure measure, uint8_t code)
-{
-	if (measure == MEASURE_LIFE)
-		return code == without_selector(code);
-	return (measure == MEASURE_MTU ? mtu_bytes(code) : rate_code_mbps(code)) != 0;
-}
-
-bool selector_allows(enum measure measure, uint8_t asked, uint8_t code)
-{
-	unsigned int selector = asked >> UMAD_SA_SELECTOR_SHIFT;
-	uint32_t bound = magnitude(measure, without_selector(asked));
-	uint32_t value = magnitude(measure, without_selector(code));
-
-	if (selector == UMAD_SA_SELECTOR_LARGEST_AVAIL)
-		return true;
-	if (!is_valid(measure, without_selector(asked)))
-		return false;
-	if (selector == UMAD_SA_SELECTOR_EXACTLY)
-		return value == bound;
-	return selector == UMAD_SA_SELECTOR_LESS_THAN ? value < bound : value > bound;
-}
-
-bool selector_lower(enum measure measure, uint8_t asked, uint8_t *code)
-{
-	uint8_t lower = without_selector(asked);
-
-	if (selector_allows(measure, asked, *code))
-		return true;
-	if (asked >> UMAD_SA_SELECTOR_SHIFT == UMAD_SA_SELECTOR_LESS_THAN)
-		lower = measure == MEASURE_RATE ? path_rate_code(rate_code_mbps(lower) - 1, 0)
-						: lower - 1;
-	if (!is_valid(measure, lower) || magnitude(measure, lower) > magnitude(measure, *code))
-		return false;
-	*code = lower;
-	return selector_allows(measure, asked, lower);
-}
-
-uint8_t rate_for_ports(const struct sm *sm, uint32_t mbps, const struct port *a,
-		       const struct port *b)
-{
-	uint64_t ceiling = sm->config->max_path_gbps * UINT64_C(1000);
-
-	if (ceiling && ceiling < mbps)
-		mbps = ceiling;
-	return path_rate_code(mbps, port_capabilities(a) & port_capabilities(b));
-}
-
 void gid_of_port(const struct sm *sm, const struct port *port, uint8_t *gid)
 {
-	put_be(gid, 8, sm->fabric.subnet_prefix);
-	put_be(gid + 8, 8, port->guid);
+	struct gid halves = { htobe64(sm->fabric.subnet_prefix), htobe64(port->guid) };
+
+	memcpy(gid, &halves, sizeof(halves));
 }
 
 bool gid_is_local(const struct sm *sm, const uint8_t *gid)
 {
-	uint64_t prefix = get_be(gid, 8);
+	uint64_t prefix = be64toh(gid_at(gid).prefix);
 
 	return prefix == sm->fabric.subnet_prefix || prefix == DEFAULT_SUBNET_PREFIX;
 }
@@ -320,7 +271,7 @@ struct port *port_with_gid(const struct sm *sm, const uint8_t *gid)
 {
 	if (!gid_is_local(sm, gid))
 		return NULL;
-	return if_addressable(fabric_port(&sm->fabric, get_be(gid + 8, 8)));
+	return if_addressable(fabric_port(&sm->fabric, guid_in(gid)));
 }
 
 struct port *port_with_lid(const struct sm *sm, unsigned int lid)

@@ -12,7 +12,9 @@ enum {
 	MAX_ANSWER = 24 << 20, /* bytes */
 	MAX_LOOK_UP_RECORDS = 20000, /* that must be read from the fabric */
 	PACKET_LIFE = 18, /* 4.096 us x 2^18: about a second */
-	STATUS_NOT_READY = -1, /* hosts take any error as final, so this one is silence */
+	STATUS_SILENCE =
+		-1, /* no answer: a host would take any error as final, but now asks again */
+	BY_LID = 1 << 0, /* the first component of a record that begins with a LID */
 };
 
 #define WIDTHS(...) ((const uint16_t[]){ __VA_ARGS__, 0 })
@@ -22,8 +24,7 @@ struct group;
 struct request {
 	STAILQ_ENTRY(request) link;
 	ib_mad_addr_t address;
-	uint16_t length;
-	uint8_t mad[]; /* without what follows the record, unless that has no fixed size */
+	struct umad_sa_packet mad;
 };
 
 struct query {
@@ -40,7 +41,7 @@ struct query {
 	uint16_t source_lid; /* paths: of the source, if one was named */
 	uint16_t destination_lid; /* likewise */
 
-	int status; /* as on the wire, or STATUS_NOT_READY */
+	int status; /* as on the wire, or STATUS_SILENCE */
 	size_t count, room;
 	uint8_t *answer; /* room for the header, then `count` records */
 };
@@ -53,8 +54,9 @@ struct record_type {
 	bool begins_with_lid; /* the first component names the port, by any of its LIDs */
 
 	/*
-	 * Get and GetTable visit every end port that the asker may see, unless `begin` says
-	 * otherwise. It may be called twice. Those that return an int return the status.
+	 * Get and GetTable visit every end port that the asker may see, unless `begin` chooses
+	 * other LIDs. It is called again for a search that had to wait its turn. Every int that
+	 * is returned here is a status.
 	 */
 	int (*begin)(struct query *query);
 	void (*visit_port)(struct query *query, const struct port *port);
@@ -73,10 +75,10 @@ extern const struct record_type class_port_info_type, node_type, port_info_type,
 	vl_arbitration_type, path_type, multipath_type, member_type, service_type, inform_info_type,
 	inform_record_type;
 
-/* NULL if the attribute is not served. */
+/* One that has no methods, if the attribute is not served. */
 const struct record_type *record_type_of(const struct umad_hdr *header);
 
-/* A query starts out zeroed, and may be opened again and again. Sets and Deletes happen here. */
+/* Does all of a Set or Delete, or begins a search. The query is zeroed, or has been used before. */
 void query_open(struct query *query, struct sm *sm, struct sa_client *asker,
 		const struct request *request);
 

@@ -60,7 +60,7 @@ static void offer_part(struct query *query, const struct port *end, uint16_t whi
 
 static int begin_node(struct query *query)
 {
-	enum { BY_LID = 1 << 0, BY_PORT_GUID = 1 << 8 };
+	enum { BY_PORT_GUID = 1 << 8 };
 	uint64_t guid = field64(query->mad.data + 4, IB_NODE_PORT_GUID_F);
 
 	if (query_has(query, BY_PORT_GUID) && !query_has(query, BY_LID))

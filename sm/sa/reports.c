@@ -50,11 +50,10 @@ static void unsubscribe(struct reports *reports, struct subscription *subscripti
 
 void reports_cancel(struct sm *sm, struct sa_client *client)
 {
-	for (struct subscription *each = LIST_FIRST(&client->subscriptions), *next; each;
-	     each = next) {
-		next = LIST_NEXT(each, sibling);
+	struct subscription *each, *next;
+
+	LIST_FOREACH_SAFE(each, &client->subscriptions, sibling, next)
 		unsubscribe(&sm->sa->reports, each);
-	}
 }
 
 static bool is_same(const struct inform_info *a, const struct inform_info *b)

@@ -1,4 +1,4 @@
-/* The SA's door: who is served, in what order, and for how long at a time. */
+/* The SA's queues: who is served, in what order, and for how long at a time. */
 #include "sm/sa/state.h"
 
 #include <stdarg.h>
@@ -100,7 +100,7 @@ void sa_serve(struct sm *sm)
 	const struct partition *partitions = policy_partitions(sm, &count);
 
 	if (!sm->sa->open)
-		groups_recall(sm);
+		mlids_recall(sm);
 	sm->sa->open = true;
 	memset(sm->sa->partition_sl, 0, sizeof(sm->sa->partition_sl));
 	for (size_t i = 0; i < count; i++)
@@ -111,13 +111,12 @@ void sa_serve(struct sm *sm)
 void sa_stop(struct sm *sm)
 {
 	struct sa *sa = sm->sa;
+	struct sa_client *client, *next;
 
 	sa_store_groups(sm);
 	sa->open = false;
-	for (struct sa_client *client = LIST_FIRST(&sa->clients), *next; client; client = next) {
-		next = LIST_NEXT(client, link);
+	LIST_FOREACH_SAFE(client, &sa->clients, link, next)
 		forget_client(sm, client);
-	}
 	groups_clear(sm);
 	forest_clear(&sa->forest);
 	query_clear(&sa->query);
@@ -130,27 +129,28 @@ static bool is_request(const struct umad_hdr *header)
 	       header->method != UMAD_METHOD_TRAP && header->method != UMAD_METHOD_TRAP_REPRESS;
 }
 
-/* A host that tires of waiting for a table asks again, which would double the work. */
+/* A host that tires of waiting asks again, which would double the work. */
 static bool is_repeat(const struct sa_client *client, const struct packet *packet, size_t length)
 {
 	const struct request *request;
 
 	STAILQ_FOREACH(request, &client->requests, link)
-		if (request->length == length && request->address.qpn == packet->address.qpn &&
-		    !memcmp(request->mad, packet->mad, length))
+		if (request->mad.mad_hdr.tid == header_of(packet)->tid &&
+		    request->address.qpn == packet->address.qpn &&
+		    !memcmp(&request->mad, packet->mad, length))
 			return true;
 	return false;
 }
 
+/* False if it is dropped. */
 static bool enqueue(struct sm *sm, const struct packet *packet)
 {
 	const struct record_type *type = record_type_of(header_of(packet));
-	size_t size = type ? type->size : 0;
-	bool open_ended = type && type->get_multi;
-	size_t length = open_ended ? MAD_SIZE : SA_HEADER + size;
+	size_t length = SA_HEADER + type->size;
 
-	if (!sm->sa->open || packet->length < (open_ended ? SA_HEADER : length) ||
-	    !is_request(header_of(packet)))
+	/* A MultiPathRecord is as long as its list of GIDs. */
+	if (!sm->sa->open || !is_request(header_of(packet)) ||
+	    packet->length < (type->get_multi ? SA_HEADER : length))
 		return false;
 	struct sa_client *client = client_of(sm, port_with_lid(sm, be16toh(packet->address.lid)));
 
@@ -158,11 +158,10 @@ static bool enqueue(struct sm *sm, const struct packet *packet)
 		return false;
 	if (is_repeat(client, packet, length))
 		return true;
-	struct request *request = or_die(malloc(sizeof(*request) + length));
+	struct request *request = or_die(malloc(sizeof(*request)));
 
 	request->address = packet->address;
-	request->length = length;
-	memcpy(request->mad, packet->mad, length);
+	memcpy(&request->mad, packet->mad, sizeof(request->mad));
 	STAILQ_INSERT_TAIL(&client->requests, request, link);
 	if (!client->request_count++)
 		line_up(client, &sm->sa->quick);
@@ -171,7 +170,8 @@ static bool enqueue(struct sm *sm, const struct packet *packet)
 
 void sa_receive(struct sm *sm, const struct packet *packet)
 {
-	/* The kernel has already done what the fate of a Report or a table calls for. */
+	/* The kernel repeats Reports and tables, so their answers and timeouts need nothing more.
+	 */
 	if (packet->undelivered || (header_of(packet)->method & UMAD_METHOD_RESP_MASK))
 		return;
 	sm->totals.sa_requests++;
@@ -191,6 +191,7 @@ static void conclude(struct query *query)
 	finish_request(sa, client);
 }
 
+/* A request that turns out to need a search goes to the slow lane, to be opened again there. */
 static void serve_quick(struct sm *sm, struct sa_client *client)
 {
 	struct query *query = &sm->sa->query;

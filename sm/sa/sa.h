@@ -9,7 +9,7 @@ void sa_destroy(struct sm *sm);
 /* Takes any packet of the SA's class, in any role, and at most queues it. */
 void sa_receive(struct sm *sm, const struct packet *packet);
 
-/* Does a millisecond's work at most, and says when to call again. */
+/* Does about a millisecond's work at most, and says when to call again. */
 uint64_t sa_run(struct sm *sm);
 
 /*
@@ -50,19 +50,3 @@ extern const struct chore multicast_chore;
 
 /* Reads, in the background, the tables that a host has asked the SA for. */
 extern const struct chore look_up_chore;
-
-/* For reports. */
-struct group_facts {
-	uint8_t mgid[16];
-	uint16_t mlid, pkey;
-	uint32_t qkey;
-	uint8_t mtu, rate, sl;
-	size_t member_count;
-	const struct group_member {
-		struct port *port;
-		uint8_t join_state;
-	} * members;
-};
-
-void sa_each_group(const struct sm *sm, void (*visit)(void *, const struct group_facts *),
-		   void *context);

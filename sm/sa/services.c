@@ -16,7 +16,7 @@ static const struct service_record *asked_of(const struct query *query)
 /* The prefix is the advertiser's affair: osmtest sends it in the wrong byte order. */
 static struct port *named_port(const struct query *query)
 {
-	return fabric_port(&query->sm->fabric, get_be(asked_of(query)->gid + 8, 8));
+	return fabric_port(&query->sm->fabric, guid_in(asked_of(query)->gid));
 }
 
 static void remove_service(struct sa_client *owner, struct service *service)
@@ -78,7 +78,7 @@ static int find_owner(struct query *query, struct sa_client **owner)
 			return SA_STATUS(REQ_DENIED);
 		*owner = client_of(query->sm, port);
 		if (!*owner)
-			return STATUS_NOT_READY;
+			return STATUS_SILENCE;
 	}
 	remove_expired(query->sm, *owner);
 	return 0;

@@ -11,6 +11,11 @@ enum { WORK_RECORD = 1, WORK_WALK = 8, WORK_MAD = 64, WORK_PER_TURN = 2048 };
 
 enum { COMPLAINTS_KEPT = 8 };
 
+/* As in BSD's <sys/queue.h>: the body may free `each`. */
+#define LIST_FOREACH_SAFE(each, head, field, next) \
+	for ((each) = LIST_FIRST(head); (each) && ((next) = LIST_NEXT(each, field), true); \
+	     (each) = (next))
+
 TAILQ_HEAD(lane, sa_client);
 
 /* An end port in service that has had dealings with the SA. */
@@ -52,7 +57,7 @@ struct sa {
 
 	/* Hosts take turns, a request each. Searches of the whole fabric go one at a time. */
 	struct lane quick, slow;
-	struct query query, search;
+	struct query query, search; /* for the quick lane and the slow one */
 
 	LIST_HEAD(, look_up) look_ups;
 	struct reports reports;

@@ -6,14 +6,15 @@
 
 enum {
 	BRANCHES_PER_TURN = 20000,
-	INHERITED = 0x8000, /* in a count of listeners */
+	INHERITED = 0x8000, /* a flag in a count of listeners: an earlier manager's tree led here */
 };
 
+/* The part of one tree that lies at one switch. */
 struct branch {
 	uint64_t index; /* of the MLID */
 	LIST_ENTRY(branch) link;
 	struct multicast_switch *sw;
-	uint32_t seats;
+	uint32_t seats; /* members at this switch, listening or not */
 	bool inherited;
 	uint16_t listeners[]; /* by port; several groups may share the MLID */
 };
@@ -109,7 +110,8 @@ void seat_listen(struct forest *forest, struct seat *seat, bool listening)
 	uint16_t *listeners = &seat->branch->listeners[seat->port];
 
 	seat->listening = listening;
-	if (listening ? !(*listeners)++ : !--*listeners)
+	*listeners += listening ? 1 : -1;
+	if (*listeners == (listening ? 1 : 0))
 		redraw(forest, seat->branch->index);
 }
 
@@ -194,6 +196,7 @@ static void climb(struct forest *forest, struct multicast_switch *from, unsigned
 		}
 }
 
+/* A switch's uplink is in the tree if there are members both at or below it and elsewhere. */
 static void draw_branch(const struct branch *branch)
 {
 	struct multicast_switch *sw = branch->sw;
@@ -255,10 +258,10 @@ static size_t draw(struct forest *forest, unsigned int index)
 	LIST_FOREACH(branch, &tree->branches, link)
 		if (branch->sw->node && branch->sw->stuck)
 			isolate_if_astray(branch->sw, index);
-	for (branch = LIST_FIRST(&tree->branches); branch; branch = next, count++) {
+	LIST_FOREACH_SAFE(branch, &tree->branches, link, next) {
 		struct multicast_switch *sw = branch->sw;
 
-		next = LIST_NEXT(branch, link);
+		count++;
 		if (!sw->weight && !branch->seats && !branch->inherited)
 			remove_branch(branch);
 		sw->weight = 0;
@@ -319,11 +322,9 @@ void multicast_replanned(struct sm *sm)
 			moved[tree] |= now.parent != was.parent || now.port != was.port ||
 				       now.parent_port != was.parent_port;
 		}
-	for (sw = LIST_FIRST(&forest->switches); sw; sw = next) {
-		next = LIST_NEXT(sw, link);
+	LIST_FOREACH_SAFE(sw, &forest->switches, link, next)
 		if (!sw->node && !sw->branches.root)
 			remove_switch(forest, sw);
-	}
 	for (unsigned int index = 0; index < forest->tree_end; index++)
 		if (moved[index % ROUTE_TREES] || forest->trees[index].inherited)
 			redraw(forest, index);
@@ -346,13 +347,11 @@ void multicast_switch_gone(struct sm *sm, struct node *node)
 void forest_clear(struct forest *forest)
 {
 	struct multicast_switch *sw;
+	struct branch *branch, *next;
 
 	for (struct tree *tree = forest->trees; tree < forest->trees + forest->tree_end; tree++) {
-		for (struct branch *branch = LIST_FIRST(&tree->branches), *next; branch;
-		     branch = next) {
-			next = LIST_NEXT(branch, link);
+		LIST_FOREACH_SAFE(branch, &tree->branches, link, next)
 			remove_branch(branch);
-		}
 		*tree = (struct tree){ 0 };
 	}
 	LIST_FOREACH(sw, &forest->switches, link)
@@ -364,8 +363,8 @@ void forest_clear(struct forest *forest)
 
 void forest_free(struct forest *forest)
 {
-	for (struct multicast_switch *sw = LIST_FIRST(&forest->switches), *next; sw; sw = next) {
-		next = LIST_NEXT(sw, link);
+	struct multicast_switch *sw, *next;
+
+	LIST_FOREACH_SAFE(sw, &forest->switches, link, next)
 		remove_switch(forest, sw);
-	}
 }

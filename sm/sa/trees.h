@@ -10,7 +10,10 @@
 
 enum { MLID_COUNT = PERMISSIVE_LID - LID_LIMIT, MFT_BLOCK = 32, MFT_POSITION = 16 };
 
-/* Each pass is complete on all switches before the next begins, so that no write closes a cycle. */
+/*
+ * Read what an earlier manager left, clear the ports that are to go, then set the new ones. Each
+ * pass is complete on all switches before the next begins, so that no write closes a cycle.
+ */
 enum pass { PASS_NONE, PASS_READ, PASS_CLEAR, PASS_SET };
 
 struct multicast_switch {
@@ -32,15 +35,17 @@ struct multicast_switch {
 	bool dirty; /* its table may differ from what is wanted */
 	bool inherited; /* it may be forwarding for an earlier manager: read before writing */
 	bool stuck; /* silent or refusing: its table stays as it is */
-	bool too_small; /* which has been reported */
+	bool reported_too_small;
 	uint64_t refused_until;
 };
 
+/* For one MLID. */
 struct tree {
 	LIST_HEAD(, branch) branches; /* one for each switch that it touches */
 	bool dirty, inherited;
 };
 
+/* All the trees, and how far the switches have followed them. */
 struct forest {
 	LIST_HEAD(, multicast_switch) switches;
 	uint32_t switch_count;
@@ -50,16 +55,18 @@ struct forest {
 	unsigned int block_count; /* that we keep in order on every switch */
 
 	bool changed; /* there is work for a round */
-	bool round_coming, drawn;
+	bool round_coming;
+	bool drawn; /* in this round */
 	enum pass pass;
-	uint64_t rest_until, retry_at;
+	uint64_t rest_until; /* so that joins gather into batches */
+	uint64_t retry_at; /* for switches that refused; 0 if none did */
 
 	bool in_grace; /* hosts have yet to tell us of the groups that they were in */
-	uint64_t grace_until;
+	uint64_t grace_until; /* NEVER until the tables have first been put in order */
 	struct tree trees[MLID_COUNT];
 };
 
-/* Where a member meets its tree. Without a switch there is no branch. */
+/* The switch port at which a member meets its tree. Hosts back to back have no branch. */
 struct seat {
 	struct branch *branch;
 	uint8_t port;

@@ -24,8 +24,6 @@ enum {
 
 #define BROADCAST "ff12:401b:ffff::ffff:ffff"
 
-typedef struct umad_sa_mcmember_record member_record;
-
 struct answer {
 	int status; /* or SILENCE */
 	size_t count, stride;

@@ -1,0 +1,137 @@
+/* Which group goes by which MLID, and how that outlasts a restart. */
+#include "sm/sa/state.h"
+
+/* Solicited-node groups are ff1S:601b:PKEY::1:ffXX:XXXX, and there is one for each address. */
+static void name_of(const uint8_t *mgid, uint8_t *name)
+{
+	enum { IPV6_SIGNATURE = 0x601b, SOLICITED_NODE = 0x1ff, ADDRESS_BYTES = 3 };
+
+	memcpy(name, mgid, GID_SIZE);
+	if (get_be(mgid + 2, 2) == IPV6_SIGNATURE && get_be(mgid + 6, 7) == SOLICITED_NODE)
+		memset(name + GID_SIZE - ADDRESS_BYTES, 0, ADDRESS_BYTES);
+}
+
+static bool is_free(const struct mlid *mlid)
+{
+	return mlid->name[0] != MULTICAST_GID;
+}
+
+static int find_mlid(const struct groups *groups, const uint8_t *mgid)
+{
+	uint8_t name[GID_SIZE];
+
+	name_of(mgid, name);
+	for (unsigned int index = 0; index < groups->mlid_end; index++)
+		if (!memcmp(groups->mlids[index].name, name, GID_SIZE))
+			return (int)index;
+	return NO_MLID;
+}
+
+bool mgid_has_mlid(const struct sm *sm, const uint8_t *mgid)
+{
+	return find_mlid(&sm->sa->groups, mgid) != NO_MLID;
+}
+
+/*
+ * The lowest that is free, so that configured groups get the same at every start. Hosts' groups
+ * take one that still carries an earlier manager's traffic only if there is no other.
+ */
+static int choose_mlid(struct sm *sm, bool configured)
+{
+	unsigned int capacity = forest_capacity(&sm->sa->forest);
+	int inherited = NO_MLID;
+
+	for (unsigned int index = 0; index < capacity; index++) {
+		if (!is_free(&sm->sa->groups.mlids[index]))
+			continue;
+		if (configured || !tree_is_inherited(&sm->sa->forest, index))
+			return (int)index;
+		inherited = (int)index;
+	}
+	return inherited;
+}
+
+static void claim_mlid(struct groups *groups, unsigned int index, const uint8_t *mgid,
+		       uint16_t founder)
+{
+	name_of(mgid, groups->mlids[index].name);
+	groups->mlids[index].founder = founder;
+	groups->mlids_founded[founder]++;
+	if (index >= groups->mlid_end)
+		groups->mlid_end = index + 1;
+}
+
+void mlid_release(struct sm *sm, unsigned int index)
+{
+	struct mlid *mlid = &sm->sa->groups.mlids[index];
+
+	if (is_free(mlid) || !LIST_EMPTY(&mlid->groups))
+		return;
+	sm->sa->groups.mlids_founded[mlid->founder]--;
+	*mlid = (struct mlid){ 0 };
+	if (sm->sa->open)
+		sm_save_soon(sm);
+}
+
+void mlids_recall(struct sm *sm)
+{
+	struct groups *groups = &sm->sa->groups;
+	unsigned int capacity = forest_capacity(&sm->sa->forest);
+
+	for (size_t i = 0; i < sm->stored.group_count; i++) {
+		const struct stored_group *stored = &sm->stored.groups[i];
+		unsigned int index = (unsigned int)stored->mlid - LID_LIMIT;
+
+		if (index < capacity && stored->mgid[0] == MULTICAST_GID &&
+		    is_free(&groups->mlids[index]))
+			claim_mlid(groups, index, stored->mgid, 0);
+	}
+	forest_begin_grace(&sm->sa->forest);
+}
+
+void mlids_release_unclaimed(struct sm *sm)
+{
+	for (unsigned int index = 0; index < sm->sa->groups.mlid_end; index++)
+		mlid_release(sm, index);
+}
+
+void sa_store_groups(struct sm *sm)
+{
+	const struct groups *groups = &sm->sa->groups;
+	struct stored *stored = &sm->stored;
+
+	if (!sm->sa->open)
+		return;
+	stored->group_count = 0;
+	stored->groups = reallocate(stored->groups, groups->mlid_end, sizeof(*stored->groups));
+	for (unsigned int index = 0; index < groups->mlid_end; index++)
+		if (!is_free(&groups->mlids[index])) {
+			struct stored_group *entry = &stored->groups[stored->group_count++];
+
+			memcpy(entry->mgid, groups->mlids[index].name, GID_SIZE);
+			entry->mlid = LID_LIMIT + index;
+		}
+}
+
+int mlid_assign(struct sm *sm, const uint8_t *mgid, const struct port *founder,
+		const char **why_not)
+{
+	struct groups *groups = &sm->sa->groups;
+	int index = find_mlid(groups, mgid);
+
+	if (index != NO_MLID)
+		return index;
+	if (founder &&
+	    groups->mlids_founded[founder->lid] >= forest_capacity(&sm->sa->forest) / 2) {
+		*why_not = "groups made by this port already use half of the switches' MLIDs";
+		return NO_MLID;
+	}
+	index = choose_mlid(sm, !founder);
+	if (index == NO_MLID) {
+		*why_not = "the switches have no MLID left";
+		return NO_MLID;
+	}
+	claim_mlid(groups, index, mgid, founder ? founder->lid : 0);
+	sm_save_soon(sm);
+	return index;
+}
