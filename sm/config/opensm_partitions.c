@@ -281,7 +281,7 @@ static struct partition *read_partition(struct parser *parser, struct item item)
 		return add_partition(parser, name, pkey);
 	const struct origin *origin = &parser->origins[partition - parser->set->list];
 
-	if (origin->pkey_chosen && strcmp(origin->name, name) != 0)
+	if (origin->pkey_chosen && (!*name || strcmp(origin->name, name) != 0))
 		complain(parser->reader,
 			 "P_Key 0x%04x already went to %s, which names none; give that its own",
 			 partition->pkey, partition->name);
@@ -386,6 +386,13 @@ static void read_line(struct parser *parser, char *line)
 	}
 }
 
+static void free_trees(struct parser *parser)
+{
+	for (size_t i = 1; i < parser->set->count; i++)
+		tdelete(&parser->origins[i], &parser->origins_by_name, by_name);
+	tdestroy(parser->groups_seen, free);
+}
+
 struct partition_set *opensm_partitions_read(struct reader *reader, const char *path)
 {
 	struct parser parser = { .reader = reader };
@@ -397,9 +404,7 @@ struct partition_set *opensm_partitions_read(struct reader *reader, const char *
 	parser.set = partitions_create();
 	for (char *line; (line = reader_next_line(reader, &lines));)
 		read_line(&parser, line);
-	for (size_t i = 1; i < parser.set->count; i++)
-		tdelete(&parser.origins[i], &parser.origins_by_name, by_name);
-	tdestroy(parser.groups_seen, free);
+	free_trees(&parser);
 	lines_close(&lines);
 
 	if (reader->errors == errors && !parser.partition)

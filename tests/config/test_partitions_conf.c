@@ -127,6 +127,7 @@ TEST(what_opensm_would_guess_at_is_refused)
 		{ "a=1, ipoib=0 : ALL;", "f:1: ipoib takes no value" },
 		{ "a=0x10001 : ALL;", "f:1: a P_Key is a number up to 0xffff" },
 		{ "a : 0x1;\nb=1 : 0x2;", "f:2: P_Key 0x0001 already went to a" },
+		{ ": 0x1;\n1 : 0x2;", "f:2: P_Key 0x0001 already went to 0x0001" },
 	};
 
 	assert_all_refused(ARGUMENTS, rows, COUNT(rows));
