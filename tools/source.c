@@ -46,6 +46,15 @@ bool query_read_file(struct query *query, struct subnet *subnet, const char *pat
 	return read;
 }
 
+/* Adds to query->subnet. `node_guid` is 0 for every node. */
+static bool fetch(struct query *query, unsigned int sections, uint64_t node_guid,
+		  struct buffer *bytes)
+{
+	return client_snapshot(query->socket, sections, node_guid, bytes, &query->problem) &&
+	       snapshot_read(&query->subnet, query->socket, (char *)bytes->bytes, bytes->size,
+			     &query->problem);
+}
+
 bool query_fetch(struct query *query, unsigned int sections, struct buffer *bytes)
 {
 	struct subnet *subnet = &query->subnet;
@@ -55,9 +64,7 @@ bool query_fetch(struct query *query, unsigned int sections, struct buffer *byte
 	for (int tries = 0; tries < FETCH_TRIES; tries++) {
 		subnet_free(subnet);
 		subnet_init(subnet);
-		if (!client_snapshot(query->socket, sections, 0, bytes, &query->problem) ||
-		    !snapshot_read(subnet, query->socket, (char *)bytes->bytes, bytes->size,
-				   &query->problem))
+		if (!fetch(query, sections, 0, bytes))
 			return false;
 		if (!subnet->tables_changed)
 			break;
@@ -66,6 +73,7 @@ bool query_fetch(struct query *query, unsigned int sections, struct buffer *byte
 	return true;
 }
 
+/* The tables were made for the LIDs that a capture shows, so those are taken as they are. */
 static bool load_tables(struct query *query)
 {
 	struct fabric *fabric = &query->subnet.fabric;
@@ -111,7 +119,7 @@ bool query_load(struct query *query, unsigned int sections)
 	if (query->routing && !query->file)
 		return WRONG_CALL(query, "--routing is for planning a --file");
 	if (query->routing)
-		subnet->engine = strcmp(query->routing, "minhop") ? ROUTE_UPDN : ROUTE_MINHOP;
+		subnet->engine = engine_named(query->routing);
 	if (subnet->tables_changed)
 		fputs("ibsmquery: the tables were changing, so routes may look broken\n", stderr);
 	if (query->tables.count)
@@ -130,13 +138,9 @@ bool query_load_lazily(struct query *query, unsigned int sections)
 
 bool query_load_node(struct query *query, const struct node *node)
 {
+	unsigned int sections = query->tables.count ? PER_NODE & ~SECTION(TABLE) : PER_NODE;
 	struct buffer bytes = { 0 };
-	bool read = query->file ||
-		    (client_snapshot(query->socket,
-				     PER_NODE & ~(query->tables.count ? SECTION(TABLE) : 0),
-				     node->guid, &bytes, &query->problem) &&
-		     snapshot_read(&query->subnet, query->socket, (char *)bytes.bytes, bytes.size,
-				   &query->problem));
+	bool read = query->file || fetch(query, sections, node->guid, &bytes);
 
 	buffer_free(&bytes);
 	return read;

@@ -52,7 +52,7 @@ const struct finding_class finding_classes[FINDING_KINDS] = {
 void finding_add(struct findings *findings, enum finding_kind kind, const struct port *port,
 		 uint64_t weight, const char *format, ...)
 {
-	char text[1024];
+	char text[FINDING_TEXT_SIZE];
 	va_list arguments;
 
 	va_start(arguments, format);

@@ -37,6 +37,8 @@ extern const struct finding_class {
 	const char *name, *remedy;
 } finding_classes[FINDING_KINDS];
 
+enum { FINDING_TEXT_SIZE = 1024 };
+
 struct finding {
 	enum finding_kind kind;
 	const struct port *port; /* port 0 for a whole node; NULL for the manager or the subnet */

@@ -26,6 +26,7 @@ void sets_join(uint32_t *sets, uint32_t a, uint32_t b)
 	sets[set_of(sets, b)] = root;
 }
 
+/* Joins the switches into parts. Returns the one with the most hosts, or else the most switches. */
 static uint32_t main_part(const struct fabric *fabric, uint32_t *sets)
 {
 	uint64_t *weights = allocate(fabric->node_count, sizeof(*weights));
@@ -47,21 +48,30 @@ static uint32_t main_part(const struct fabric *fabric, uint32_t *sets)
 	return best;
 }
 
+static bool is_joined(const struct node *node, const struct node *root, uint32_t *sets)
+{
+	if (is_switch(node))
+		return set_of(sets, node->index) == root->index;
+	FOR_EACH_CABLE_PORT(port, node) {
+		if (!has_link(port))
+			continue;
+		const struct node *far = port->peer->node;
+
+		/* Hosts that are back to back are a whole fabric, if no switch makes a larger one.
+		 */
+		if (is_switch(far) ? set_of(sets, far->index) == root->index : !is_switch(root))
+			return true;
+	}
+	return false;
+}
+
 bool *cut_off_nodes(const struct fabric *fabric)
 {
 	bool *cut_off = allocate(fabric->node_count, sizeof(*cut_off));
-	uint32_t *sets = sets_create(fabric->node_count), part = main_part(fabric, sets);
+	uint32_t *sets = sets_create(fabric->node_count), root = main_part(fabric, sets);
 
-	FOR_EACH_NODE(node, fabric) {
-		bool joined = is_switch(node) && set_of(sets, node->index) == part;
-
-		FOR_EACH_CABLE_PORT(port, node)
-			joined |= has_link(port) &&
-				  (is_switch(port->peer->node)
-					   ? set_of(sets, port->peer->node->index) == part
-					   : !is_switch(node) && !is_switch(fabric->nodes[part]));
-		cut_off[node->index] = node->present && !joined;
-	}
+	FOR_EACH_NODE(node, fabric)
+		cut_off[node->index] = node->present && !is_joined(node, fabric->nodes[root], sets);
 	free(sets);
 	return cut_off;
 }

@@ -25,32 +25,27 @@ void plan_lids(struct fabric *fabric, uint8_t lmc)
 }
 
 /* Routes to ports that are away do not count: the manager leaves those as they are. */
+static bool block_changes(const struct router *router, const struct fabric *fabric,
+			  const struct node *sw, uint32_t block)
+{
+	uint8_t ports[ROUTE_BLOCK];
+
+	router_block(router, sw->tables->route_index, block, ports);
+	for (unsigned int i = 0, lid = block * ROUTE_BLOCK; i < ROUTE_BLOCK; i++, lid++)
+		if (ports[i] != switch_port_for(sw, lid) && fabric->by_lid[lid] &&
+		    is_attached(fabric->by_lid[lid]))
+			return true;
+	return false;
+}
+
 static uint64_t count_changes(const struct router *router, const struct fabric_graph *built,
 			      const struct fabric *fabric)
 {
 	uint64_t changed = 0;
 
-	for (uint32_t block = 0; block <= fabric->top_lid / ROUTE_BLOCK; block++) {
-		uint64_t in_use = 0;
-
-		for (unsigned int i = 0; i < ROUTE_BLOCK; i++) {
-			const struct port *port = fabric->by_lid[block * ROUTE_BLOCK + i];
-
-			in_use |= (uint64_t)(port && is_attached(port)) << i;
-		}
-		for (uint32_t sw = 0; sw < built->graph.switch_count; sw++) {
-			uint8_t ports[ROUTE_BLOCK];
-			uint64_t differ = 0;
-
-			router_block(router, sw, block, ports);
-			for (unsigned int i = 0; i < ROUTE_BLOCK; i++)
-				differ |= (uint64_t)(ports[i] !=
-						     switch_port_for(built->switches[sw],
-								     block * ROUTE_BLOCK + i))
-					  << i;
-			changed += (differ & in_use) != 0;
-		}
-	}
+	for (uint32_t block = 0; block <= fabric->top_lid / ROUTE_BLOCK; block++)
+		for (uint32_t sw = 0; sw < built->graph.switch_count; sw++)
+			changed += block_changes(router, fabric, built->switches[sw], block);
 	return changed;
 }
 

@@ -1,4 +1,6 @@
 /* Finds what differs from its like: slow links, missing uplinks and adapters on the wrong rail. */
+#include <stdio.h>
+
 #include "sm/base/memory.h"
 #include "tools/analysis/findings.h"
 #include "tools/analysis/naming.h"
@@ -75,7 +77,10 @@ static struct link_rate faster_of(struct link_rate a, struct link_rate b)
 	return is_below(a, b) ? b : a;
 }
 
-/* Ports that are set to run slower than they could are in order, as long as their like do too. */
+/*
+ * A link should run at the best rate that its ends enable. Enabling less than they support is no
+ * fault, unless that leaves it at one lane, or slower than the links like it.
+ */
 static void check_live_rate(struct findings *findings, const struct port *port)
 {
 	struct link_rate rate = cable_rate(port), supported = possible_rate(port, false);
@@ -103,6 +108,17 @@ static void check_captured_rate(struct findings *findings, const struct port *po
 	else if (rate.lanes == 1)
 		report_rate(findings, FINDING_SLOW_LINK, port, "full width would be",
 			    (struct link_rate){ FULL_WIDTH, rate.speed });
+}
+
+/* A rate that is not known is not judged, nor is the link to a switch's own aggregation node. */
+static void check_rate(struct findings *findings, const struct port *port, bool captured)
+{
+	if (!cable_mbps(port) || (!is_switch(port->peer->node) && !is_host(port->peer->node)))
+		return;
+	if (captured)
+		check_captured_rate(findings, port);
+	else
+		check_live_rate(findings, port);
 }
 
 struct cabling {
@@ -166,7 +182,10 @@ static const struct port *rail_port(const struct port *port, const struct server
 	return server && server->port_count > 1 ? far_end(port) : NULL;
 }
 
-/* A leaf is on a rail if two thirds of its servers use the same adapter for it. Returns one. */
+/*
+ * A leaf is on a rail if two thirds of its servers use the same adapter for it. Returns one such
+ * adapter port, which the Boyer-Moore majority vote finds.
+ */
 static const struct port *rail_of(const struct node *leaf, const struct servers *servers)
 {
 	const struct port *leader = NULL;
@@ -186,7 +205,7 @@ static const struct port *rail_of(const struct node *leaf, const struct servers 
 	return votes >= LEAST_RAIL_VOTES && 3 * votes >= 2 * voters ? leader : NULL;
 }
 
-/* Servers may name their adapters in different ways, so it must have one of the rail's name. */
+/* Only a server that has the rail's adapter can be wrong: others just name theirs differently. */
 static bool is_on_wrong_rail(const struct server *server, const struct port *port,
 			     const struct port *rail)
 {
@@ -194,6 +213,16 @@ static bool is_on_wrong_rail(const struct server *server, const struct port *por
 		if (same_adapter(server->ports[i], rail))
 			return true;
 	return false;
+}
+
+/* "mlx5_0" or "HCA-1[2]": the port's label without its server. */
+static struct label adapter_label(const struct port *port)
+{
+	size_t server = adapter_name(port->node) - port->node->name;
+	struct label label;
+
+	snprintf(label.text, sizeof(label.text), "%s", port_label(port).text + server);
+	return label;
 }
 
 static void check_rails(struct findings *findings, const struct fabric *fabric)
@@ -214,8 +243,7 @@ static void check_rails(struct findings *findings, const struct fabric *fabric)
 				finding_add(findings, FINDING_WRONG_RAIL, port->peer, 0,
 					    "%s is cabled to %s, on the rail of %s",
 					    port_label(port).text, port_label(port->peer).text,
-					    port_label(rail).text +
-						    (adapter_name(rail->node) - rail->node->name));
+					    adapter_label(rail).text);
 		}
 	}
 	servers_free(&servers);
@@ -232,10 +260,8 @@ void check_symmetry(struct findings *findings, const struct subnet *subnet)
 	FOR_EACH_NODE(node, fabric) {
 		cablings[node->index] = cabling_of(node, tiers);
 		FOR_EACH_CABLE_PORT(port, node)
-			if (has_link(port) && is_first_end(port) && cable_mbps(port) &&
-			    (is_switch(port->peer->node) || is_host(port->peer->node)))
-				(subnet->is_capture ? check_captured_rate
-						    : check_live_rate)(findings, port);
+			if (has_link(port) && is_first_end(port))
+				check_rate(findings, port, subnet->is_capture);
 	}
 	kinship_init(&kinship, fabric);
 	FOR_EACH_NODE(node, fabric)

@@ -8,7 +8,7 @@ void kinship_init(struct kinship *kinship, const struct fabric *fabric)
 	*kinship = (struct kinship){
 		.shared = allocate(fabric->node_count, sizeof(*kinship->shared)),
 		.kin = allocate(fabric->node_count, sizeof(*kinship->kin)),
-		.stamps = allocate(fabric->node_count, sizeof(*kinship->stamps)),
+		.counted_for = allocate(fabric->node_count, sizeof(*kinship->counted_for)),
 	};
 }
 
@@ -16,7 +16,7 @@ void kinship_free(struct kinship *kinship)
 {
 	free(kinship->shared);
 	free(kinship->kin);
-	free(kinship->stamps);
+	free(kinship->counted_for);
 }
 
 static bool is_first_cable_to(const struct port *port, const struct node *far)
@@ -39,13 +39,13 @@ void kinship_find(struct kinship *kinship, const struct node *sw, const uint32_t
 		if (!near || tiers[near->index] != tier || !is_first_cable_to(port, near))
 			continue;
 		kinship->neighbours++;
-		kinship->stamps[sw->index] = ++kinship->stamp;
+		kinship->counted_for[sw->index] = ++kinship->visit;
 		FOR_EACH_CABLE_PORT(onward, near) {
 			struct node *far = neighbour_switch(onward);
 
-			if (!far || kinship->stamps[far->index] == kinship->stamp)
+			if (!far || kinship->counted_for[far->index] == kinship->visit)
 				continue;
-			kinship->stamps[far->index] = kinship->stamp;
+			kinship->counted_for[far->index] = kinship->visit;
 			if (!kinship->shared[far->index]++)
 				kinship->kin[kinship->kin_count++] = far;
 		}
@@ -103,11 +103,12 @@ static size_t climb_from_leaves(const struct fabric *fabric, uint32_t *tiers, st
 }
 
 /*
- * A leaf or a pod without hosts seems to lie above the top. It gives itself away by having the
- * neighbours of a lower switch, or by hanging from a switch that has.
+ * By distance from the hosts, a leaf or a pod that has none lies above the top tier. It goes down
+ * to the tier of a switch that shares most of its neighbours, or below a neighbour that has gone
+ * down.
  */
-static uint32_t true_tier(const struct node *sw, const uint32_t *tiers, const uint32_t *distances,
-			  struct kinship *kinship)
+static uint32_t corrected_tier(const struct node *sw, const uint32_t *tiers,
+			       const uint32_t *distances, struct kinship *kinship)
 {
 	uint32_t tier = tiers[sw->index];
 
@@ -139,7 +140,8 @@ uint32_t *tiers_find(const struct fabric *fabric)
 	kinship_init(&kinship, fabric);
 	for (size_t i = 0; i < count; i++)
 		if (distances[order[i]->index] > 2)
-			tiers[order[i]->index] = true_tier(order[i], tiers, distances, &kinship);
+			tiers[order[i]->index] =
+				corrected_tier(order[i], tiers, distances, &kinship);
 	FOR_EACH_NODE(node, fabric)
 		if (is_switch(node) && !tiers[node->index])
 			tiers[node->index] = 1;

@@ -6,13 +6,15 @@
 /* By node index: 1 for a leaf, 2 for a spine and so on; 0 for no switch. Free the result. */
 uint32_t *tiers_find(const struct fabric *fabric);
 
-/* Counts, for the switches two hops from one, the neighbours that they share with it. */
+/* A switch's kin are the other switches that its neighbours lead to. */
 struct kinship {
-	uint32_t neighbours; /* its own, of the kind that count */
-	uint32_t *shared; /* by node index */
-	struct node **kin; /* those that share any */
+	uint32_t neighbours; /* how many it has */
+	uint32_t *shared; /* by node index: how many of them that switch has too */
+	struct node **kin;
 	size_t kin_count;
-	uint32_t *stamps, stamp;
+	uint32_t visit; /* numbers the visits to neighbours */
+	uint32_t *counted_for; /* by node index: the last visit that counted it, as cables may be
+				  parallel */
 };
 
 void kinship_init(struct kinship *kinship, const struct fabric *fabric);

@@ -1,5 +1,6 @@
 /* map: the fabric as one self-contained SVG, tier by tier from left to right. */
 #include <math.h>
+#include <stdarg.h>
 #include <sys/param.h>
 
 #include "sm/base/memory.h"
@@ -67,13 +68,18 @@ static void put_escaped(FILE *out, const char *text)
 	}
 }
 
-/* Takes over `text`, a JSON string. */
-static void put_text(FILE *out, int x, int y, const char *attributes, json_t *text)
+PRINTF_LIKE(5)
+static void put_text(FILE *out, int x, int y, const char *attributes, const char *format, ...)
 {
+	char text[FINDING_TEXT_SIZE];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(text, sizeof(text), format, arguments);
+	va_end(arguments);
 	fprintf(out, "<text x=\"%d\" y=\"%d\" %s>", x, y, attributes);
-	put_escaped(out, json_string_value(or_die(text)));
+	put_escaped(out, text);
 	fputs("</text>\n", out);
-	json_decref(text);
 }
 
 static int left_of(uint32_t tier)
@@ -140,20 +146,21 @@ static void draw_hosts(FILE *out, const struct box *box)
 		}
 	}
 	int x = left_of(box->tier), y = TOP + box->middle;
+	json_t *list = hostlist_compress(names, HOST_LETTERS);
 
 	if (box->tier == 1) {
-		put_text(out, x - 52, y + 4, "text-anchor=\"end\" " FAINT_TEXT,
-			 hostlist_compress(names, HOST_LETTERS));
+		put_text(out, x - 52, y + 4, "text-anchor=\"end\" " FAINT_TEXT, "%s",
+			 json_string_value(list));
 		fprintf(out,
 			"<rect x=\"%d\" y=\"%d\" width=\"36\" height=\"18\" rx=\"9\" fill=\"#e2e8f0\"/>\n",
 			x - 44, y - 9);
-		put_text(out, x - 26, y + 4, "text-anchor=\"middle\"",
-			 json_sprintf("%u", adapters));
+		put_text(out, x - 26, y + 4, "text-anchor=\"middle\"", "%u", adapters);
 	} else if (adapters) {
 		put_text(out, x + BOX_WIDTH, y - box->height / 2 - 2,
-			 "text-anchor=\"end\" font-size=\"9\" " FAINT_TEXT,
-			 json_sprintf("%u adapter%s", adapters, plural(adapters)));
+			 "text-anchor=\"end\" font-size=\"9\" " FAINT_TEXT, "%u adapter%s",
+			 adapters, plural(adapters));
 	}
+	json_decref(list);
 	json_decref(names);
 }
 
@@ -167,22 +174,24 @@ static void draw_dot(FILE *out, const struct layout *layout, const struct node *
 	fputs("</title></rect>\n", out);
 }
 
-static json_t *box_title(const struct box *box)
+/* The names as a host list; or, if that is too long, the first and the last, if they fit. */
+static void draw_names(FILE *out, const struct box *box, int x, int y)
 {
+	struct label first = short_name(box->switches[0]);
+	struct label last = short_name(box->switches[box->count - 1]);
 	json_t *names = NULL;
 
 	for (size_t i = 0; i < box->count; i++)
 		hostlist_add(&names, short_name(box->switches[i]).text);
-	struct label first = short_name(box->switches[0]);
-	struct label last = short_name(box->switches[box->count - 1]);
-	json_t *title = hostlist_compress(names, NAME_LETTERS);
+	json_t *list = hostlist_compress(names, NAME_LETTERS);
 
+	if (json_string_length(list) > NAME_LETTERS &&
+	    strlen(first.text) + strlen(" to ") + strlen(last.text) <= NAME_LETTERS)
+		put_text(out, x, y, "", "%s to %s", first.text, last.text);
+	else
+		put_text(out, x, y, "", "%s", json_string_value(list));
+	json_decref(list);
 	json_decref(names);
-	if (json_string_length(title) <= NAME_LETTERS ||
-	    strlen(first.text) + strlen(" to ") + strlen(last.text) > NAME_LETTERS)
-		return title;
-	json_decref(title);
-	return json_sprintf("%s to %s", first.text, last.text);
 }
 
 static void draw_box(FILE *out, const struct layout *layout, const struct box *box)
@@ -198,7 +207,7 @@ static void draw_box(FILE *out, const struct layout *layout, const struct box *b
 	for (int i = 0; i < (int)box->count; i++)
 		draw_dot(out, layout, box->switches[i], x + 9 + i % DOTS_PER_ROW * DOT_PITCH,
 			 y + (single ? 8 : 23 + i / DOTS_PER_ROW * DOT_PITCH));
-	put_text(out, x + (single ? 25 : 9), y + 17, "", box_title(box));
+	draw_names(out, box, x + (single ? 25 : 9), y + 17);
 	draw_hosts(out, box);
 }
 
@@ -208,25 +217,30 @@ static void draw_headings(FILE *out, const struct layout *layout)
 	static const char style[] = "font-size=\"11\" font-weight=\"bold\" " FAINT_TEXT;
 	size_t switches = 0;
 
-	put_text(out, left_of(1) - 104, TOP - 12, style, json_string("HOSTS, PORTS"));
-	for (const struct box *box = layout->boxes; box < layout->boxes + layout->box_count;
-	     box++) {
+	put_text(out, left_of(1) - 104, TOP - 12, style, "HOSTS, PORTS");
+	for (size_t i = 0; i < layout->box_count; i++) {
+		const struct box *box = &layout->boxes[i];
+
 		switches += box->count;
-		if (box + 1 < layout->boxes + layout->box_count && box[1].tier == box->tier)
+		if (i + 1 < layout->box_count && box[1].tier == box->tier)
 			continue;
-		put_text(out, left_of(box->tier) + 9, TOP - 12, style,
-			 box->tier <= COUNT(titles)
-				 ? json_sprintf("%s (%zu)", titles[box->tier - 1], switches)
-				 : json_sprintf("TIER %u (%zu)", box->tier, switches));
+		int x = left_of(box->tier) + 9;
+
+		if (box->tier <= COUNT(titles))
+			put_text(out, x, TOP - 12, style, "%s (%zu)", titles[box->tier - 1],
+				 switches);
+		else
+			put_text(out, x, TOP - 12, style, "TIER %u (%zu)", box->tier, switches);
 		switches = 0;
 	}
 }
 
+/* One entry of the legend. Returns where the next one starts. */
 static int draw_key(FILE *out, int x, const char *colour, const char *label)
 {
 	fprintf(out, "<rect x=\"%d\" y=\"75\" width=\"18\" height=\"6\" rx=\"3\" fill=\"%s\"/>\n",
 		x, colour);
-	put_text(out, x + 24, 82, FAINT_TEXT, json_string(label));
+	put_text(out, x + 24, 82, FAINT_TEXT, "%s", label);
 	return x + 42 + 7 * (int)strlen(label);
 }
 
@@ -241,30 +255,30 @@ static void draw_title(FILE *out, const struct fabric *fabric, const struct find
 		hosts += node->present && is_host(node);
 	}
 	put_text(out, MARGIN, 50, "font-size=\"22\" font-weight=\"bold\"",
-		 json_sprintf("%u switch%s, %u adapter%s", switches, switches == 1 ? "" : "es",
-			      hosts, plural(hosts)));
+		 "%u switch%s, %u adapter%s", switches, switches == 1 ? "" : "es", hosts,
+		 plural(hosts));
 	if (findings->faults)
-		put_text(out, width - MARGIN, 50, VERDICT_TEXT(RED),
-			 json_sprintf("%zu fault%s", findings->faults, plural(findings->faults)));
+		put_text(out, width - MARGIN, 50, VERDICT_TEXT(RED), "%zu fault%s",
+			 findings->faults, plural(findings->faults));
 	else
-		put_text(out, width - MARGIN, 50, VERDICT_TEXT(GREEN), json_string("Healthy"));
-	put_text(out, MARGIN, 82, FAINT_TEXT, json_string("Load if all hosts send to all:"));
+		put_text(out, width - MARGIN, 50, VERDICT_TEXT(GREEN), "Healthy");
+	put_text(out, MARGIN, 82, FAINT_TEXT, "Load if all hosts send to all:");
 	for (size_t i = 0; i < COUNT(load_classes); i++)
 		x = draw_key(out, x, load_classes[i].colour, load_classes[i].label);
-	draw_key(out, draw_key(out, x + MARGIN, AMBER, "warning"), RED, "fault");
+	x = draw_key(out, x + MARGIN, AMBER, "warning");
+	draw_key(out, x, RED, "fault");
 }
 
 static void draw_faults(FILE *out, const struct findings *findings, size_t lines, int y)
 {
 	for (size_t i = 0; i < lines; i++, y += LINE_HEIGHT) {
-		bool rest = i == FAULTS_LISTED - 1 && findings->faults > FAULTS_LISTED;
-
 		fprintf(out, "<circle cx=\"%d\" cy=\"%d\" r=\"4\" fill=\"" RED "\"/>\n", MARGIN + 4,
 			y - 4);
-		put_text(out, MARGIN + 16, y, "",
-			 rest ? json_sprintf("and %zu more: see ibsmquery health",
-					     findings->faults - i)
-			      : json_string(findings->list[i].text));
+		if (i == lines - 1 && findings->faults > lines)
+			put_text(out, MARGIN + 16, y, "", "and %zu more: see ibsmquery health",
+				 findings->faults - i);
+		else
+			put_text(out, MARGIN + 16, y, "", "%s", findings->list[i].text);
 	}
 }
 

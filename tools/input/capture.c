@@ -34,8 +34,9 @@ struct port_row {
 struct capture {
 	struct fabric *fabric;
 	struct lines lines;
+	unsigned int line; /* the one in hand, to blame for a problem */
 	struct problem *problem;
-	json_t *ids; /* the index of the node that each names */
+	json_t *ids; /* by id_key: the index of the node */
 	struct cable_end *ends;
 	struct port_row *rows;
 	size_t end_count, row_count;
@@ -44,10 +45,6 @@ struct capture {
 	struct node *node;
 	uint64_t guid, port_guid, system_guid, vendor, device;
 };
-
-#define FAIL_AT(capture, line, format, ...) \
-	fail((capture)->problem, "%s:%u: " format, (capture)->lines.name, line, __VA_ARGS__)
-#define FAIL(capture, ...) FAIL_AT(capture, (capture)->lines.number, __VA_ARGS__)
 
 static bool take_port_number(char **at, unsigned int *number)
 {
@@ -102,6 +99,7 @@ static void take_lid(char **at, struct port *port)
 		set_field(port->info, IB_PORT_LMC_F, lmc);
 }
 
+/* An id that holds a GUID stands for that GUID, whatever its letter and case. */
 static void id_key(char key[ID_SIZE], const char *id)
 {
 	if (guid_in_id(id))
@@ -110,20 +108,20 @@ static void id_key(char key[ID_SIZE], const char *id)
 		text_clean(key, ID_SIZE, id, ID_SIZE);
 }
 
-static bool add_node(struct capture *capture, unsigned int line, uint64_t guid, enum node_type type,
+static bool add_node(struct capture *capture, uint64_t guid, enum node_type type,
 		     unsigned int ports, const char *description)
 {
 	const struct node *twin = fabric_node(capture->fabric, guid);
 
 	if (twin)
-		return FAIL_AT(capture, line, "GUID 0x%016" PRIx64 " is already that of %s", guid,
-			       twin->name);
+		return fail(capture->problem, "GUID 0x%016" PRIx64 " is already that of %s", guid,
+			    twin->name);
 	if (!ports || ports > MAX_PORTS)
-		return FAIL_AT(capture, line, "a node has from 1 to %d ports", MAX_PORTS);
+		return fail(capture->problem, "a node has from 1 to %d ports", MAX_PORTS);
 	struct node *node = capture->node = fabric_add_node(capture->fabric, guid, type, ports);
 	if (!node)
-		return FAIL_AT(capture, line, "more than the limit of %d nodes or %d ports",
-			       MAX_NODES, MAX_FABRIC_PORTS);
+		return fail(capture->problem, "more than the limit of %d nodes or %d ports",
+			    MAX_NODES, MAX_FABRIC_PORTS);
 	node->present = true;
 	if (is_switch(node))
 		node->tables->running = true;
@@ -137,24 +135,24 @@ static bool add_node(struct capture *capture, unsigned int line, uint64_t guid, 
 	return true;
 }
 
-static bool add_id(struct capture *capture, unsigned int line, const char *id)
+static bool add_id(struct capture *capture, const char *id)
 {
 	char key[ID_SIZE];
 
 	id_key(key, id);
 	if (json_object_get(capture->ids, key))
-		return FAIL_AT(capture, line, "\"%s\" is defined twice", id);
+		return fail(capture->problem, "\"%s\" is defined twice", id);
 	json_object_set_new(capture->ids, key, json_integer(capture->node->index));
 	return true;
 }
 
-static bool set_guid(struct capture *capture, unsigned int line, struct port *port, uint64_t guid)
+static bool set_guid(struct capture *capture, struct port *port, uint64_t guid)
 {
 	const struct port *twin = fabric_port(capture->fabric, guid);
 
 	if (twin && twin != port)
-		return FAIL_AT(capture, line, "port GUID 0x%016" PRIx64 " is already that of %s",
-			       guid, port_label(twin).text);
+		return fail(capture->problem, "port GUID 0x%016" PRIx64 " is already that of %s",
+			    guid, port_label(twin).text);
 	fabric_set_port_guid(capture->fabric, port, guid);
 	return true;
 }
@@ -174,18 +172,18 @@ static const char *take_description(char **at)
 /* Switch 40 "S-0002c90300000100" # "leaf1" enhanced port 0 lid 2 lmc 0 */
 static bool read_node(struct capture *capture, char *at, enum node_type type, unsigned int ports)
 {
-	unsigned int line = capture->lines.number;
 	const char *id = take_id(&at);
 
 	if (!id)
-		return FAIL(capture, "%s", "this node has no id in quotes; is the line cut short?");
+		return fail(capture->problem,
+			    "this node has no id in quotes; is the line cut short?");
 	const char *description = take_description(&at);
 	uint64_t guid = capture->guid ? capture->guid : guid_in_id(id);
 
 	if (!guid)
 		guid = MADE_UP_GUIDS + ((uint64_t)capture->fabric->node_count << 8);
-	if (!add_node(capture, line, guid, type, ports, description ? description : id) ||
-	    !add_id(capture, line, id))
+	if (!add_node(capture, guid, type, ports, description ? description : id) ||
+	    !add_id(capture, id))
 		return false;
 	uint64_t port_guid = capture->port_guid ? capture->port_guid : guid;
 	capture->guid = capture->port_guid = capture->system_guid = 0;
@@ -196,13 +194,13 @@ static bool read_node(struct capture *capture, char *at, enum node_type type, un
 	if ((enhanced || take_word(&at, "base")) && take_word(&at, "port"))
 		take_word(&at, "0");
 	take_lid(&at, capture->node->ports);
-	return set_guid(capture, line, capture->node->ports, port_guid);
+	return set_guid(capture, capture->node->ports, port_guid);
 }
 
 static bool add_end(struct capture *capture, struct cable_end end, const char *far_id)
 {
 	if (end.port->state == PORT_ACTIVE)
-		return FAIL_AT(capture, end.line, "%s is listed twice", port_label(end.port).text);
+		return fail(capture->problem, "%s is listed twice", port_label(end.port).text);
 	end.port->state = PORT_ACTIVE;
 	end.far_id = duplicate(far_id, strlen(far_id) + 1);
 	*APPEND(capture->ends, capture->end_count) = end;
@@ -212,21 +210,21 @@ static bool add_end(struct capture *capture, struct cable_end end, const char *f
 /* [1](2c90300000011) "S-0002c90300000100"[1] # lid 4 lmc 0 "leaf1" lid 2 4xHDR */
 static bool read_cable(struct capture *capture, char *at, unsigned int number)
 {
-	struct cable_end end = { .line = capture->lines.number };
+	struct cable_end end = { .line = capture->line };
 	struct node *node = capture->node;
 	unsigned int ignored;
 
 	if (!node)
-		return FAIL(capture, "%s", "a port before any node; is the top cut off?");
+		return fail(capture->problem, "a port before any node; is the top cut off?");
 	if (!number || number > node->port_count)
-		return FAIL(capture, "%s has no port %u", node->name, number);
+		return fail(capture->problem, "%s has no port %u", node->name, number);
 	uint64_t guid = node->guid + number; /* as ibsim does */
 	if (take_word(&at, "("))
 		take_hex(&at, &guid);
 	at += strcspn(at, "\"#");
 	const char *far_id = take_id(&at);
 	if (!far_id || !take_port_number(&at, &end.far_number))
-		return FAIL(capture, "%s", "this port has no far end; is the line cut short?");
+		return fail(capture->problem, "this port has no far end; is the line cut short?");
 	end.port = &node->ports[number];
 	at += strcspn(at, "#");
 	end.has_comment = take_word(&at, "#");
@@ -237,7 +235,7 @@ static bool read_cable(struct capture *capture, char *at, unsigned int number)
 		take_number(&at, &ignored);
 	end.has_rate = take_rate(&at, &end.port->rate);
 	return add_end(capture, end, far_id) &&
-	       (is_switch(node) || set_guid(capture, end.line, end.port, guid));
+	       (is_switch(node) || set_guid(capture, end.port, guid));
 }
 
 static bool take_row_start(char **at, enum node_type *type, unsigned int *lid, unsigned int *number)
@@ -257,7 +255,8 @@ static bool read_row(struct capture *capture, char *at, struct port_row row)
 	unsigned int far_lid;
 
 	if (!name_end || !take_hex(&at, &row.guid) || !row.guid)
-		return FAIL(capture, "%s", "this port has no GUID or name; is the line cut short?");
+		return fail(capture->problem,
+			    "this port has no GUID or name; is the line cut short?");
 	take_rate(&at, &row.rate);
 	at += strcspn(at, "-'");
 	if (take_word(&at, "-")) {
@@ -265,16 +264,17 @@ static bool read_row(struct capture *capture, char *at, struct port_row row)
 		name_end = name_end ? name_end : strchr(name + 1, '\'');
 		if (!take_row_start(&at, &far_type, &far_lid, &row.far_number) ||
 		    !take_hex(&at, &row.far_guid) || !row.far_guid)
-			return FAIL(capture, "%s", "this port's far end makes no sense");
+			return fail(capture->problem, "this port's far end makes no sense");
 	}
 	if (capture->row_count == MAX_FABRIC_PORTS)
-		return FAIL(capture, "more than the limit of %d ports", MAX_FABRIC_PORTS);
+		return fail(capture->problem, "more than the limit of %d ports", MAX_FABRIC_PORTS);
 	*name_end = '\0';
 	row.description = name + 1;
 	*APPEND(capture->rows, capture->row_count) = row;
 	return true;
 }
 
+/* switchguid=0x2c90300000100(2c90300000100) */
 static void read_setting(struct capture *capture, char *at)
 {
 	const struct {
@@ -302,7 +302,7 @@ static bool read_line(struct capture *capture, char *line)
 		      { "Ca", NODE_ADAPTER },
 		      { "Hca", NODE_ADAPTER },
 		      { "Rt", NODE_ROUTER } };
-	struct port_row row = { .line = capture->lines.number };
+	struct port_row row = { .line = capture->line };
 	unsigned int number;
 	char *at = line;
 
@@ -341,22 +341,22 @@ static bool on_one_node(const struct port_row *a, const struct port_row *b)
 	       !strcmp(a->description, b->description);
 }
 
+/* The rows name no ids, so each port GUID is given one. */
 static bool add_row(struct capture *capture, const struct port_row *row, bool new_node)
 {
 	struct cable_end end = { .line = row->line, .far_number = row->far_number };
 	char id[ID_SIZE];
 
-	if (new_node &&
-	    !add_node(capture, row->line, row->guid, row->type, row->number, row->description))
+	capture->line = row->line;
+	if (new_node && !add_node(capture, row->guid, row->type, row->number, row->description))
 		return false;
 	if (!row->number)
-		return FAIL_AT(capture, row->line, "%s", "ports are numbered from 1");
+		return fail(capture->problem, "ports are numbered from 1");
 	end.port = &capture->node->ports[row->number];
 	set_field(end_port_of(end.port)->info, IB_PORT_LID_F, row->lid);
 	snprintf(id, sizeof(id), "P-%016" PRIx64, row->guid);
 	if (new_node || row->type != NODE_SWITCH)
-		if (!set_guid(capture, row->line, end_port_of(end.port), row->guid) ||
-		    !add_id(capture, row->line, id))
+		if (!set_guid(capture, end_port_of(end.port), row->guid) || !add_id(capture, id))
 			return false;
 	if (!row->far_guid)
 		return true;
@@ -365,6 +365,7 @@ static bool add_row(struct capture *capture, const struct port_row *row, bool ne
 	return add_end(capture, end, id);
 }
 
+/* A node's highest port comes first, and tells how many it has. */
 static bool add_rows(struct capture *capture)
 {
 	const struct port_row *rows = capture->rows;
@@ -380,15 +381,16 @@ static bool find_far_end(struct capture *capture, const struct cable_end *end)
 {
 	char key[ID_SIZE];
 
+	capture->line = end->line;
 	id_key(key, end->far_id);
 	const json_t *index = json_object_get(capture->ids, key);
 	if (!index)
-		return FAIL_AT(capture, end->line,
-			       "%s leads to %s, which is not in the file; is it cut short?",
-			       port_label(end->port).text, key);
+		return fail(capture->problem,
+			    "%s leads to %s, which is not in the file; is it cut short?",
+			    port_label(end->port).text, key);
 	struct node *far = capture->fabric->nodes[json_integer_value(index)];
 	if (!end->far_number || end->far_number > far->port_count)
-		return FAIL_AT(capture, end->line, "%s has no port %u", far->name, end->far_number);
+		return fail(capture->problem, "%s has no port %u", far->name, end->far_number);
 	end->port->peer = &far->ports[end->far_number];
 	return true;
 }
@@ -397,18 +399,18 @@ static bool check_cable(struct capture *capture, const struct cable_end *end)
 {
 	struct port *port = end->port, *far = port->peer;
 
+	capture->line = end->line;
 	if (!far->peer)
-		return FAIL_AT(
-			capture, end->line,
-			"%s leads to %s, which has no line of its own; is the file cut short?",
-			port_label(port).text, port_label(far).text);
+		return fail(capture->problem,
+			    "%s leads to %s, which has no line of its own; is the file cut short?",
+			    port_label(port).text, port_label(far).text);
 	if (far->peer != port)
-		return FAIL_AT(capture, end->line, "%s leads to %s, but that leads to %s",
-			       port_label(port).text, port_label(far).text,
-			       port_label(far->peer).text);
+		return fail(capture->problem, "%s leads to %s, but that leads to %s",
+			    port_label(port).text, port_label(far).text,
+			    port_label(far->peer).text);
 	if (end->has_comment && !end->has_rate && far->rate.speed &&
 	    end->line == capture->lines.number)
-		return FAIL_AT(capture, end->line, "%s", "the last line is cut short");
+		return fail(capture->problem, "the last line is cut short");
 	if (!port->rate.speed)
 		port->rate = far->rate;
 	return true;
@@ -416,9 +418,11 @@ static bool check_cable(struct capture *capture, const struct cable_end *end)
 
 static bool read_all(struct capture *capture)
 {
-	for (char *line; (line = lines_next(&capture->lines));)
+	for (char *line; (line = lines_next(&capture->lines));) {
+		capture->line = capture->lines.number;
 		if (!read_line(capture, tidy_line(line)))
 			return false;
+	}
 	if (!add_rows(capture))
 		return false;
 	for (size_t i = 0; i < capture->end_count; i++)
@@ -427,10 +431,7 @@ static bool read_all(struct capture *capture)
 	for (size_t i = 0; i < capture->end_count; i++)
 		if (!check_cable(capture, &capture->ends[i]))
 			return false;
-	return capture->end_count ||
-	       fail(capture->problem,
-		    "%s: not a snapshot, nor ibnetdiscover's output with any cable",
-		    capture->lines.name);
+	return true;
 }
 
 bool capture_read(struct fabric *fabric, const char *name, const char *bytes, size_t size,
@@ -443,6 +444,11 @@ bool capture_read(struct fabric *fabric, const char *name, const char *bytes, si
 	capture.ids = json_object();
 	bool read = read_all(&capture);
 
+	if (!read)
+		fail(problem, "%s:%u: %s", name, capture.line, problem->text);
+	else if (!capture.end_count)
+		read = fail(problem,
+			    "%s: not a snapshot, nor ibnetdiscover's output with any cable", name);
 	for (size_t i = 0; i < capture.end_count; i++)
 		free(capture.ends[i].far_id);
 	free(capture.ends);

@@ -133,16 +133,18 @@ bool client_snapshot(const char *path, unsigned int sections, uint64_t node_guid
 	for (enum section section = 0; section < SECTION_END; section++)
 		if (sections >> section & 1)
 			json_array_append_new(names, json_string(section_formats[section].name));
-	FILE *stream =
-		client_open(path,
-			    json_pack("{ss so so*}", "request", "snapshot", "sections", names,
-				      "node", node_guid ? guid_json(node_guid) : NULL),
-			    NULL, problem);
+	json_t *request = json_pack("{ss so so*}", "request", "snapshot", "sections", names, "node",
+				    node_guid ? guid_json(node_guid) : NULL);
+	FILE *stream = client_open(path, request, NULL, problem);
+
 	if (!stream)
 		return false;
-	size_t missing = 0;
-	for (bytes->size = 0; !missing && bytes->size < INPUT_SIZE_LIMIT; bytes->size -= missing)
-		missing = READ_SIZE - fread(buffer_extend(bytes, READ_SIZE), 1, READ_SIZE, stream);
+	bytes->size = 0;
+	while (!feof(stream) && !ferror(stream) && bytes->size < INPUT_SIZE_LIMIT) {
+		size_t got = fread(buffer_extend(bytes, READ_SIZE), 1, READ_SIZE, stream);
+
+		bytes->size -= READ_SIZE - got;
+	}
 	bool read = !ferror(stream) || fail_to_reach(path, errno, problem);
 
 	fclose(stream);

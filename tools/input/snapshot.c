@@ -8,7 +8,6 @@ enum { JSON_SIZE_LIMIT = 4 << 20 };
 struct records {
 	const uint8_t *bytes;
 	size_t size, count;
-	struct node *node;
 };
 
 static const void *record_at(const struct records *records, size_t index)
@@ -31,11 +30,8 @@ static bool read_status(struct subnet *subnet, const struct records *records)
 	if (records->count > JSON_SIZE_LIMIT)
 		return false;
 	subnet->status = read_object(records->bytes, records->count);
-	const char *prefix = json_string_value(json_object_get(subnet->status, "subnet_prefix"));
-	const char *routing = json_string_value(json_object_get(subnet->status, "routing"));
-
-	subnet->engine = routing && !strcmp(routing, "minhop") ? ROUTE_MINHOP : ROUTE_UPDN;
-	return prefix && text_number(prefix, &subnet->fabric.subnet_prefix);
+	subnet->engine = engine_named(text_in(subnet->status, "routing"));
+	return text_number(text_in(subnet->status, "subnet_prefix"), &subnet->fabric.subnet_prefix);
 }
 
 static bool read_events(struct subnet *subnet, const struct records *records)
@@ -104,11 +100,12 @@ static bool read_port(struct fabric *fabric, struct port *port, const struct por
 	port->flapping.lost_at[1] = GET(record->loss_before_last);
 	if (record->flags & PORT_LOCAL)
 		fabric->local = port;
-	if (record->flags & (PORT_LINKED | PORT_LOST_LINK)) {
-		if (!far || !port->number)
-			return false;
-		*(record->flags & PORT_LINKED ? &port->peer : &port->last_peer) = far;
-	}
+	if (record->flags & PORT_LINKED)
+		port->peer = far;
+	else if (record->flags & PORT_LOST_LINK)
+		port->last_peer = far;
+	if ((record->flags & (PORT_LINKED | PORT_LOST_LINK)) && (!far || !port->number))
+		return false;
 	return !GET(record->lid) || port_take_lid(fabric, port, GET(record->lid), record->lmc);
 }
 
@@ -164,14 +161,13 @@ static bool read_members(struct subnet *subnet, const struct records *records)
 	return true;
 }
 
-static bool read_table(struct subnet *subnet, const struct records *records)
+static bool read_table(struct node *node, const struct records *records)
 {
-	(void)subnet;
-	if (!is_switch(records->node) || records->count > LID_LIMIT)
+	if (!is_switch(node) || records->count > LID_LIMIT)
 		return false;
-	switch_grow_table(records->node, records->count);
+	switch_grow_table(node, records->count);
 	if (records->count)
-		memcpy(records->node->tables->lft, records->bytes, records->count);
+		memcpy(node->tables->lft, records->bytes, records->count);
 	return true;
 }
 
@@ -188,12 +184,11 @@ static void read_readings(struct port_counters *counters, const struct counters_
 	}
 }
 
-static bool read_counters(struct subnet *subnet, const struct records *records)
+static bool read_counters(struct node *node, const struct records *records)
 {
-	(void)subnet;
 	for (size_t i = 0; i < records->count; i++) {
 		const struct counters_record *record = record_at(records, i);
-		struct port *port = cable_port(records->node, record->port);
+		struct port *port = cable_port(node, record->port);
 		struct port_counters counters = { .read_ms = -GET(record->age_ms),
 						  .interval_ms = GET(record->interval_ms),
 						  .cable_errors = GET(record->cable_errors),
@@ -211,17 +206,16 @@ static bool read_counters(struct subnet *subnet, const struct records *records)
 	return true;
 }
 
-static bool read_pkeys(struct subnet *subnet, const struct records *records)
+static bool read_pkeys(struct node *node, const struct records *records)
 {
-	(void)subnet;
-	FOR_EACH_PORT(port, records->node)
+	FOR_EACH_PORT(port, node)
 		port->pkey_count = 0;
 	for (size_t i = 0; i < records->count; i++) {
 		const struct pkey_record *record = record_at(records, i);
 
-		if (record->port > records->node->port_count)
+		if (record->port > node->port_count)
 			return false;
-		struct port *port = &records->node->ports[record->port];
+		struct port *port = &node->ports[record->port];
 		if (!is_end_port(port) || port->pkey_count == UINT16_MAX)
 			return false;
 		*APPEND(port->pkeys, port->pkey_count) = GET(record->pkey);
@@ -229,12 +223,11 @@ static bool read_pkeys(struct subnet *subnet, const struct records *records)
 	return true;
 }
 
-static bool read_port_info(struct subnet *subnet, const struct records *records)
+static bool read_port_info(struct node *node, const struct records *records)
 {
 	size_t next = 0;
 
-	(void)subnet;
-	FOR_EACH_PORT(port, records->node) {
+	FOR_EACH_PORT(port, node) {
 		if (next == records->count)
 			return false;
 		memcpy(port->info + M_KEY_SIZE, record_at(records, next++),
@@ -250,26 +243,33 @@ static bool read_end(struct subnet *subnet, const struct records *records)
 }
 
 static bool read_section(struct subnet *subnet, enum section section, uint64_t node_guid,
-			 struct records *records)
+			 const struct records *records)
 {
-	static bool (*const readers[SECTION_COUNT])(struct subnet *, const struct records *) = {
-		read_status,  read_events, read_nodes,    read_ports, read_partitions, read_groups,
-		read_members, read_table,  read_counters, read_pkeys, read_port_info,  read_end,
+	static bool (*const of_fabric[SECTION_COUNT])(struct subnet *, const struct records *) = {
+		[SECTION_STATUS] = read_status,         [SECTION_EVENTS] = read_events,
+		[SECTION_NODES] = read_nodes,           [SECTION_PORTS] = read_ports,
+		[SECTION_PARTITIONS] = read_partitions, [SECTION_GROUPS] = read_groups,
+		[SECTION_MEMBERS] = read_members,       [SECTION_END] = read_end,
 	};
+	static bool (*const of_node[SECTION_COUNT])(struct node *, const struct records *) = {
+		[SECTION_TABLE] = read_table,
+		[SECTION_COUNTERS] = read_counters,
+		[SECTION_PKEYS] = read_pkeys,
+		[SECTION_PORT_INFO] = read_port_info,
+	};
+	struct node *node = fabric_node(&subnet->fabric, node_guid);
 
 	if (records->size < section_formats[section].record_size)
 		return false;
-	if (section >= SECTION_TABLE && section != SECTION_END) {
-		records->node = fabric_node(&subnet->fabric, node_guid);
-		if (!records->node)
-			return false;
-	}
-	return readers[section](subnet, records);
+	if (of_fabric[section])
+		return of_fabric[section](subnet, records);
+	return node && of_node[section](node, records);
 }
 
 static bool read_sections(struct subnet *subnet, const char *name, const uint8_t *at,
 			  const uint8_t *end, struct problem *problem)
 {
+	/* Sections about the whole fabric may come only once, even over several snapshots. */
 	unsigned int seen =
 		(subnet->status ? SECTION(STATUS) : 0) | (subnet->events ? SECTION(EVENTS) : 0);
 

@@ -63,6 +63,11 @@ double number_in(const json_t *object, const char *key);
 bool is_master(const struct subnet *subnet);
 size_t managers_in_state(const struct subnet *subnet, const char *state);
 
+static inline enum route_engine engine_named(const char *name)
+{
+	return strcmp(name, "minhop") ? ROUTE_UPDN : ROUTE_MINHOP;
+}
+
 static inline bool is_made_up(uint64_t guid)
 {
 	return guid >> 32 == MADE_UP_GUIDS >> 32;

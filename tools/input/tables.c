@@ -7,16 +7,11 @@
 
 struct dump {
 	struct fabric *fabric;
-	struct lines lines;
 	struct problem *problem;
 	struct node *sw; /* whose table is being read */
 	unsigned int entries, tables;
-	bool multicast; /* whose tables are passed over */
+	bool multicast; /* in a multicast table, which is passed over */
 };
-
-#define FAIL(dump, format, ...) \
-	fail((dump)->problem, "%s:%u: " format, (dump)->lines.name, (dump)->lines.number, \
-	     __VA_ARGS__)
 
 static bool find_guid(char *line, const char *mark, uint64_t *guid)
 {
@@ -28,7 +23,7 @@ static bool find_guid(char *line, const char *mark, uint64_t *guid)
 static bool expect_no_open_table(struct dump *dump)
 {
 	return !dump->sw ||
-	       FAIL(dump, "the table of %s ends without \"lids dumped\"; is it cut short?",
+	       fail(dump->problem, "the table of %s ends without \"lids dumped\"; is it cut short?",
 		    dump->sw->name);
 }
 
@@ -40,11 +35,11 @@ static bool read_heading(struct dump *dump, char *line)
 	if (!expect_no_open_table(dump))
 		return false;
 	if (!find_guid(line, "guid", &guid))
-		return FAIL(dump, "%s", "this heading has no GUID");
+		return fail(dump->problem, "this heading has no GUID");
 	struct port *port = fabric_port(dump->fabric, guid);
 	struct node *sw = port ? port->node : fabric_node(dump->fabric, guid);
 	if (!sw || !is_switch(sw))
-		return FAIL(dump, "the fabric has no switch 0x%016" PRIx64, guid);
+		return fail(dump->problem, "the fabric has no switch 0x%016" PRIx64, guid);
 	switch_grow_table(sw, 1);
 	memset(sw->tables->lft, ROUTE_NO_PORT, sw->tables->lft_size);
 	dump->sw = sw;
@@ -66,8 +61,8 @@ static bool match_lid(struct dump *dump, char *comment, unsigned int lid)
 	if (!port || holder == port)
 		return true;
 	if (holder)
-		return FAIL(dump, "LID %u is that of %s here, but of %s in the fabric", lid,
-			    port_label(port).text, port_label(holder).text);
+		return fail(dump->problem, "LID %u is that of %s here, but of %s in the fabric",
+			    lid, port_label(port).text, port_label(holder).text);
 	port_take_lid(dump->fabric, port, lid, 0);
 	return true;
 }
@@ -79,11 +74,12 @@ static bool read_entry(struct dump *dump, char *at)
 	uint64_t lid;
 
 	if (!dump->sw)
-		return FAIL(dump, "%s", "a route before any \"Unicast lids\"; is the top cut off?");
+		return fail(dump->problem,
+			    "a route before any \"Unicast lids\"; is the top cut off?");
 	if (!take_hex(&at, &lid) || lid >= LID_LIMIT || !take_number(&at, &port))
-		return FAIL(dump, "%s", "a route needs a unicast LID and a port");
+		return fail(dump->problem, "a route needs a unicast LID and a port");
 	if (port > dump->sw->port_count && port != ROUTE_NO_PORT)
-		return FAIL(dump, "%s has no port %u", dump->sw->name, port);
+		return fail(dump->problem, "%s has no port %u", dump->sw->name, port);
 	switch_grow_table(dump->sw, lid + 1);
 	dump->sw->tables->lft[lid] = port;
 	dump->entries++;
@@ -109,7 +105,8 @@ static bool read_line(struct dump *dump, char *line)
 	if (!take_word(&at, "lids"))
 		return true;
 	if (counted && count != dump->entries)
-		return FAIL(dump, "the table of %s has %u routes, not %u; are lines missing?",
+		return fail(dump->problem,
+			    "the table of %s has %u routes, not %u; are lines missing?",
 			    dump->sw->name, dump->entries, count);
 	dump->sw = NULL;
 	return true;
@@ -119,14 +116,16 @@ bool tables_read(struct fabric *fabric, const char *name, const char *bytes, siz
 		 struct problem *problem)
 {
 	struct dump dump = { .fabric = fabric, .problem = problem };
+	struct lines lines;
 	bool good = true;
 
-	if (!lines_from(&dump.lines, name, bytes, size, problem))
+	if (!lines_from(&lines, name, bytes, size, problem))
 		return false;
-	for (char *line; good && (line = lines_next(&dump.lines));)
+	for (char *line; good && (line = lines_next(&lines));)
 		good = read_line(&dump, tidy_line(line));
-	lines_close(&dump.lines);
-	return good && expect_no_open_table(&dump) &&
-	       (dump.tables ||
-		fail(problem, "%s: no table here; give the output of dump_fts or ibroute", name));
+	lines_close(&lines);
+	if (!good || !expect_no_open_table(&dump))
+		return fail(problem, "%s:%u: %s", name, lines.number, problem->text);
+	return dump.tables ||
+	       fail(problem, "%s: no table here; give the output of dump_fts or ibroute", name);
 }
