@@ -202,6 +202,11 @@ static bool check_values(struct query *query)
 	if (query->lmc_text && (!text_number(query->lmc_text, &lmc) || lmc > MAX_LMC))
 		return WRONG_CALL(query, "--lmc is from 0 to %d, not %s", MAX_LMC, query->lmc_text);
 	query->lmc = lmc;
+	if (query->command->run == run_snapshot && query_argument(query)) {
+		if (query->output)
+			return WRONG_CALL(query, "give FILE or --output, not both");
+		query->output = query_argument(query);
+	}
 	return true;
 }
 

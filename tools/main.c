@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "tools/command_line.h"
-#include "tools/commands/commands.h"
 #include "tools/opensm/import.h"
 
 enum { EXIT_WRONG_CALL = 2 };
@@ -59,8 +58,6 @@ static bool run(struct query *query)
 		return puts("ibsmquery " IBSM_VERSION) > 0;
 	if (query->names_file && (query->names = names_load(query->names_file, stderr)) == NULL)
 		return fail(&query->problem, "cannot use the names in %s", query->names_file);
-	if (query->command->run == run_snapshot && query_argument(query))
-		query->output = query_argument(query);
 	bool done = open_output(query, &output) &&
 		    close_output(query, &output, query_run(query, output.file));
 

@@ -115,9 +115,9 @@ static bool find(struct query *query, const char *text, struct place *place, boo
 	*place = (struct place){ 0 };
 	text_clean(name, sizeof(name), text, strlen(text));
 	struct search found = find_by_name(fabric, name);
-	bool has_port = !found.best && cut_port(name, &number);
 
-	if (has_port)
+	place->by_port_number = !found.best && cut_port(name, &number);
+	if (place->by_port_number)
 		found = find_by_name(fabric, name);
 	if (!find_by_number(fabric, name, place)) {
 		if (!found.best)
@@ -131,7 +131,7 @@ static bool find(struct query *query, const char *text, struct place *place, boo
 					  found.rival->name, found.rival->guid);
 		place->node = found.best;
 	}
-	if (!has_port)
+	if (!place->by_port_number)
 		return true;
 	if (!number || number > place->node->port_count)
 		return WRONG_CALL(query, "%s has ports 1 to %u", place->node->name,

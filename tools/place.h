@@ -8,6 +8,7 @@ struct place {
 	struct node *node;
 	struct port *port;
 	uint16_t lid; /* if it was named by one */
+	bool by_port_number; /* as in NODE[PORT] */
 };
 
 /* By LID, GUID or name, perhaps with [PORT] or :PORT. A server's name finds its one adapter. */

@@ -383,6 +383,16 @@ class Reports(Case):
             ["SwitchName=storage Nodes=GPU[8-10]"],
         )
 
+    def test_slurm_takes_adapters_as_it_takes_hosts(self):
+        fabric = Fabric()
+        for number in 0, 1, 3, 10, 11:
+            fabric.cable("leaf", f"n{number} mlx5_{number}")
+        for adapters, hosts in ("mlx5_[10-11]", "n[10-11]"), ("mlx5_[0,3-10]", "n[0,3,10]"):
+            self.assertEqual(
+                self.slurm(fabric, "--adapters", adapters), [f"SwitchName=leaf Nodes={hosts}"]
+            )
+        self.assertIn("is not a list", self.text(fabric, "slurm", "--adapters", "x[0", status=2))
+
     def test_slurm_keeps_padding_and_joins_a_mesh(self):
         fabric = Fabric()
         for name in "n9", "n10", "n011", "n012", "n1", "login.example.org":
@@ -416,6 +426,7 @@ class Manners(Case):
             (["links", "leaf0:41"], "1 to 40"),
             (["drain", "leaf0:5"], "needs a running manager"),
             (["groups"], "is a capture"),
+            (["snapshot", "a", "--output", "b"], "not both"),
         ]:
             self.assertIn(message, self.text(tree(), *words, status=2))
         self.assertIn("could be gpu1 mlx5_0", self.text(rails(), "links", "gpu1", status=2))

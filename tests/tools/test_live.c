@@ -72,6 +72,10 @@ TEST(what_is_gone_is_a_fault_until_it_is_forgotten)
 	assert_settles(model);
 	assert_only_fault("lost-cable", "leaf1[4] to spine0[2]");
 	assert_holds(query_text(0, "metrics"), "port=\"4\"} 0\n");
+	assert_holds(query_text(2, "forget leaf1:5"), "name no port");
+	assert_only_fault("lost-cable", "leaf1[4] to spine0[2]");
+	query_text(0, "drain leaf1:4");
+	assert_holds(query_text(0, "undrain leaf1:4"), "leaf1[4] is no longer drained.");
 	query_text(0, "forget leaf1");
 
 	model_cut(model->hosts[1]);
@@ -243,6 +247,8 @@ TEST(events_can_be_had_since_a_time)
 	assert_holds(query_text(0, "events"), "SUBNET UP");
 	assert_holds(text_at(query_json(0, "events --since 5m"), "events/0/text"), "host4");
 	query_text(2, "events --since whenever");
+	query_text(0, "events --since 2024-02-29");
+	query_text(2, "events --since 2025-02-29");
 	serve_end();
 }
 

@@ -187,6 +187,27 @@ TEST(a_snapshot_holds_no_key)
 	serve_end();
 }
 
+TEST(the_map_marks_the_leaf_of_a_silent_adapter_that_has_a_spare_port)
+{
+	static const char capture[] = "Switch 4 \"leaf\"\n[1] \"host\"[1]\n"
+				      "Hca 2 \"host\"\n[1] \"leaf\"[1]\n";
+	struct findings findings;
+	struct problem problem;
+	struct subnet subnet;
+	struct layout layout;
+
+	(void)model;
+	subnet_init(&subnet);
+	assert_true(subnet_read(&subnet, "file", capture, strlen(capture), &problem));
+	subnet.fabric.nodes[1]->silent = true;
+	findings_collect(&findings, &subnet);
+	layout_make(&layout, &subnet.fabric, &findings);
+	assert_int_equal(layout.boxes[0].mark, MARK_FAULT);
+	layout_free(&layout);
+	findings_free(&findings);
+	subnet_free(&subnet);
+}
+
 /* The map draws on nearly every analysis. */
 static void run_reports(struct subnet *subnet)
 {

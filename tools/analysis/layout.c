@@ -181,13 +181,22 @@ static void add_cables(struct layout *layout, const struct fabric *fabric)
 	}
 }
 
+/* The port of a switch that this one is or leads to, or NULL. A whole adapter takes any cable. */
+static const struct port *nearest_switch_port(const struct port *port)
+{
+	if (is_switch(port->node))
+		return port;
+	FOR_EACH_CABLE_PORT(each, port->node)
+		if ((each == port || !port->number) && neighbour_switch(each))
+			return far_end(each);
+	return NULL;
+}
+
 /* A finding about a cable between boxes marks its band; any other, the nearest switch. */
 static void add_mark(struct layout *layout, const struct port *port, enum mark mark)
 {
-	if (port && !is_switch(port->node))
-		port = far_end(
-			&port->node->ports[port->number ? port->number : port->node->port_count]);
-	if (!port || !is_switch(port->node))
+	port = port ? nearest_switch_port(port) : NULL;
+	if (!port)
 		return;
 	uint32_t sw = port->node->index;
 	struct band *band = band_of(layout, port);

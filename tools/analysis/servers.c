@@ -6,17 +6,13 @@
 #include "sm/base/memory.h"
 #include "tools/analysis/naming.h"
 
-static bool is_chosen(const struct node *node, const char *adapters)
+static bool is_chosen(const struct node *node, const json_t *patterns)
 {
-	char pattern[NAME_SIZE];
-
-	for (size_t length; adapters && *adapters; adapters += length + (adapters[length] == ',')) {
-		length = strcspn(adapters, ",");
-		snprintf(pattern, sizeof(pattern), "%.*s", (int)length, adapters);
-		if (!fnmatch(text_trim(pattern), adapter_name(node), FNM_CASEFOLD))
+	for (size_t i = 0; i < json_array_size(patterns); i++)
+		if (!fnmatch(json_string_value(json_array_get(patterns, i)), adapter_name(node),
+			     FNM_CASEFOLD))
 			return true;
-	}
-	return !adapters;
+	return !patterns;
 }
 
 struct named_port {
@@ -32,7 +28,7 @@ static int by_server(const void *a, const void *b)
 	return order ? order : compare_ports(&x->port, &y->port);
 }
 
-void servers_find(struct servers *servers, const struct fabric *fabric, const char *adapters)
+void servers_find(struct servers *servers, const struct fabric *fabric, const json_t *adapters)
 {
 	struct named_port *named = NULL;
 	size_t count = 0;

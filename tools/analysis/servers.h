@@ -18,8 +18,8 @@ struct servers {
 	struct port **ports;
 };
 
-/* `adapters`, if not NULL, is a list of patterns such as "mlx5_[0-3],HCA-1" for those to take. */
-void servers_find(struct servers *servers, const struct fabric *fabric, const char *adapters);
+/* `adapters`, if not NULL, is a list of patterns such as "HCA-*" for those to take. */
+void servers_find(struct servers *servers, const struct fabric *fabric, const json_t *adapters);
 void servers_free(struct servers *servers);
 
 /* Blind to case, and to a domain. NULL if there is none. */

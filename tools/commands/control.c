@@ -75,7 +75,7 @@ bool run_drain(struct query *query)
 
 bool run_undrain(struct query *query)
 {
-	return change_drain(query, "undrain", "carries routes again");
+	return change_drain(query, "undrain", "is no longer drained");
 }
 
 /* NULL means all that is gone. The hosts that went with a switch are forgotten with it. */
@@ -106,7 +106,12 @@ bool run_forget(struct query *query)
 	if (query->all == (query->arguments.count > 0))
 		return WRONG_CALL(query, "name one node to forget, or give --all");
 	if (!query_find_manager(query) || !query_load(query, TOPOLOGY) ||
-	    !find_argument(query, &place) || !forget(query, place.node))
+	    !find_argument(query, &place))
+		return false;
+	if (place.by_port_number)
+		return WRONG_CALL(query,
+				  "forget takes all the lost cables of a node, so name no port");
+	if (!forget(query, place.node))
 		return false;
 	if (!place.node)
 		query_summarise(query, "All that was gone is forgotten.");

@@ -42,8 +42,11 @@ static bool read_date(const char *text, double *since)
 		double fraction = rest && *rest == '.' ? strtod(rest, &rest) : 0;
 
 		if (rest && !*rest) {
+			int day = date.tm_mday;
+
 			*since = (double)mktime(&date) + fraction;
-			return true;
+			return date.tm_mday ==
+			       day; /* mktime would take 31 February for a day in March */
 		}
 	}
 	return false;

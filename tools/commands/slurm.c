@@ -231,23 +231,16 @@ static void write_tree(struct query *query, struct tree *tree)
 	free(tiers);
 }
 
-bool run_slurm(struct query *query)
+static bool write_chosen(struct query *query, const json_t *hosts, const json_t *adapters)
 {
 	const struct fabric *fabric = &query->subnet.fabric;
-
-	if (!query_load(query, TOPOLOGY))
-		return false;
-	json_t *names = query->hosts ? hostlist_expand(query->hosts, &query->problem) : NULL;
-	query->wrong_call = query->hosts && !names;
-	if (query->wrong_call)
-		return false;
 	struct tree tree = { .nodes = nodes_in_order(fabric),
 			     .sets = sets_create(fabric->node_count),
 			     .orphans = json_object() };
 
-	servers_find(&tree.servers, fabric, query->adapters);
+	servers_find(&tree.servers, fabric, adapters);
 	tree.host_names = allocate(tree.servers.count, sizeof(*tree.host_names));
-	bool any = choose_hosts(&tree, names) > 0;
+	bool any = choose_hosts(&tree, hosts) > 0;
 
 	if (any)
 		write_tree(query, &tree);
@@ -257,7 +250,27 @@ bool run_slurm(struct query *query)
 	free(tree.sets);
 	json_decref(tree.orphans);
 	json_decref(tree.used_names);
-	json_decref(names);
 	return any || fail(&query->problem,
 			   "no chosen adapter is on a switch and named like \"n01 mlx5_0\"");
+}
+
+/* Leaves `list` alone if the option was not given. */
+static bool read_list(struct query *query, const char *option, json_t **list)
+{
+	if (!option)
+		return true;
+	*list = hostlist_expand(option, &query->problem);
+	return *list || note_wrong_call(query);
+}
+
+bool run_slurm(struct query *query)
+{
+	json_t *hosts = NULL, *adapters = NULL;
+	bool done = read_list(query, query->hosts, &hosts) &&
+		    read_list(query, query->adapters, &adapters) && query_load(query, TOPOLOGY) &&
+		    write_chosen(query, hosts, adapters);
+
+	json_decref(hosts);
+	json_decref(adapters);
+	return done;
 }

@@ -420,7 +420,7 @@ static bool read_all(struct capture *capture)
 {
 	for (char *line; (line = lines_next(&capture->lines));) {
 		capture->line = capture->lines.number;
-		if (!read_line(capture, tidy_line(line)))
+		if (!read_line(capture, strip_escapes(line)))
 			return false;
 	}
 	if (!add_rows(capture))

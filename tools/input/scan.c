@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-char *tidy_line(char *line)
+char *strip_escapes(char *line)
 {
 	char *to = line;
 

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 /* Takes out a terminal's colour codes. */
-char *tidy_line(char *line);
+char *strip_escapes(char *line);
 
 char *skip_blanks(char *text);
 

@@ -122,7 +122,7 @@ bool tables_read(struct fabric *fabric, const char *name, const char *bytes, siz
 	if (!lines_from(&lines, name, bytes, size, problem))
 		return false;
 	for (char *line; good && (line = lines_next(&lines));)
-		good = read_line(&dump, tidy_line(line));
+		good = read_line(&dump, strip_escapes(line));
 	lines_close(&lines);
 	if (!good || !expect_no_open_table(&dump))
 		return fail(problem, "%s:%u: %s", name, lines.number, problem->text);
