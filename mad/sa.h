@@ -46,7 +46,6 @@ enum {
 	PATH_SGID = 1 << 3,
 	PATH_DLID = 1 << 4,
 	PATH_SLID = 1 << 5,
-	PATH_RAW = 1 << 6,
 	PATH_FLOW_LABEL = 1 << 8,
 	PATH_TCLASS = 1 << 10,
 	PATH_COUNT = 1 << 12,
@@ -66,7 +65,7 @@ struct multipath_record {
 };
 
 enum {
-	MULTIPATH_COMMON = 0xffff, /* the PathRecord's components from PATH_RAW on */
+	MULTIPATH_COMMON = 0xffff, /* the PathRecord's components from RawTraffic on */
 	MULTIPATH_COMMON_SHIFT = 6,
 	MULTIPATH_SERVICE_ID = 1 << 16 | 1 << 21,
 	MULTIPATH_GID_COUNTS = 3 << 19,
@@ -98,15 +97,21 @@ struct inform_record {
 	uint8_t padding[4];
 };
 
-/* As traps 64 to 67 have it. */
-struct gid_notice {
+/* As traps 64 to 67 and 144 have it. */
+struct notice {
 	uint8_t generic_type, producer[3];
 	__be16 trap, issuer_lid;
-	uint8_t reserved[8], gid[GID_SIZE], padding[32], issuer_gid[GID_SIZE];
+	uint8_t reserved[4];
+	__be16 lid, changes; /* 144 */
+	union {
+		uint8_t gid[GID_SIZE]; /* 64 to 67 */
+		__be32 capabilities; /* 144 */
+	};
+	uint8_t padding[32], issuer_gid[GID_SIZE];
 };
 
 _Static_assert(sizeof(struct path_record) == 64 && sizeof(struct service_record) == 176 &&
-		       sizeof(struct inform_record) == 64 && sizeof(struct gid_notice) == 80,
+		       sizeof(struct inform_record) == 64 && sizeof(struct notice) == 80,
 	       "records have no gaps");
 
 struct gid {

@@ -148,13 +148,10 @@ void groups_expel_outsiders(struct sm *sm)
 				member_set_state(sm, member, 0);
 }
 
-static void configure(struct sm *sm, uint16_t pkey, const struct group_setting *setting)
+static member_record configured_record(uint16_t pkey, const struct group_setting *setting)
 {
-	struct group *group = group_find(sm, setting->mgid);
-	const char *why_not;
 	member_record record = {
 		.qkey = htobe32(setting->qkey),
-		.mlid = group ? group->record.mlid : 0,
 		.mtu = exactly(setting->mtu),
 		.tclass = setting->tclass,
 		.pkey = htobe16(pkey | PKEY_FULL),
@@ -165,27 +162,61 @@ static void configure(struct sm *sm, uint16_t pkey, const struct group_setting *
 	};
 
 	memcpy(record.mgid, setting->mgid, GID_SIZE);
-	if (group)
-		group->record = record;
-	else
+	return record;
+}
+
+/* Returns whether the group has members that know it by other values. */
+static bool configure(struct sm *sm, member_record record)
+{
+	struct group *group = group_find(sm, record.mgid);
+	const struct membership *member;
+	const char *why_not;
+
+	if (!group)
 		group = group_create(sm, &record, NULL, &why_not);
-	sm->sa->groups.some_missing |= !group;
-	if (group)
-		group->configured = true;
-	else
+	if (!group) {
+		sm->sa->groups.some_missing = true;
 		report(sm, SEVERITY_ERROR, EVENT_SA, "cannot create multicast group %s: %s",
-		       gid_text(setting->mgid).text, why_not);
+		       gid_text(record.mgid).text, why_not);
+		return false;
+	}
+	group->configured = true;
+	record.mlid = group->record.mlid;
+	if (!memcmp(&record, &group->record, sizeof(record)))
+		return false;
+	group->record = record;
+	LIST_FOREACH(member, &group->members, in_group)
+		member->port->reregistered = false;
+	return group->member_count > 0;
+}
+
+/*
+ * IPoIB asks for its broadcast group's values in all its groups. Those made with the old values
+ * would refuse it, and a host that is told to reregister never leaves them, so they must end now.
+ */
+static void forget_outdated_members(struct sm *sm)
+{
+	struct sa_client *client;
+
+	LIST_FOREACH(client, &sm->sa->clients, link)
+		if (wants_reregistering(sm, client->port))
+			groups_leave_all(sm, client);
 }
 
 void groups_configure(struct sm *sm, const struct partition *partitions, size_t count)
 {
+	bool changed = false;
+
 	FOR_EACH_GROUP(group, sm)
 		group->configured = false;
 	sm->sa->groups.some_missing = false;
 	sm->round.troubles_changed = true;
 	for (size_t i = 0; i < count; i++)
 		for (size_t j = 0; j < partitions[i].group_count; j++)
-			configure(sm, partitions[i].pkey, &partitions[i].groups[j]);
+			changed |= configure(sm, configured_record(partitions[i].pkey,
+								   &partitions[i].groups[j]));
+	if (changed)
+		forget_outdated_members(sm);
 	for (struct group *group = group_after(sm, NULL), *next; group; group = next) {
 		next = group_after(sm, group);
 		end_if_deserted(sm, group);

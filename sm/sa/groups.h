@@ -67,7 +67,10 @@ int mlid_assign(struct sm *sm, const uint8_t *mgid, const struct port *founder,
 /* Frees it, unless a group still goes by it. */
 void mlid_release(struct sm *sm, unsigned int index);
 
-/* Makes the groups of these partitions exist, and lets other groups end with their members. */
+/*
+ * Makes the groups of these partitions exist, and lets other groups end with their members. The
+ * members of one whose values change are told to join all their groups again.
+ */
 void groups_configure(struct sm *sm, const struct partition *partitions, size_t count);
 
 /* Once new P_Key tables are in place: ports leave the groups of partitions that they have left. */

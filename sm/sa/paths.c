@@ -6,7 +6,6 @@ enum {
 	MAX_PATHS_PER_PAIR = 0x7f, /* as many as NumbPath can ask for */
 	FLOW_LABEL_BITS = 0xfffff << 8,
 	HOP_LIMIT_BITS = 0xff,
-	RAW_BIT = 31,
 	SL_BITS = 0xf,
 	SOURCE = PATH_SGID | PATH_SLID,
 	DESTINATION = PATH_DGID | PATH_DLID,
@@ -28,7 +27,8 @@ static bool is_ready(struct query *query, const struct port *port)
 {
 	if (port->in_service && port->pkeys_known)
 		return true;
-	if (port->fault == FAULT_NONE)
+	/* A fault at either end of its cable keeps it out of service until that is mended. */
+	if (!port->fault && !(port->peer && port->peer->fault))
 		have_it_ask_again(query);
 	return false;
 }
@@ -58,7 +58,10 @@ static void fill_gids(const struct query *query, const struct port *from, const 
 		memcpy(record->dgid, asked_of(query)->dgid, GID_SIZE);
 }
 
-/* Fills in what all paths between two ports have in common; false if they may not talk. */
+/*
+ * Fills in what all paths between two ports have in common; false if they may not talk. RawTraffic
+ * is ignored, since srp_daemon sets it when it only wants to learn a LID.
+ */
 static bool describe_pair(const struct query *query, const struct port *from, const struct port *to,
 			  struct path_record *record)
 {
@@ -242,14 +245,13 @@ static int begin(struct query *query)
 	const __be16 *slid = query_has(query, PATH_SLID) ? &asked->slid : NULL;
 	const __be16 *dlid = query_has(query, PATH_DLID) ? &asked->dlid : NULL;
 	bool multicast = dgid ? dgid[0] == MULTICAST_GID : dlid && be16toh(*dlid) >= LID_LIMIT;
-	bool raw = query_has(query, PATH_RAW) && be32toh(asked->raw_flow_hop) >> RAW_BIT;
 
 	if ((sgid && !gid_is_local(query->sm, sgid)) ||
 	    (dgid && !multicast && !gid_is_local(query->sm, dgid)))
 		return SA_STATUS(INVALID_GID);
 	const struct port *from = find_end(query, sgid, slid);
 	const struct port *to = find_end(query, dgid, dlid);
-	bool impossible = raw || (!from && (sgid || slid)) || (!to && !multicast && (dgid || dlid));
+	bool impossible = (!from && (sgid || slid)) || (!to && !multicast && (dgid || dlid));
 
 	query->source_lid = from ? from->lid : 0;
 	query->destination_lid = to ? to->lid : 0;

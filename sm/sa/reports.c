@@ -1,4 +1,4 @@
-/* Subscriptions by InformInfo, and the Reports of traps 64 to 67 that they bring. */
+/* Subscriptions by InformInfo, and the Reports of traps 64 to 67 and 144 that they bring. */
 #include "sm/sa/state.h"
 
 enum {
@@ -9,11 +9,12 @@ enum {
 	REPORT_RETRIES = 3,
 	GENERIC = 0x80,
 	TYPE_SUBNET_MANAGEMENT = 3,
-	PRODUCER_CLASS_MANAGER = 4,
+	TYPE_INFORMATION = 4,
+	PRODUCER_CLASS_MANAGER = 4, /* 1 to 3 are the node types */
 };
 
 struct subscription {
-	LIST_ENTRY(subscription) link, sibling;
+	LIST_ENTRY(subscription) link, sibling; /* among all, and among its client's */
 	struct sa_client *client;
 	ib_mad_addr_t address;
 	struct inform_info info;
@@ -22,8 +23,11 @@ struct subscription {
 /* It outlives its subject, and so has a copy of the subject's partitions. */
 struct news {
 	STAILQ_ENTRY(news) link;
-	uint8_t gid[GID_SIZE];
-	uint16_t trap, lid, pkey_count;
+	uint16_t trap;
+	uint8_t type, producer;
+	uint8_t gid[GID_SIZE]; /* of the subject, as are the rest */
+	uint32_t capabilities;
+	uint16_t lid, pkey_count;
 	uint16_t pkeys[];
 };
 
@@ -159,6 +163,24 @@ void reports_port_changed(struct sm *sm, const struct port *port)
 	struct news news = {
 		.trap = port->in_service ? UMAD_SM_GID_IN_SERVICE_TRAP
 					 : UMAD_SM_GID_OUT_OF_SERVICE_TRAP,
+		.type = TYPE_SUBNET_MANAGEMENT,
+		.producer = PRODUCER_CLASS_MANAGER,
+		.lid = port->lid,
+		.pkey_count = port->pkey_count,
+	};
+
+	gid_of_port(sm, port, news.gid);
+	announce(sm, &news, port->pkeys);
+}
+
+/* Not the port's own trap passed on: srp_daemon at once asks for the new PortInfoRecord. */
+void sa_capabilities_changed(struct sm *sm, const struct port *port)
+{
+	struct news news = {
+		.trap = UMAD_SM_LOCAL_CHANGES_TRAP,
+		.type = TYPE_INFORMATION,
+		.producer = port->node->type,
+		.capabilities = field(port->info, IB_PORT_CAPMASK_F),
 		.lid = port->lid,
 		.pkey_count = port->pkey_count,
 	};
@@ -169,8 +191,14 @@ void reports_port_changed(struct sm *sm, const struct port *port)
 
 void reports_group_changed(struct sm *sm, const struct group *group, uint16_t trap)
 {
-	struct news news = { .trap = trap, .lid = be16toh(group->record.mlid), .pkey_count = 1 };
 	uint16_t pkey = be16toh(group->record.pkey);
+	struct news news = {
+		.trap = trap,
+		.type = TYPE_SUBNET_MANAGEMENT,
+		.producer = PRODUCER_CLASS_MANAGER,
+		.lid = be16toh(group->record.mlid),
+		.pkey_count = 1,
+	};
 
 	memcpy(news.gid, group->record.mgid, GID_SIZE);
 	announce(sm, &news, &pkey);
@@ -183,20 +211,22 @@ static bool covers_lid(const struct inform_info *info, uint16_t lid)
 	return first == ALL_TRAPS || lid == first || (lid > first && lid <= last);
 }
 
-/* A subscription may name either the subject or the issuer, which is us. */
+/* A subscription may name either the subject or, for the traps that we issue, us. */
 static bool wants(const struct sm *sm, const struct inform_info *info, const struct news *news)
 {
 	uint32_t producer = get_be(info->producer, sizeof(info->producer));
 	uint16_t type = be16toh(info->type), trap = be16toh(info->trap);
+	bool ours = news->producer == PRODUCER_CLASS_MANAGER;
 
 	if (!info->is_generic || (trap != ALL_TRAPS && trap != news->trap) ||
-	    (type != ALL_TRAPS && type != TYPE_SUBNET_MANAGEMENT) ||
-	    (producer != ALL_PRODUCERS && producer != PRODUCER_CLASS_MANAGER))
+	    (type != ALL_TRAPS && type != news->type) ||
+	    (producer != ALL_PRODUCERS && producer != news->producer))
 		return false;
 	if (gid_is_zero(info->gid))
-		return covers_lid(info, news->lid) || covers_lid(info, sm->fabric.local->lid);
+		return covers_lid(info, news->lid) ||
+		       (ours && covers_lid(info, sm->fabric.local->lid));
 	return !memcmp(info->gid, news->gid, GID_SIZE) ||
-	       port_with_gid(sm, info->gid) == sm->fabric.local;
+	       (ours && port_with_gid(sm, info->gid) == sm->fabric.local);
 }
 
 static bool may_hear(const struct port *subscriber, const struct news *news)
@@ -210,14 +240,29 @@ static bool may_hear(const struct port *subscriber, const struct news *news)
 	return false;
 }
 
+static struct notice notice_of(const struct sm *sm, const struct news *news)
+{
+	struct notice notice = {
+		.generic_type = GENERIC | news->type,
+		.producer = { 0, 0, news->producer },
+		.trap = htobe16(news->trap),
+	};
+
+	if (news->producer == PRODUCER_CLASS_MANAGER) {
+		memcpy(notice.gid, news->gid, GID_SIZE);
+		notice.issuer_lid = htobe16(sm->fabric.local->lid);
+		gid_of_port(sm, sm->fabric.local, notice.issuer_gid);
+	} else {
+		notice.capabilities = htobe32(news->capabilities);
+		notice.issuer_lid = notice.lid = htobe16(news->lid);
+		memcpy(notice.issuer_gid, news->gid, GID_SIZE);
+	}
+	return notice;
+}
+
 static void send_report(struct sm *sm, const struct subscription *to, const struct news *news)
 {
-	struct gid_notice notice = {
-		.generic_type = GENERIC | TYPE_SUBNET_MANAGEMENT,
-		.producer = { 0, 0, PRODUCER_CLASS_MANAGER },
-		.trap = htobe16(news->trap),
-		.issuer_lid = htobe16(sm->fabric.local->lid),
-	};
+	struct notice notice = notice_of(sm, news);
 	struct umad_sa_packet mad = { .attr_offset = htobe16(sizeof(notice) / 8) };
 	struct packet packet = { .address = to->address,
 				 .length = MAD_SIZE,
@@ -231,8 +276,6 @@ static void send_report(struct sm *sm, const struct subscription *to, const stru
 		.tid = htobe64(++sm->sa->reports.last_tid),
 		.attr_id = htobe16(UMAD_ATTR_NOTICE),
 	};
-	memcpy(notice.gid, news->gid, GID_SIZE);
-	gid_of_port(sm, sm->fabric.local, notice.issuer_gid);
 	memcpy(mad.data, &notice, sizeof(notice));
 	packet.address.qkey = htobe32(UMAD_QKEY);
 	if (!sm->host.send(sm->host.context, &packet, REPORT_TIMEOUT_MS, REPORT_RETRIES))

@@ -24,6 +24,9 @@ void sa_stop(struct sm *sm);
 /* port->in_service has changed. A port that is reset leaves service before it enters again. */
 void sa_port_changed(struct sm *sm, struct port *port);
 
+/* A port in service has another CapabilityMask in port->info than before. */
+void sa_capabilities_changed(struct sm *sm, const struct port *port);
+
 /* Brings sm->stored.groups up to date. */
 void sa_store_groups(struct sm *sm);
 

@@ -3,6 +3,7 @@
 
 #include "sm/core/manager.h"
 #include "sm/core/reach.h"
+#include "sm/sa/sa.h"
 
 enum { SWITCH_LIFE_TIME = 18 }; /* 4.096 us x 2^n, about a second */
 
@@ -83,6 +84,7 @@ void port_take_info(struct sm *sm, struct port *port, const struct call *call, c
 {
 	enum port_state was = port->state;
 	uint32_t old_mbps = link_rate_mbps(port->rate);
+	bool new_capabilities = port->in_service && differs(data, port->info, IB_PORT_CAPMASK_F);
 
 	if (is_end_port(port) && port->ours && call->method == UMAD_METHOD_GET)
 		check_settings_held(sm, port, data);
@@ -90,6 +92,8 @@ void port_take_info(struct sm *sm, struct port *port, const struct call *call, c
 		 differs(data, port->info, IB_PORT_SMLID_F))
 		election_resurvey(sm);
 	store_info(port, call, data);
+	if (new_capabilities)
+		sa_capabilities_changed(sm, port);
 	port->state = state_shown(port);
 	port->rate = link_rate_active(port->info, port_capabilities(port));
 	if (is_trunk(port) && was == PORT_ACTIVE && link_rate_mbps(port->rate) != old_mbps)

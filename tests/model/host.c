@@ -1,6 +1,7 @@
 /*
  * A Linux host with IPoIB. It asks the moment its port turns Active, repeats while there is
- * silence, takes any error as final, and joins again only when host_restart is called.
+ * silence, and joins again only when host_restart is called. It takes any error as final, as the
+ * RDMA CM and SRP do; IPoIB itself would try a join again, with pauses that keep growing.
  */
 #include "tests/model/private.h"
 
@@ -11,9 +12,10 @@ enum { TRIES = 10, CLASS_TRIES = 4, HIGHEST_RATE_CODE = 23, FULL_MEMBER = 1 };
 enum { MASK_BROADCAST = 0x10083, MASK_GROUP = 0x173f7, MASK_LEAVE = 0x10003, MASK_PATH = 0x340c };
 
 /* Offsets into an MCMemberRecord and a PathRecord. */
-enum { MC_PORT = 16, MC_QKEY = 32, MC_MLID = 36, MC_MTU = 38, MC_PKEY = 40, MC_STATE = 48 };
+enum { MC_PORT = 16, MC_QKEY = 32, MC_MLID = 36, MC_MTU = 38, MC_PKEY = 40 };
+enum { MC_RATE = 42, MC_SL = 44, MC_STATE = 48 };
 enum { PATH_DGID = 8, PATH_SGID = 24, PATH_DLID = 40, PATH_SLID = 42, PATH_COUNT = 49 };
-enum { PATH_PKEY = 50, PATH_MTU = 54, PATH_RATE = 55 };
+enum { PATH_HOP_LIMIT = 47, PATH_PKEY = 50, PATH_MTU = 54, PATH_RATE = 55, PATH_LIFE = 56 };
 
 static const struct model_query idle = { .due = NEVER };
 
@@ -230,6 +232,14 @@ void model_resolve(struct model_port *port, struct model_port *target)
 	start_query(port, &port->host->path_query, 0);
 }
 
+/* The kernel holds each further local member's request against the reply, exactly. */
+static bool is_like_broadcast(const uint8_t *record, const uint8_t *broadcast)
+{
+	return !memcmp(record + MC_QKEY, broadcast + MC_QKEY, 4) &&
+	       !memcmp(record + MC_MTU, broadcast + MC_MTU, MC_RATE + 1 - MC_MTU) &&
+	       !memcmp(record + MC_SL, broadcast + MC_SL, 4);
+}
+
 static void take_join(const struct model_mad *mad, struct model_membership *group)
 {
 	struct model_port *port = mad->to;
@@ -249,7 +259,8 @@ static void take_join(const struct model_mad *mad, struct model_membership *grou
 	if (memcmp(record, group->mgid, 16) != 0 || get_be(record + MC_PORT + 8, 8) != port->guid ||
 	    group->mlid < FIRST_MLID || !get_be(record + MC_QKEY, 4) || record[MC_MTU] >> 6 != 2 ||
 	    get_be(record + MC_PKEY, 2) != interface_pkey(port) ||
-	    !(record[MC_STATE] & group->join_state))
+	    !(record[MC_STATE] & group->join_state) ||
+	    !is_like_broadcast(record, host->groups->record))
 		violate(model_of(port), RULE_BAD_REPLY, "%s got an incomplete reply to a join",
 			port->node->name);
 	if (group != host->groups)
@@ -276,6 +287,14 @@ static const char *path_error(struct model_port *port, struct model_port *target
 	if (!owns_lid(port, get_be(path + PATH_SLID, 2)) ||
 	    (target->set.lid && !owns_lid(target, there.dlid)))
 		return "a wrong LID";
+	if (get_be(path + PATH_SGID + 8, 8) != port->guid ||
+	    get_be(path + PATH_DGID + 8, 8) != target->guid ||
+	    (get_be(path + PATH_PKEY, 2) | 0x8000) != interface_pkey(port))
+		return "a wrong GID or P_Key";
+	if (path[PATH_HOP_LIMIT])
+		return "a hop limit, which makes the host add a GRH";
+	if (target != port && !(path[PATH_LIFE] & 63))
+		return "no packet life, from which the host derives its timeouts";
 	if (travel(port, &there) && (mtu > there.mtu || gbps[rate] > there.gbps))
 		return "more than the route can carry";
 	return NULL;
