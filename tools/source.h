@@ -14,7 +14,7 @@ bool query_find_manager(struct query *query);
  */
 bool query_load(struct query *query, unsigned int sections);
 
-/* As query_load, but the nodes' own sections are left for query_load_node. */
+/* As query_load, but a manager is asked for a node's own sections only by query_load_node. */
 bool query_load_lazily(struct query *query, unsigned int sections);
 bool query_load_node(struct query *query, const struct node *node);
 

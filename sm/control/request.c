@@ -86,7 +86,7 @@ static bool reload(struct request *request)
 
 static const struct handler {
 	const char *name;
-	bool changes;
+	bool changes; /* and so is only for a trusted client */
 	bool (*run)(struct request *request);
 } handlers[] = {
 	{ "status", false, send_status },     { "events", false, send_events },
@@ -148,23 +148,33 @@ static bool carry_out(struct request *request, bool trusted)
 	return fail(&request->problem, "there is no request called %s", request->name);
 }
 
+static bool serve_request(struct request *request, const char *text, size_t size, bool trusted)
+{
+	json_error_t error;
+
+	if (size >= REQUEST_SIZE_LIMIT)
+		return fail(&request->problem, "a request must be under %d bytes",
+			    REQUEST_SIZE_LIMIT);
+	json_t *object = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error);
+
+	if (!object)
+		return fail(&request->problem, "bad request: %s", error.text);
+	bool done = read_arguments(request, object) && carry_out(request, trusted);
+
+	json_decref(object);
+	return done;
+}
+
 void reply_begin(struct reply *reply, struct sm *sm, const struct control_hooks *hooks,
 		 bool trusted, const char *text, size_t size)
 {
-	struct request request = { .sm = sm, .hooks = hooks, .reply = reply };
-	json_error_t error;
-	json_t *object = NULL;
-	bool done = false;
+	struct request request = {
+		.sm = sm, .hooks = hooks, .reply = reply, .answer = json_object()
+	};
 
 	*reply = (struct reply){ 0 };
-	request.answer = json_object();
-	if (size >= REQUEST_SIZE_LIMIT)
-		fail(&request.problem, "a request must be under %d bytes", REQUEST_SIZE_LIMIT);
-	else if ((object = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error)) == NULL)
-		fail(&request.problem, "bad request: %s", error.text);
-	else
-		done = read_arguments(&request, object) && carry_out(&request, trusted);
-	json_decref(object);
+	bool done = serve_request(&request, text, size, trusted);
+
 	json_object_set_new(request.answer, "ok", json_boolean(done));
 	if (!done)
 		json_object_set_new(request.answer, "error", json_string(request.problem.text));

@@ -234,8 +234,10 @@ void snapshot_begin(struct snapshot_writer *writer, const struct sm *sm, unsigne
 		    uint64_t only_guid, struct buffer *out)
 {
 	static void (*const writers[SECTION_TABLE])(struct buffer *, const struct sm *) = {
-		write_status,     write_events, write_nodes,   write_ports,
-		write_partitions, write_groups, write_members,
+		[SECTION_STATUS] = write_status,         [SECTION_EVENTS] = write_events,
+		[SECTION_NODES] = write_nodes,           [SECTION_PORTS] = write_ports,
+		[SECTION_PARTITIONS] = write_partitions, [SECTION_GROUPS] = write_groups,
+		[SECTION_MEMBERS] = write_members,
 	};
 	struct snapshot_header *header = add_record(out, sizeof(*header));
 

@@ -18,7 +18,7 @@ enum section {
 	SECTION_PARTITIONS,
 	SECTION_GROUPS,
 	SECTION_MEMBERS,
-	/* One of each for every node that has any. */
+	/* From here to the end, each node that has any has a section of its own. */
 	SECTION_TABLE,
 	SECTION_COUNTERS,
 	SECTION_PKEYS,

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "sm/base/memory.h"
 #include "sm/core/manager.h"
 
 enum { MOST_NAMED = 100 };
@@ -67,16 +68,27 @@ static json_t *round_json(const struct sm *sm, const struct round_record *round)
 
 static json_t *totals_json(const struct sm *sm)
 {
-	const struct totals *totals = &sm->totals;
+	const struct {
+		const char *key;
+		uint64_t count;
+	} totals[] = {
+		{ "rounds", sm->round.finished },
+		{ "smps", sm->totals.smps },
+		{ "lost_smps", sm->totals.lost_smps },
+		{ "blocks", sm->totals.blocks },
+		{ "traps", sm->totals.traps },
+		{ "bad_mads", sm->totals.bad_mads },
+		{ "sa_requests", sm->totals.sa_requests },
+		{ "sa_refused", sm->totals.sa_refused },
+		{ "sa_dropped", sm->totals.sa_dropped },
+		{ "joins_refused", sm->totals.joins_refused },
+		{ "bad_reloads", sm->totals.bad_reloads },
+	};
+	json_t *object = json_object();
 
-	return json_pack(
-		"{sI sI sI sI sI sI sI sI sI sI sI}", "rounds", (json_int_t)sm->round.finished,
-		"smps", (json_int_t)totals->smps, "lost_smps", (json_int_t)totals->lost_smps,
-		"blocks", (json_int_t)totals->blocks, "traps", (json_int_t)totals->traps,
-		"bad_mads", (json_int_t)totals->bad_mads, "sa_requests",
-		(json_int_t)totals->sa_requests, "sa_refused", (json_int_t)totals->sa_refused,
-		"sa_dropped", (json_int_t)totals->sa_dropped, "joins_refused",
-		(json_int_t)totals->joins_refused, "bad_reloads", (json_int_t)totals->bad_reloads);
+	for (size_t i = 0; i < COUNT(totals); i++)
+		json_object_set_new(object, totals[i].key, json_integer(totals[i].count));
+	return object;
 }
 
 static void name_port(json_t *list, const struct port *port, const char *reason)
@@ -102,6 +114,7 @@ static json_t *census_json(const struct fabric *fabric)
 		if (node->silent)
 			name_port(degraded, node->ports, "does not answer");
 		FOR_EACH_PORT(port, node) {
+			/* A loopback plug is both ends of its link. */
 			link_ends += (port->peer != NULL) + (port->peer == port);
 			faults += port->fault != FAULT_NONE;
 			if (port->fault)
@@ -130,10 +143,8 @@ json_t *status_json(const struct sm *sm)
 		(int)sm->config->counter_interval, "managers", managers_json(sm), "last_round",
 		sm->round.finished ? round_json(sm, &sm->round.last) : json_null(),
 		"reroute_would_help", sm->round.reroute_would_help, "totals", totals_json(sm));
-	json_t *census = census_json(&sm->fabric);
 
-	json_object_update(status, census);
-	json_decref(census);
+	json_object_update_new(status, census_json(&sm->fabric));
 	return status;
 }
 
