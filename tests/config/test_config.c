@@ -189,6 +189,17 @@ TEST(flags_override_the_file_whose_paths_start_from_its_folder)
 	config_destroy(config);
 }
 
+TEST(quotes_protect_a_comment_mark)
+{
+	struct config *config = config_of("state-dir = \"/rack #4\" # a \"comment\"\n"
+					  "socket = /it's # Bob's\n"
+					  "# lmc = \"9\"\n");
+
+	assert_string_equal(config->state_dir, "/rack #4");
+	assert_string_equal(config->socket, "/it's");
+	config_destroy(config);
+}
+
 TEST(damaged_files_are_refused_with_a_cause_or_read)
 {
 	static const char marks[] = "[]=:;#,-\"%0x \n\xff";
@@ -304,6 +315,7 @@ int main(void)
 		cmocka_unit_test(every_error_is_reported_and_no_key_is),
 		cmocka_unit_test(a_wrong_call_is_told_from_a_wrong_file),
 		cmocka_unit_test(flags_override_the_file_whose_paths_start_from_its_folder),
+		cmocka_unit_test(quotes_protect_a_comment_mark),
 		cmocka_unit_test(damaged_files_are_refused_with_a_cause_or_read),
 		cmocka_unit_test(the_manual_lists_every_key),
 		cmocka_unit_test(the_example_is_valid_with_its_settings_turned_on),

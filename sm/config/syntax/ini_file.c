@@ -152,10 +152,23 @@ static void read_entry(struct ini_file *file, bool indented)
 	file->current->faulty |= file->reader->errors > errors;
 }
 
+/* The closing quote, if the line's value is in quotes, or else the line's start. */
+static char *skip_quoted_value(char *line)
+{
+	char *at = line + strcspn(line, "=#;");
+
+	if (*at != '=')
+		return line;
+	at += 1 + strspn(at + 1, " \t");
+	char *closing = *at == '"' || *at == '\'' ? strchr(at + 1, *at) : NULL;
+
+	return closing ? closing : line;
+}
+
 /* A comment starts at the start of a line or after a blank, so a path may hold '#' or ';'. */
 static void cut_comment(char *line)
 {
-	char *mark = strpbrk(line, "#;");
+	char *mark = strpbrk(skip_quoted_value(line), "#;");
 
 	while (mark && mark > line && !isspace((unsigned char)mark[-1]))
 		mark = strpbrk(mark + 1, "#;");
