@@ -110,25 +110,26 @@ char *text_unquote(char *text)
 	return text + 1;
 }
 
-bool text_number(const char *text, uint64_t *value)
+static bool read_in_base(const char *text, int base, uint64_t *value)
 {
-	bool hex = text[0] == '0' && tolower((unsigned char)text[1]) == 'x';
 	char *end;
 
-	if (!isdigit((unsigned char)text[0]))
+	/* strtoull would also take blanks and a sign. */
+	if (!isdigit((unsigned char)*text))
 		return false;
 	errno = 0;
-	*value = strtoull(text, &end, hex ? 16 : 10);
+	*value = strtoull(text, &end, base);
 	return !errno && !*end;
+}
+
+bool text_number(const char *text, uint64_t *value)
+{
+	return read_in_base(text, strncasecmp(text, "0x", 2) != 0 ? 10 : 16, value);
 }
 
 bool text_c_number(const char *text, uint64_t *value)
 {
-	char *end;
-
-	errno = 0;
-	*value = strtoull(text, &end, 0);
-	return isdigit((unsigned char)*text) && !errno && !*end;
+	return read_in_base(text, 0, value);
 }
 
 bool text_guid(const char *text, uint64_t *guid)

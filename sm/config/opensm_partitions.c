@@ -261,7 +261,7 @@ static struct partition *add_partition(struct parser *parser, const char *name, 
 	return partitions_get(set, pkey, name);
 }
 
-/* "NAME=PKEY", or either alone. NULL if it names no partition. */
+/* "NAME=PKEY", or either alone. NULL after a complaint that leaves no partition. */
 static struct partition *read_partition(struct parser *parser, struct item item)
 {
 	bool bare_key = !item.value && isdigit((unsigned char)*item.name);
@@ -308,7 +308,7 @@ static void read_member(struct parser *parser, struct item item)
 	int word = isdigit((unsigned char)*item.name)
 			   ? -1
 			   : find_word(&near, opensm_member_words, COUNT(opensm_member_words));
-	bool nobody = word == MEMBER_PORT;
+	bool nobody = word == MEMBER_PORT; /* NONE */
 	struct partition_member member = {
 		.kind = word < 0 ? MEMBER_PORT : word,
 		.rank = (uint32_t)parser->set->member_count, /* the last mention counts */

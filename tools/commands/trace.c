@@ -36,14 +36,12 @@ static const struct port *next_exit(struct trip *trip, const struct port *at,
 	const struct node *node = at->node;
 	unsigned int number = is_switch(node) ? switch_port_for(node, to->lid) : at->number;
 
-	if (at == to->port && !is_switch(node))
+	if (is_switch(node) ? node == to->node && !number : at == to->port)
 		trip->arrives = true;
 	else if (trip->length && !is_switch(node))
 		fail(&trip->why, "the route ends at %s instead", port_label(at).text);
 	else if (has_left(trip, node))
 		fail(&trip->why, "the route goes round in a loop through %s", node->name);
-	else if (node == to->node && is_switch(node) && !number)
-		trip->arrives = true;
 	else if (!number || number == ROUTE_NO_PORT)
 		fail(&trip->why, "%s has no route to LID %u", node->name, to->lid);
 	else if (!out || !has_link(out))
