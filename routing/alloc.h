@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h> /* MIN and MAX */
 
 static inline void *route_alloc(size_t count, size_t size)
 {

@@ -1,32 +1,39 @@
-/* What the tables of a graph are like, to decide whether to adopt them. Private to routing/. */
+/* What the tables found on a fabric are like, to decide on their adoption. Private to routing/. */
 #pragma once
 
 #include "routing/state.h"
 #include "routing/walk.h"
 
-/* Unlike the router's, a column here is indexed like the graph's switches. */
+/* Here a switch is an index into the graph, `i`, unless it is called a slot or `x`. */
 struct audit {
-	struct router *router;
+	struct router *router; /* it holds a fresh plan */
+	const struct route_graph *graph;
 	struct walk walk;
-	uint8_t *column;
+	uint8_t *entries; /* by switch, for the LID at hand */
 	uint32_t lid_end; /* of the tables or of the LIDs in use, whichever is higher */
-	struct turns *turns, *all_turns; /* to the LIDs in use; and to absent LIDs too */
+	struct port_set *turns, *all_turns; /* to the LIDs in use; and to absent LIDs too */
 
-	uint64_t entries; /* for the LIDs in use, of which: */
-	uint64_t unknown; /* are simply missing: a new LID, a blank switch, a cable that has gone */
-	uint64_t gaps; /* are holes, or missing on the way to a LID that is otherwise routed */
-	uint64_t holes; /* drop the LID, in other tables than the one with most such entries */
+	/* Of the entries for the LIDs in use: */
+	uint64_t total;
+	uint64_t missing; /* have an excuse: a new LID, a blank switch, a cable that has gone */
+	uint64_t holes; /* drop the LID without one; the table that has most is not counted */
+
 	uint32_t blank_switches;
-	bool as_planned; /* the tables are exactly those that the router has */
+	bool partly_routed; /* some LID in use has entries, but not on every switch */
+	bool as_planned; /* the tables are exactly the router's */
 };
 
+/* The caller frees `audit->walk`. */
 void route_audit(struct audit *audit, struct router *router, const struct route_graph *graph);
 
-/* Reads `audit->column`. Returns false if it is blank, or leads elsewhere than the LID now is. */
+/* NULL unless an end of the graph has the LID. */
+const struct column *route_column_in_use(const struct router *router, uint32_t lid);
+
+/* Reads `audit->entries`. Returns false if they are blank, or lead away from where the LID is. */
 bool route_audit_read(struct audit *audit, uint32_t lid);
 
-/* Gives the switches priorities in which no turn goes down and then up, if there are any. */
-bool route_recover_order(struct audit *audit, const struct turns *turns);
+/* Gives the switches places in which no turn goes down and then up, if there are any. */
+bool route_recover_order(struct audit *audit, const struct port_set *turns);
 
-/* Sets trees that add no credit loop to `turns`, and adds theirs, if it finds any. */
-bool route_find_trees(struct audit *audit, struct turns *turns);
+/* In foreign.c: sets trees that add no credit loop to `turns`, and adds theirs, if it finds any. */
+bool route_find_foreign_trees(struct audit *audit, struct port_set *turns);

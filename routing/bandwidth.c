@@ -25,6 +25,7 @@ static bool trace(const struct walk *walk, uint32_t from, uint32_t to, uint32_t 
 	return x == end->sw;
 }
 
+/* Each flow gets an equal share of the busiest link on its path, or nothing if it is lost. */
 static double permutation(const struct walk *walk, const uint32_t *hosts, const uint32_t *to,
 			  uint32_t count, uint32_t *link_flows)
 {
@@ -34,17 +35,16 @@ static double permutation(const struct walk *walk, const uint32_t *hosts, const 
 	memset(link_flows, 0, walk->graph->link_count * sizeof(*link_flows));
 	for (uint32_t i = 0; i < count; i++) {
 		trace(walk, hosts[i], hosts[to[i]], path, &length);
-		while (length--)
-			link_flows[path[length]]++;
+		for (uint32_t hop = 0; hop < length; hop++)
+			link_flows[path[hop]]++;
 	}
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t most = 1;
 
 		if (!trace(walk, hosts[i], hosts[to[i]], path, &length))
 			continue;
-		while (length--)
-			if (link_flows[path[length]] > most)
-				most = link_flows[path[length]];
+		for (uint32_t hop = 0; hop < length; hop++)
+			most = MAX(most, link_flows[path[hop]]);
 		share += 1.0 / most;
 	}
 	return count ? share / count : 0;
@@ -72,12 +72,13 @@ static void shuffle(uint32_t *items, uint32_t count, unsigned short seed[3])
 	}
 }
 
+/* Each sample is a shift, in which host i sends to host i + k, and a random pairing. */
 struct route_bandwidth walk_bandwidth(const struct walk *walk, const uint32_t *hosts,
 				      uint32_t count, int samples)
 {
 	const struct route_graph *graph = walk->graph;
 	unsigned short seed[3] = { 0x330e, 1, 0 }; /* the sequence of srand48(1) */
-	struct route_bandwidth result = { 0 };
+	struct route_bandwidth result = { .shift_worst = count > 1 }; /* on a host's own link */
 	uint32_t *to, *flows;
 
 	ALLOC(to, count);
@@ -89,13 +90,10 @@ struct route_bandwidth walk_bandwidth(const struct walk *walk, const uint32_t *h
 			to[i] = (i + by) % count;
 		result.shift += permutation(walk, hosts, to, count, flows) / samples;
 		for (uint32_t link = 0; link < graph->link_count; link++)
-			if (flows[link] > result.shift_worst)
-				result.shift_worst = flows[link];
+			result.shift_worst = MAX(result.shift_worst, flows[link]);
 		shuffle(to, count, seed);
 		result.random += permutation(walk, hosts, to, count, flows) / samples;
 	}
-	if (count > 1 && !result.shift_worst)
-		result.shift_worst = 1; /* each host's own link */
 	free(to);
 	free(flows);
 	return result;

@@ -3,54 +3,18 @@
 
 enum { SPARE_SLOTS = 16 };
 
-static int by_key(const void *a, const void *b)
-{
-	const struct keyed *x = a, *y = b;
-
-	return x->key != y->key ? COMPARE(x->key, y->key) : COMPARE(x->index, y->index);
-}
-
-void route_sort(struct keyed *items, uint32_t count)
-{
-	qsort(items, count, sizeof(*items), by_key);
-}
-
-/* Sets the slot of each switch whose GUID is known. Returns all the switches, sorted by GUID. */
-static struct keyed *match_guids(struct router *router, const struct route_graph *graph,
-				 uint32_t *slot_of)
-{
-	struct keyed *given, *known;
-	uint32_t known_count = 0;
-
-	BORROW(router, given, graph->switch_count);
-	BORROW(router, known, router->count);
-	for (uint32_t i = 0; i < graph->switch_count; i++)
-		given[i] = (struct keyed){ graph->switches[i].guid, i };
-	FOR_EACH_SLOT(router, x)
-		known[known_count++] = (struct keyed){ router->slots[x].guid, x };
-	route_sort(given, graph->switch_count);
-	route_sort(known, known_count);
-	for (uint32_t i = 0, k = 0; i < graph->switch_count && k < known_count;) {
-		if (given[i].key < known[k].key)
-			i++;
-		else if (given[i].key > known[k].key)
-			k++;
-		else
-			slot_of[given[i++].index] = known[k++].index;
-	}
-	return given;
-}
-
-bool route_knows_any(const struct router *router, const struct route_graph *graph)
+/* Whether the plan is about this fabric. An empty graph is that fabric with everything away. */
+bool route_knows_fabric(const struct router *router, const struct route_graph *graph)
 {
 	for (uint32_t i = 0; i < graph->switch_count; i++)
 		FOR_EACH_SLOT(router, x)
 			if (router->slots[x].guid == graph->switches[i].guid)
 				return true;
-	return !graph->switch_count && router->count > 1;
+	return !graph->switch_count && router->slot_count > 1;
 }
 
-static void make_room(struct router *router, uint32_t capacity, uint32_t stride)
+/* Grows to `capacity` slots of `stride` links each. */
+static void resize(struct router *router, uint32_t capacity, uint32_t stride)
 {
 	struct cable *cables;
 
@@ -60,23 +24,23 @@ static void make_room(struct router *router, uint32_t capacity, uint32_t stride)
 
 		FOR_EACH_LINK(router, x, link)
 			cables[link + shift] = router->cables[link];
-		router->spans[x].first += shift;
-		router->spans[x].end += shift;
+		router->links[x].first += shift;
+		router->links[x].end += shift;
 	}
 	free(router->cables);
 	free(router->far);
 	router->cables = cables;
 	ALLOC(router->far, (size_t)capacity * stride);
-	GROW(router->slots, router->count, capacity);
-	GROW(router->spans, router->count, capacity);
-	GROW(router->rank, router->count, capacity);
-	GROW(router->order, router->count, capacity);
+	GROW(router->slots, router->slot_count, capacity);
+	GROW(router->links, router->slot_count, capacity);
+	GROW(router->rank, router->slot_count, capacity);
+	GROW(router->by_rank, router->slot_count, capacity);
 	route_widen_columns(router, capacity);
-	router->capacity = capacity;
+	router->slot_capacity = capacity;
 	router->stride = stride;
 }
 
-/* Both ends keep their way until the next ranking, which so notices the loss. */
+/* Both ends keep their way, so that the next ranking notices the loss. */
 static void forget_cable(struct router *router, uint32_t link)
 {
 	struct cable *cable = &router->cables[link];
@@ -89,24 +53,25 @@ static void forget_cable(struct router *router, uint32_t link)
 	*cable = (struct cable){ .way = cable->way };
 }
 
-/* A replacement inherits everything from the absent switch whose cables it has taken over. */
-static uint32_t predecessor(const struct router *router, const struct route_graph *graph,
-			    const struct route_switch *sw)
+/* The absent switch that had most of this one's known cables, on the same ports; or NOWHERE. */
+static uint32_t replaced_switch(const struct router *router, const struct route_graph *graph,
+				const struct route_switch *sw)
 {
-	uint32_t found = NOWHERE, votes = 0, voters = 0;
+	uint32_t found = NOWHERE, inherited = 0, known = 0;
 
 	for (uint32_t nth = 0; nth < sw->link_count; nth++) {
 		const struct route_link *link = &graph->links[sw->first_link + nth];
-		const struct cable *was = &router->cables[link_at(
-			router, router->slot_of[link->far], link->far_port)];
+		const struct cable *was =
+			cable_at(router, router->slot_of[link->far], link->far_port);
 
-		voters += was->peer != NOWHERE;
+		known += was->peer != NOWHERE;
 		if (!was->peer || is_present(router, was->peer) || was->peer_port != link->port)
 			continue;
-		found = found ? found : was->peer;
-		votes += was->peer == found;
+		if (!found)
+			found = was->peer;
+		inherited += was->peer == found;
 	}
-	return 2 * votes > voters ? found : NOWHERE;
+	return 2 * inherited > known ? found : NOWHERE;
 }
 
 /* Absent switches are remembered until the slots number twice the most switches ever seen. */
@@ -114,13 +79,13 @@ static uint32_t vacant_slot(struct router *router)
 {
 	uint32_t oldest = 1;
 
-	if (router->count <= 2 * router->most_present + SPARE_SLOTS) {
-		if (router->count == router->capacity)
-			make_room(router, router->capacity * 9 / 8 + SPARE_SLOTS, router->stride);
-		return router->count++;
+	if (router->slot_count <= 2 * router->most_present + SPARE_SLOTS) {
+		if (router->slot_count == router->slot_capacity)
+			resize(router, router->slot_capacity * 9 / 8 + SPARE_SLOTS, router->stride);
+		return router->slot_count++;
 	}
 	FOR_EACH_SLOT(router, x)
-		if (router->slots[x].seen < router->slots[oldest].seen)
+		if (router->slots[x].seen_at < router->slots[oldest].seen_at)
 			oldest = x;
 	FOR_EACH_LINK(router, oldest, link)
 		forget_cable(router, link);
@@ -128,74 +93,107 @@ static uint32_t vacant_slot(struct router *router)
 	return oldest;
 }
 
+/* A switch that was not there last time may hold any table. */
 static void mark_present(struct router *router, uint32_t x)
 {
 	struct slot *slot = &router->slots[x];
-	bool arrives = !slot->seen || slot->seen != router->now - 1;
+	bool arrives = slot->seen_at == THE_START || slot->seen_at != router->now - 1;
 
-	router->news.upheaval |= arrives;
-	memset(slot->changed, arrives ? 0xff : 0, sizeof(slot->changed));
-	slot->seen = router->now;
+	router->news.all_suspect |= arrives;
+	memset(slot->changed_blocks, arrives || router->planning ? 0xff : 0,
+	       sizeof(slot->changed_blocks));
+	slot->seen_at = router->now;
 }
 
+/* `given` lists the graph's switches by GUID. */
+static void find_known_switches(struct router *router, const struct keyed *given, uint32_t count)
+{
+	uint32_t known_count = 0;
+	struct keyed *known;
+
+	SCRATCH(router, known, router->slot_count);
+	FOR_EACH_SLOT(router, x)
+		known[known_count++] = (struct keyed){ router->slots[x].guid, x };
+	route_sort(known, known_count);
+	for (uint32_t i = 0, k = 0; i < count && k < known_count;) {
+		if (given[i].key < known[k].key) {
+			i++;
+		} else if (given[i].key > known[k].key) {
+			k++;
+		} else {
+			mark_present(router, known[k].index);
+			router->slot_of[given[i++].index] = known[k++].index;
+		}
+	}
+}
+
+/* A replacement inherits the old switch's slot, and with it the table. */
+static uint32_t admit_switch(struct router *router, const struct route_graph *graph,
+			     const struct route_switch *sw)
+{
+	uint32_t x = replaced_switch(router, graph, sw);
+
+	if (!x) {
+		x = vacant_slot(router);
+		router->slots[x] = (struct slot){ .unplanned = true };
+		router->news.away_since = THE_START;
+	}
+	router->slots[x].guid = sw->guid;
+	router->slots[x].seen_at = THE_START;
+	mark_present(router, x);
+	return x;
+}
+
+/* New switches get their slots by GUID, so that nothing depends on the order of the graph. */
 static void observe_switches(struct router *router, const struct route_graph *graph)
 {
+	struct keyed *given;
+
+	SCRATCH(router, given, graph->switch_count);
+	for (uint32_t i = 0; i < graph->switch_count; i++)
+		given[i] = (struct keyed){ graph->switches[i].guid, i };
+	route_sort(given, graph->switch_count);
+
 	free(router->slot_of);
 	ALLOC(router->slot_of, graph->switch_count);
-
-	struct keyed *sorted = match_guids(router, graph, router->slot_of);
-
-	for (uint32_t i = 0; i < graph->switch_count; i++)
-		if (router->slot_of[i])
-			mark_present(router, router->slot_of[i]);
+	find_known_switches(router, given, graph->switch_count);
 	for (uint32_t n = 0; n < graph->switch_count; n++) {
-		uint32_t i = sorted[n].index;
+		uint32_t i = given[n].index;
 
-		if (router->slot_of[i])
-			continue;
-		uint32_t x = predecessor(router, graph, &graph->switches[i]);
-
-		if (!x) {
-			x = vacant_slot(router);
-			router->slots[x] = (struct slot){ .unplanned = true };
-			router->news.gap = 0;
-		}
-		router->slots[x].guid = sorted[n].key;
-		router->slots[x].seen = 0;
-		router->slot_of[i] = x;
-		mark_present(router, x);
+		if (!router->slot_of[i])
+			router->slot_of[i] = admit_switch(router, graph, &graph->switches[i]);
 	}
 }
 
 static void plug(struct router *router, uint32_t x, uint8_t port, uint32_t peer, uint8_t peer_port)
 {
 	uint32_t link = link_at(router, x, port);
-	struct span *span = &router->spans[x];
+	struct span *links = &router->links[x];
 
-	if (span->first == span->end)
-		*span = (struct span){ link, link + 1 };
-	span->first = link < span->first ? link : span->first;
-	span->end = link < span->end ? span->end : link + 1;
+	if (links->first == links->end)
+		*links = (struct span){ link, link + 1 };
+	links->first = MIN(links->first, link);
+	links->end = MAX(links->end, link + 1);
 	router->cables[link] = (struct cable){ .peer = peer, .peer_port = peer_port };
 }
 
 /* Takes a port from whatever cable had it. Routes that would now lead elsewhere are void. */
 static void unplug(struct router *router, uint32_t x, uint8_t port, uint32_t new_peer)
 {
-	uint32_t link = link_at(router, x, port), peer = router->cables[link].peer;
+	const struct cable *old = cable_at(router, x, port);
 
-	if (peer && peer != new_peer) {
+	if (old->peer && old->peer != new_peer) {
 		route_forget_port(router, x, port);
-		route_forget_port(router, peer, router->cables[link].peer_port);
+		route_forget_port(router, old->peer, old->peer_port);
 	}
-	forget_cable(router, link);
+	forget_cable(router, link_at(router, x, port));
 }
 
 static void observe_link(struct router *router, uint32_t x, const struct route_link *given,
 			 bool heed_avoid)
 {
-	uint32_t link = link_at(router, x, given->port), peer = router->slot_of[given->far];
-	struct cable *cable = &router->cables[link];
+	struct cable *cable = cable_at(router, x, given->port);
+	uint32_t peer = router->slot_of[given->far];
 
 	if (cable->peer != peer || cable->peer_port != given->far_port) {
 		unplug(router, x, given->port, peer);
@@ -203,83 +201,92 @@ static void observe_link(struct router *router, uint32_t x, const struct route_l
 		plug(router, x, given->port, peer, given->far_port);
 		plug(router, peer, given->far_port, x, given->port);
 	}
-	cable->gbps = given->gbps ? given->gbps : 1;
+	cable->gbps = MAX(given->gbps, 1);
 	if (!cable->planned_gbps)
 		cable->planned_gbps = cable->gbps;
-	router->news.retrained |= cable->gbps != cable->planned_gbps;
-	cable->seen = router->now;
-	if (given->avoid && heed_avoid)
-		cable->avoided = router->cables[link_back(router, link)].avoided = router->now;
+	router->news.speed_changed |= cable->gbps != cable->planned_gbps;
+	cable->seen_at = router->now;
+	if (given->avoid && heed_avoid) {
+		cable->avoided_at = router->now;
+		cable_at(router, peer, given->far_port)->avoided_at = router->now;
+	}
 }
 
-static void renew_trust(struct router *router, uint32_t x)
+static void renew_trust(struct router *router, struct cable *cable)
 {
-	struct slot *slot = &router->slots[x];
+	bool trusted = cable->seen_at == router->now && cable->avoided_at != router->now;
 
-	slot->gap = NEVER;
-	FOR_EACH_LINK(router, x, link) {
-		struct cable *cable = &router->cables[link];
-		bool trusted = cable->seen == router->now && cable->avoided != router->now;
+	router->news.whole &= trusted || !cable->peer;
+	cable->away_since = NEVER;
+	if (!trusted)
+		return;
+	if (cable->trusted_at == THE_START || cable->trusted_at != router->now - 1)
+		cable->away_since = cable->trusted_at;
+	cable->trusted_at = router->now;
+}
 
-		router->news.whole &= trusted || !cable->peer;
-		cable->gap = NEVER;
-		if (!trusted)
-			continue;
-		if (!cable->trusted || cable->trusted != router->now - 1)
-			cable->gap = cable->trusted;
-		cable->trusted = router->now;
-		slot->gap = cable->gap < slot->gap ? cable->gap : slot->gap;
+/* Ranking may then add some avoided cables. */
+void route_use_trusted_cables(struct router *router)
+{
+	FOR_EACH_SLOT(router, x)
+		FOR_EACH_LINK(router, x, link) {
+			const struct cable *cable = &router->cables[link];
+
+			router->far[link] =
+				cable->trusted_at == router->now ? cable->peer : NOWHERE;
+		}
+}
+
+static void find_longest_absences(struct router *router)
+{
+	FOR_EACH_SLOT(router, x) {
+		uint32_t since = NEVER;
+
+		FOR_EACH_LINK(router, x, link)
+			since = MIN(since, router->cables[link].away_since);
+		router->slots[x].away_since = since;
+		router->news.away_since = MIN(router->news.away_since, since);
 	}
 }
 
 /* A new switch's cables come up one by one, and each may be what makes the others useful. */
-static void renew_offer(struct router *router, uint32_t x)
+static void count_all_cables_as_new(struct router *router, uint32_t x)
 {
-	if (!router->slots[x].unplanned || router->slots[x].gap)
-		return;
 	FOR_EACH_LINK(router, x, link)
-		if (router->far[link])
-			router->cables[link].gap = router->cables[link_back(router, link)].gap = 0;
+		if (router->far[link]) {
+			router->cables[link].away_since = THE_START;
+			router->cables[link_back(router, link)].away_since = THE_START;
+		}
 }
 
-/* Ranking may then add some avoided cables. */
-void route_use_trusted(struct router *router)
+static void find_usable_cables(struct router *router)
 {
 	FOR_EACH_SLOT(router, x)
 		FOR_EACH_LINK(router, x, link)
-			router->far[link] = router->cables[link].trusted == router->now
-						    ? router->cables[link].peer
-						    : NOWHERE;
-}
+			renew_trust(router, &router->cables[link]);
+	route_use_trusted_cables(router);
+	find_longest_absences(router);
+	if (router->news.away_since != THE_START)
+		return;
 
-static void find_gaps(struct router *router)
-{
 	FOR_EACH_SLOT(router, x)
-		renew_trust(router, x);
-	route_use_trusted(router);
-	FOR_EACH_SLOT(router, x)
-		renew_offer(router, x);
-	FOR_EACH_SLOT(router, x) {
-		struct slot *slot = &router->slots[x];
-
-		FOR_EACH_LINK(router, x, link)
-			slot->gap = router->cables[link].gap ? slot->gap : 0;
-		router->news.gap = slot->gap < router->news.gap ? slot->gap : router->news.gap;
-	}
+		if (router->slots[x].unplanned && router->slots[x].away_since == THE_START)
+			count_all_cables_as_new(router, x);
+	find_longest_absences(router);
 }
 
 void route_observe_cabling(struct router *router, const struct route_graph *graph, bool heed_avoid)
 {
 	uint32_t stride = router->stride;
 
-	for (uint32_t l = 0; l < graph->link_count; l++)
-		if (graph->links[l].port >= stride)
-			stride = graph->links[l].port + 1;
-	if (!router->capacity || stride > router->stride)
-		make_room(router, router->capacity ? router->capacity : graph->switch_count + 1,
-			  stride);
-	if (graph->switch_count > router->most_present)
-		router->most_present = graph->switch_count;
+	for (uint32_t link = 0; link < graph->link_count; link++)
+		stride = MAX(stride, graph->links[link].port + 1U);
+	if (!router->slot_capacity)
+		resize(router, graph->switch_count + 1, stride);
+	else if (stride > router->stride)
+		resize(router, router->slot_capacity, stride);
+	router->most_present = MAX(router->most_present, graph->switch_count);
+
 	observe_switches(router, graph);
 	for (uint32_t i = 0; i < graph->switch_count; i++) {
 		const struct route_switch *sw = &graph->switches[i];
@@ -288,5 +295,5 @@ void route_observe_cabling(struct router *router, const struct route_graph *grap
 			observe_link(router, router->slot_of[i],
 				     &graph->links[sw->first_link + nth], heed_avoid);
 	}
-	find_gaps(router);
+	find_usable_cables(router);
 }

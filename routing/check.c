@@ -5,26 +5,52 @@
 #include "routing/walk.h"
 
 struct inspection {
-	struct walk *walk;
+	const struct route_graph *graph;
+	struct walk walk;
 	struct route_verdict *verdict;
 	uint64_t *link_routes;
-	struct turns *host_turns, *all_turns;
+	struct port_set *host_turns, *all_turns;
 
 	/* By switch: */
-	uint8_t *column;
-	uint32_t *hosts, *flow;
-	int32_t *shortest;
+	uint32_t *hosts;
+	int32_t *distance; /* to the switch of the LID at hand */
+	uint8_t *entries;
+	uint32_t *flow; /* routes from hosts to that LID, if it is a host's */
+	uint32_t *queue;
 };
 
-static void count_faults(struct inspection *in, const struct route_end *end, uint16_t lid)
+static void measure_distances(struct inspection *in, uint32_t target)
+{
+	const struct route_graph *graph = in->graph;
+	uint32_t *queue = in->queue, count = 0;
+	int32_t *distance = in->distance;
+
+	for (uint32_t x = 0; x < graph->switch_count; x++)
+		distance[x] = LOST;
+	distance[target] = 0;
+	queue[count++] = target;
+	for (uint32_t head = 0; head < count; head++) {
+		const struct route_switch *sw = &graph->switches[queue[head]];
+
+		for (uint32_t nth = 0; nth < sw->link_count; nth++) {
+			uint32_t far = graph->links[sw->first_link + nth].far;
+
+			if (distance[far] == LOST) {
+				distance[far] = distance[queue[head]] + 1;
+				queue[count++] = far;
+			}
+		}
+	}
+}
+
+/* The senders at a switch are its hosts and the switch itself. */
+static void count_faults(struct inspection *in, uint16_t lid, bool delivered)
 {
 	struct route_verdict *verdict = in->verdict;
-	bool delivers = in->column[end->sw] == end->port;
 
-	for (uint32_t x = 0; x < in->walk->graph->switch_count; x++) {
-		in->flow[x] = end->is_host ? in->hosts[x] : 0;
-		if (delivers && in->walk->hops[x] != LOST) {
-			if (in->walk->hops[x] > in->shortest[x])
+	for (uint32_t x = 0; x < in->graph->switch_count; x++) {
+		if (delivered && in->walk.hops[x] != LOST) {
+			if (in->walk.hops[x] > in->distance[x])
 				verdict->detoured_pairs += in->flow[x];
 			continue;
 		}
@@ -35,40 +61,48 @@ static void count_faults(struct inspection *in, const struct route_end *end, uin
 	}
 }
 
-static void inspect_lid(struct inspection *in, const struct route_end *end, uint16_t lid)
+/* Notes the turns of the routes that arrive, and counts them on `link_routes` if that is given. */
+static void send_flows(struct inspection *in, uint64_t *link_routes)
 {
-	const struct route_graph *graph = in->walk->graph;
+	for (uint32_t i = in->walk.arriver_count - 1; i; i--) {
+		uint32_t x = in->walk.arrivers[i], link = in->walk.next[x];
+		uint32_t far = in->graph->links[link].far;
 
-	for (uint32_t x = 0; x < graph->switch_count; x++)
-		in->column[x] = table_port(&graph->switches[x], lid);
-	walk_column(in->walk, in->column, end->sw);
-	count_faults(in, end, lid);
-	if (in->column[end->sw] != end->port)
-		return;
-	for (uint32_t i = in->walk->arrived - 1; i; i--) {
-		uint32_t x = in->walk->order[i], link = in->walk->next[x];
-		uint32_t far = graph->links[link].far;
-
-		turn_add(&in->all_turns[link], in->column[far]);
+		port_set_add(&in->all_turns[link], in->entries[far]);
 		if (!in->flow[x])
 			continue;
 		in->flow[far] += in->flow[x];
-		turn_add(&in->host_turns[link], in->column[far]);
-		if (in->link_routes && lid == end->lid)
-			in->link_routes[link] += in->flow[x];
+		port_set_add(&in->host_turns[link], in->entries[far]);
+		if (link_routes)
+			link_routes[link] += in->flow[x];
 	}
 }
 
-static int by_switch_and_lid(const void *a, const void *b)
+static void inspect_lid(struct inspection *in, const struct route_end *end, uint16_t lid)
 {
-	const struct route_end *x = a, *y = b;
+	const struct route_graph *graph = in->graph;
+	bool delivered = table_port(&graph->switches[end->sw], lid) == end->port;
 
-	return x->sw != y->sw ? COMPARE(x->sw, y->sw) : x->lid - y->lid;
+	for (uint32_t x = 0; x < graph->switch_count; x++) {
+		in->entries[x] = table_port(&graph->switches[x], lid);
+		in->flow[x] = end->is_host ? in->hosts[x] : 0;
+	}
+	walk_follow(&in->walk, in->entries, end->sw);
+	count_faults(in, lid, delivered);
+	if (delivered)
+		send_flows(in, lid == end->lid ? in->link_routes : NULL);
+}
+
+static int by_switch_and_lid(const void *left, const void *right)
+{
+	const struct route_end *a = left, *b = right;
+
+	return a->sw != b->sw ? COMPARE(a->sw, b->sw) : COMPARE(a->lid, b->lid);
 }
 
 static void inspect_ends(struct inspection *in)
 {
-	const struct route_graph *graph = in->walk->graph;
+	const struct route_graph *graph = in->graph;
 	struct route_end *ends;
 
 	ALLOC(ends, graph->end_count);
@@ -78,10 +112,8 @@ static void inspect_ends(struct inspection *in)
 	}
 	qsort(ends, graph->end_count, sizeof(*ends), by_switch_and_lid);
 	for (uint32_t e = 0; e < graph->end_count; e++) {
-		if (!e || ends[e].sw != ends[e - 1].sw) {
-			in->walk->order[0] = ends[e].sw;
-			walk_spread(graph, in->walk->order, 1, in->shortest);
-		}
+		if (!e || ends[e].sw != ends[e - 1].sw)
+			measure_distances(in, ends[e].sw);
 		for (uint32_t offset = 0; offset < 1U << ends[e].lmc; offset++)
 			inspect_lid(in, &ends[e], ends[e].lid + offset);
 	}
@@ -91,30 +123,31 @@ static void inspect_ends(struct inspection *in)
 void route_check(const struct route_graph *graph, struct route_verdict *verdict,
 		 uint64_t *link_routes)
 {
-	struct walk walk;
-	struct inspection in = { .walk = &walk, .verdict = verdict, .link_routes = link_routes };
+	struct inspection in = { .graph = graph, .verdict = verdict, .link_routes = link_routes };
 
 	*verdict = (struct route_verdict){ 0 };
 	if (link_routes)
 		memset(link_routes, 0, graph->link_count * sizeof(*link_routes));
-	walk_init(&walk, graph);
+	walk_init(&in.walk, graph);
 	ALLOC(in.host_turns, graph->link_count);
 	ALLOC(in.all_turns, graph->link_count);
-	ALLOC(in.column, graph->switch_count);
 	ALLOC(in.hosts, graph->switch_count);
+	ALLOC(in.distance, graph->switch_count);
+	ALLOC(in.entries, graph->switch_count);
 	ALLOC(in.flow, graph->switch_count);
-	ALLOC(in.shortest, graph->switch_count);
+	ALLOC(in.queue, graph->switch_count);
 
 	inspect_ends(&in);
 	verdict->hosts_alone_loop = walk_find_loop(graph, in.host_turns, &verdict->cycle);
 	if (!verdict->hosts_alone_loop)
 		walk_find_loop(graph, in.all_turns, &verdict->cycle);
 
-	walk_free(&walk);
+	walk_free(&in.walk);
 	free(in.host_turns);
 	free(in.all_turns);
-	free(in.column);
 	free(in.hosts);
+	free(in.distance);
+	free(in.entries);
 	free(in.flow);
-	free(in.shortest);
+	free(in.queue);
 }

@@ -1,4 +1,4 @@
-/* The tables, stored by LID: what was planned, and a copy only where a failure bends it. */
+/* The tables, stored by LID: the planned entries, and a copy only where a repair bends them. */
 #include "routing/state.h"
 
 static uint8_t *widen(uint8_t *entries, uint32_t old_size, uint32_t size)
@@ -8,14 +8,20 @@ static uint8_t *widen(uint8_t *entries, uint32_t old_size, uint32_t size)
 	return entries;
 }
 
+static uint8_t *blank_entries(const struct router *router)
+{
+	return widen(NULL, 0, router->slot_capacity);
+}
+
 void route_widen_columns(struct router *router, uint32_t capacity)
 {
-	FOR_EACH_COLUMN(router, column) {
-		bool bent = column->live != column->base;
+	uint32_t old = router->slot_capacity;
 
-		column->base = widen(column->base, router->capacity, capacity);
-		column->live =
-			bent ? widen(column->live, router->capacity, capacity) : column->base;
+	FOR_EACH_COLUMN(router, column) {
+		bool bent = is_bent(column);
+
+		column->planned = widen(column->planned, old, capacity);
+		column->live = bent ? widen(column->live, old, capacity) : column->planned;
 	}
 }
 
@@ -23,90 +29,108 @@ void route_widen_columns(struct router *router, uint32_t capacity)
 struct column *route_column(struct router *router, uint32_t lid)
 {
 	if (lid >= router->lid_end) {
-		uint32_t end = (lid + lid / 8) / ROUTE_BLOCK * ROUTE_BLOCK + ROUTE_BLOCK;
+		uint32_t end = roundup(lid + lid / 8 + 1, ROUTE_BLOCK);
 
 		GROW(router->columns, router->lid_end, end);
 		router->lid_end = end;
 	}
 	struct column *column = &router->columns[lid];
 
-	if (!column->base)
-		column->base = column->live = widen(NULL, 0, router->capacity);
+	if (!column->planned)
+		column->planned = column->live = blank_entries(router);
 	return column;
 }
 
-void route_free_column(struct column *column)
+void route_make_live_the_plan(struct column *column)
 {
-	route_keep_live(column);
-	free(column->base);
-	*column = (struct column){ 0 };
+	if (is_bent(column))
+		free(column->planned);
+	column->planned = column->live;
+}
+
+void route_free_columns(struct router *router)
+{
+	FOR_EACH_COLUMN(router, column) {
+		route_make_live_the_plan(column);
+		free(column->planned);
+	}
+	free(router->columns);
 }
 
 static void mark_changed(struct router *router, uint32_t x, const struct column *column)
 {
 	size_t block = (size_t)(column - router->columns) / ROUTE_BLOCK;
 
-	router->slots[x].changed[block / 64] |= UINT64_C(1) << block % 64;
+	router->slots[x].changed_blocks[block / 64] |= UINT64_C(1) << block % 64;
 }
 
-/* Returns whether any entry changed. */
-bool route_set_live(struct router *router, struct column *column, const uint8_t *entries)
+/* Few entries differ as a rule, so they are compared in chunks. Returns whether any does. */
+static bool mark_differences(struct router *router, const struct column *column,
+			     const uint8_t *entries)
 {
 	enum { CHUNK = 32 };
-	uint32_t count = router->count;
+	uint32_t count = router->slot_count;
 
-	if (!memcmp(entries, column->live, count) && column->live == column->base)
-		return router->planning;
-	bool changed = router->planning;
-
-	for (uint32_t first = 0; first < count && !router->planning; first += CHUNK) {
+	if (!memcmp(entries, column->live, count))
+		return false;
+	for (uint32_t first = 0; first < count; first += CHUNK) {
 		if (first + CHUNK <= count && !memcmp(entries + first, column->live + first, CHUNK))
 			continue;
 		for (uint32_t x = first; x < first + CHUNK && x < count; x++)
-			if (entries[x] != column->live[x]) {
+			if (entries[x] != column->live[x])
 				mark_changed(router, x, column);
-				changed = true;
-			}
 	}
+	return true;
+}
+
+/* Puts entries in force; for a fresh column they are also the plan. Returns whether any changed. */
+bool route_set_live(struct router *router, struct column *column, const uint8_t *entries)
+{
+	uint32_t count = router->slot_count;
+	bool changed = router->planning || mark_differences(router, column, entries);
+
+	if (!changed && !is_bent(column))
+		return false;
 	if (column->fresh)
-		memcpy(column->base, entries, count);
-	if (!memcmp(entries, column->base, count)) {
-		if (column->live != column->base)
+		memcpy(column->planned, entries, count);
+	if (!memcmp(entries, column->planned, count)) {
+		if (is_bent(column))
 			free(column->live);
-		column->live = column->base;
-		return changed;
+		column->live = column->planned;
+	} else {
+		if (!is_bent(column))
+			column->live = blank_entries(router);
+		memcpy(column->live, entries, count);
 	}
-	if (column->live == column->base)
-		column->live = widen(NULL, 0, router->capacity);
-	memcpy(column->live, entries, count);
 	return changed;
 }
 
-void route_keep_live(struct column *column)
+/* `entries` is indexed like the graph's switches. */
+void route_read_live(const struct router *router, const struct column *column,
+		     const struct route_graph *graph, uint8_t *entries)
 {
-	if (column->live != column->base)
-		free(column->base);
-	column->base = column->live;
+	for (uint32_t i = 0; i < graph->switch_count; i++)
+		entries[i] = column->live[router->slot_of[i]];
 }
 
 void route_forget_port(struct router *router, uint32_t x, uint8_t port)
 {
 	FOR_EACH_COLUMN(router, column) {
-		if (column->live[x] != port && column->base[x] != port)
+		if (column->live[x] != port && column->planned[x] != port)
 			continue;
 		column->suspect = true;
 		mark_changed(router, x, column);
 		if (column->live[x] == port)
 			column->live[x] = ROUTE_NO_PORT;
-		if (column->base[x] == port)
-			column->base[x] = ROUTE_NO_PORT;
+		if (column->planned[x] == port)
+			column->planned[x] = ROUTE_NO_PORT;
 	}
 }
 
 void route_forget_switch(struct router *router, uint32_t x)
 {
 	FOR_EACH_COLUMN(router, column) {
-		column->base[x] = column->live[x] = ROUTE_NO_PORT;
+		column->planned[x] = column->live[x] = ROUTE_NO_PORT;
 		if (column->sw == x)
 			column->sw = NOWHERE;
 	}
@@ -115,21 +139,20 @@ void route_forget_switch(struct router *router, uint32_t x)
 static void observe_lid(struct router *router, const struct route_end *end, uint32_t offset)
 {
 	uint32_t lid = end->lid + offset, x = router->slot_of[end->sw];
-	bool is_new = lid >= router->lid_end || !router->columns[lid].base;
+	bool is_new = lid >= router->lid_end || !router->columns[lid].planned;
 	struct column *column = route_column(router, lid);
 
-	if (column->seen == router->now)
+	if (column->seen_at == router->now) /* two ends claim the LID */
 		return;
 	if (column->sw != x)
 		memset(column->home, 0, sizeof(column->home));
 	column->fresh = is_new || (column->sw && column->sw != x);
 	column->suspect |= column->sw != x || column->port != end->port;
-	router->news.fresh |= column->fresh;
 	column->sw = x;
 	column->port = end->port;
 	column->offset = offset;
 	column->is_host = end->is_host;
-	column->seen = router->now;
+	column->seen_at = router->now;
 }
 
 void route_observe_ends(struct router *router, const struct route_graph *graph)
@@ -147,32 +170,35 @@ void route_observe_ends(struct router *router, const struct route_graph *graph)
 				observe_lid(router, end, offset);
 	}
 
-	/* An absent end whose port now leads to a switch has no place to return to. */
+	/* An absent end whose port now leads to a switch has nowhere to return to. */
 	FOR_EACH_COLUMN(router, column)
-		if (column->seen != router->now &&
-		    router->cables[link_at(router, column->sw, column->port)].seen == router->now) {
+		if (column->seen_at != router->now &&
+		    cable_at(router, column->sw, column->port)->seen_at == router->now) {
 			column->sw = NOWHERE;
 			column->suspect = true;
 		}
 }
 
-/* The columns of the switches that are present, in an order that owes nothing to their LIDs. */
+/*
+ * The columns of the switches that are present, in an order that owes nothing to their LIDs: by
+ * rank, port and offset, and an end that is present before one that had its port.
+ */
 struct column **route_sorted_columns(struct router *router, uint32_t *count)
 {
 	struct column **sorted;
 	struct keyed *keys;
 
-	BORROW(router, keys, router->lid_end);
+	SCRATCH(router, keys, router->lid_end);
 	*count = 0;
 	FOR_EACH_COLUMN(router, column) {
-		uint64_t place = (uint64_t)router->rank[column->sw] << 8 | column->port;
-		uint64_t key = (place << 8 | column->offset) << 1 | (column->seen != router->now);
+		uint64_t port = (uint64_t)router->rank[column->sw] << 8 | column->port;
+		uint64_t key = (port << 8 | column->offset) << 1 | (column->seen_at != router->now);
 
 		if (is_present(router, column->sw))
 			keys[(*count)++] = (struct keyed){ key, column - router->columns };
 	}
 	route_sort(keys, *count);
-	BORROW(router, sorted, *count);
+	SCRATCH(router, sorted, *count);
 	for (uint32_t i = 0; i < *count; i++)
 		sorted[i] = &router->columns[keys[i].index];
 	return sorted;

@@ -1,6 +1,9 @@
 routing = declare_dependency(
   include_directories: root,
   link_with: static_library('routing',
-    'adopt.c', 'audit.c', 'bandwidth.c', 'cabling.c', 'check.c', 'columns.c', 'homes.c', 'mend.c',
-    'order.c', 'plan.c', 'ranks.c', 'router.c', 'survey.c', 'trees.c', 'walk.c',
+    'router.c', 'state.c', 'cabling.c', 'columns.c', 'survey.c',
+    'tiers.c', 'order.c', 'ranks.c', 'homes.c', 'candidates.c', 'ports.c', 'trees.c',
+    'repair.c', 'settle.c',
+    'adopt.c', 'audit.c', 'foreign.c',
+    'check.c', 'bandwidth.c', 'walk.c',
     include_directories: root))

@@ -1,196 +1,139 @@
 /*
- * Chooses tiers, and the order in which switches are ranked. Both bear only on the quality of
- * routes: in any order the tables are complete and free of credit loops.
+ * Gives each switch its place in the planned order. Any order is safe. A good one has a spine or
+ * core before all but one of the switches below it, so that shortest paths through it are legal.
  */
 #include "routing/state.h"
 
-/* Hops from the first `count` switches in `queue` to those still FAR. Returns all it queued. */
-uint32_t route_spread(const struct router *router, uint32_t *queue, uint32_t count, uint32_t *hops)
-{
-	hops[NOWHERE] = 0;
-	for (uint32_t i = 0; i < count; i++)
-		hops[queue[i]] = 0;
-	for (uint32_t head = 0; head < count; head++)
-		FOR_EACH_LINK(router, queue[head], link)
-			if (hops[router->far[link]] == FAR) {
-				hops[router->far[link]] = hops[queue[head]] + 1;
-				queue[count++] = router->far[link];
-			}
-	return count;
-}
-
-/* The number of hosts on the median host's switch. */
-static uint32_t typical_hosts(const struct router *router)
-{
-	uint32_t typical = 0;
-
-	for (uint32_t counted = 0; 2 * counted < router->hosts;) {
-		typical++;
-		FOR_EACH_SLOT(router, x)
-			counted += router->slots[x].hosts == typical ? typical : 0;
-	}
-	return typical;
-}
-
-static bool covers_neighbours(const struct router *router, uint32_t leaf, uint32_t x,
-			      uint32_t *next_to)
-{
-	FOR_EACH_LINK(router, leaf, link)
-		next_to[router->far[link]] = leaf;
-	FOR_EACH_LINK(router, x, link)
-		if (router->far[link] && next_to[router->far[link]] != leaf)
-			return false;
-	return true;
-}
-
-/* A leaf whose hosts are off is cabled like one of the full leaves, and touches none of them. */
-static bool is_empty_leaf(const struct router *router, uint32_t x, const bool *full,
-			  uint32_t *next_to)
-{
-	uint32_t neighbour = NOWHERE;
-
-	FOR_EACH_LINK(router, x, link) {
-		if (full[router->far[link]])
-			return false;
-		neighbour = neighbour ? neighbour : router->far[link];
-	}
-	FOR_EACH_LINK(router, neighbour, link)
-		if (full[router->far[link]] &&
-		    covers_neighbours(router, router->far[link], x, next_to))
-			return true;
-	return false;
-}
-
-/* A switch's tier is its distance from the nearest leaf. */
-static uint32_t *find_tiers(struct router *router)
-{
-	uint32_t typical = typical_hosts(router), leaves = 0, *tier, *queue, *next_to;
-	bool *full;
-
-	memset(BORROW(router, tier, router->count), 0xff, router->count * sizeof(*tier));
-	BORROW(router, queue, router->count);
-	BORROW(router, next_to, router->count);
-	BORROW(router, full, router->count);
-	FOR_EACH_SLOT(router, x)
-		full[x] = 2 * router->slots[x].hosts > typical;
-	FOR_EACH_SLOT(router, x)
-		if (full[x] || is_empty_leaf(router, x, full, next_to))
-			queue[leaves++] = x;
-	route_spread(router, queue, leaves, tier);
-	FOR_EACH_SLOT(router, x)
-		if (tier[x] == FAR) {
-			queue[0] = x;
-			route_spread(router, queue, 1, tier);
-		}
-	return tier;
-}
+struct standing {
+	uint32_t cables; /* to switches that are placed */
+	uint32_t met; /* counts up as switches get their first such cable */
+	bool placed;
+};
 
 struct placing {
 	struct router *router;
-	uint32_t *order, placed, seen;
-	struct standing {
-		uint32_t cables, seen; /* to placed switches; when the first of them was placed */
-		bool placed;
-	} * standing;
+	struct standing *standing; /* by slot */
+	uint32_t *by_place;
+	uint32_t placed, met;
 };
 
 static void place(struct placing *placing, uint32_t x)
 {
 	struct router *router = placing->router;
 
-	router->slots[x].priority = placing->placed;
-	placing->order[placing->placed++] = x;
+	router->slots[x].place = placing->placed;
+	placing->by_place[placing->placed++] = x;
 	placing->standing[x].placed = true;
-	FOR_EACH_LINK(router, x, link)
-		if (!placing->standing[router->far[link]].cables++)
-			placing->standing[router->far[link]].seen = ++placing->seen;
+	FOR_EACH_LINK(router, x, link) {
+		struct standing *neighbour = &placing->standing[router->far[link]];
+
+		if (!neighbour->cables++)
+			neighbour->met = ++placing->met;
+	}
 }
 
-/* Places a switch and all above it, so that each precedes all but one of the switches below it. */
-static void lift(struct placing *placing, uint32_t start)
+/* Places a switch and then, breadth first, all that risers reach from it. */
+static void place_with_all_above(struct placing *placing, uint32_t start)
 {
 	struct router *router = placing->router;
 	uint32_t head = placing->placed;
 
-	for (place(placing, start); head < placing->placed; head++)
-		FOR_EACH_LINK(router, placing->order[head], link)
-			if (is_riser(router, placing->order[head], link) &&
+	place(placing, start);
+	while (head < placing->placed) {
+		uint32_t x = placing->by_place[head++];
+
+		FOR_EACH_LINK(router, x, link)
+			if (is_riser(router, x, link) &&
 			    !placing->standing[router->far[link]].placed)
 				place(placing, router->far[link]);
+	}
 }
 
+/*
+ * Switches next to placed ones go first: the highest, then the best connected, then the first met.
+ * If there are none, a new part of the fabric starts with its first leaf.
+ */
 static bool goes_before(const struct placing *placing, uint32_t x, uint32_t y)
 {
 	const struct standing *a = &placing->standing[x], *b = &placing->standing[y];
 	const struct slot *slots = placing->router->slots;
 
-	if (!a->cables || !b->cables) /* the first switch of a part is its first leaf */
-		return a->cables || (!b->cables && slots[x].tier < slots[y].tier);
+	if (!a->cables && !b->cables)
+		return slots[x].tier < slots[y].tier;
+	if (!a->cables || !b->cables)
+		return a->cables > b->cables;
 	if (slots[x].tier != slots[y].tier)
 		return slots[x].tier > slots[y].tier;
-	return a->cables != b->cables ? a->cables > b->cables : a->seen < b->seen;
+	if (a->cables != b->cables)
+		return a->cables > b->cables;
+	return a->met < b->met;
 }
 
 void route_plan_order(struct router *router)
 {
 	struct placing placing = { .router = router };
-	uint32_t *tier = find_tiers(router);
+	const uint32_t *tier = route_find_tiers(router);
 
-	BORROW(router, placing.order, router->count);
-	BORROW(router, placing.standing, router->count);
+	SCRATCH(router, placing.by_place, router->slot_count);
+	SCRATCH(router, placing.standing, router->slot_count);
 	FOR_EACH_SLOT(router, x) {
 		router->slots[x].tier = tier[x];
 		router->slots[x].unplanned = false;
 	}
-	while (placing.placed < router->count - 1) {
+	while (placing.placed < router->slot_count - 1) {
 		uint32_t best = NOWHERE;
 
 		FOR_EACH_SLOT(router, x)
 			if (!placing.standing[x].placed &&
 			    (!best || goes_before(&placing, x, best)))
 				best = x;
-		lift(&placing, best);
+		place_with_all_above(&placing, best);
 	}
 }
 
 /* Moves a switch ahead of those below it, or it could carry nothing between them. */
 static void move_ahead(const struct router *router, uint32_t x, const uint32_t *tier,
-		       struct keyed *keys)
+		       struct keyed *places)
 {
 	FOR_EACH_LINK(router, x, link) {
 		uint32_t y = router->far[link];
-		uint64_t ahead = keys[y].key > 1 ? keys[y].key - 1 : 1; /* never before the first */
+		uint64_t ahead = MAX(places[y].key, 2) - 1; /* never before the first switch */
 
-		if (y && tier[y] < tier[x] && ahead < keys[x].key)
-			keys[x].key = ahead;
+		if (y && tier[y] < tier[x])
+			places[x].key = MIN(places[x].key, ahead);
 	}
 }
 
-/* Finds a tier and a priority for each switch that is new or has a cable that is. */
+/*
+ * Finds a tier and a place for each switch that has a new cable. Those that the plan never saw
+ * start at the end. Then all move ahead, lower tiers first; the other switches keep their order.
+ */
 void route_amend_order(struct router *router)
 {
-	enum { SPACING = 256 };
-	uint32_t *tier = find_tiers(router), count = 0;
-	struct keyed *keys, *movers;
+	enum { SPACING = 256 }; /* room between two places for those that move in */
+	const uint32_t *tier = route_find_tiers(router);
+	struct keyed *places, *movers;
+	uint32_t mover_count = 0;
 
-	BORROW(router, keys, router->count);
-	BORROW(router, movers, router->count);
+	SCRATCH(router, places, router->slot_count);
+	SCRATCH(router, movers, router->slot_count);
 	FOR_EACH_SLOT(router, x) {
 		struct slot *slot = &router->slots[x];
-		bool last = slot->unplanned && (!slot->gap || !slot->priority);
+		bool has_new_cable = slot->away_since == THE_START;
+		bool starts_last = slot->unplanned && (has_new_cable || !slot->place);
+		uint64_t start = starts_last ? router->slot_count : slot->place;
 
-		keys[x] =
-			(struct keyed){ (uint64_t)(last ? router->count : slot->priority) * SPACING,
-					x };
-		if (!slot->gap) {
+		places[x] = (struct keyed){ start * SPACING, x };
+		if (has_new_cable) {
 			slot->tier = tier[x];
-			movers[count++] = (struct keyed){ tier[x], x };
+			movers[mover_count++] = (struct keyed){ tier[x], x };
 		}
 	}
-	route_sort(movers, count);
-	for (uint32_t i = 0; i < count; i++)
-		move_ahead(router, movers[i].index, tier, keys);
-	route_sort(keys + 1, router->count - 1);
-	FOR_EACH_SLOT(router, i)
-		router->slots[keys[i].index].priority = i - 1;
+	route_sort(movers, mover_count);
+	for (uint32_t i = 0; i < mover_count; i++)
+		move_ahead(router, movers[i].index, tier, places);
+
+	route_sort(places + 1, router->slot_count - 1);
+	for (uint32_t i = 1; i < router->slot_count; i++)
+		router->slots[places[i].index].place = i - 1;
 }

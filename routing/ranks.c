@@ -1,6 +1,7 @@
 /*
- * Ranks the switches that are present: always the one of first priority among those next to a
- * ranked switch. So every switch but the first has a way up, and a failure turns few cables round.
+ * Ranks the switches that are present: the order in force. The next rank always goes to the switch
+ * with the earliest place among those next to a ranked one. So every switch but the first has a way
+ * up, and a failure turns few cables round.
  *
  * Trusted cables join switches into islands. Avoided cables are used only to hang each further
  * island from one that is ranked, so that no route crosses one unless it must.
@@ -9,43 +10,48 @@
 
 struct ranking {
 	struct router *router;
-	uint32_t *by_priority, *island, *island_size;
-	uint32_t words, parts;
+	uint32_t *by_place;
+	uint32_t *island, *island_size; /* by slot; an island goes by its earliest switch */
+	uint32_t parts;
 
-	/* Unranked switches, as a bit for each priority: */
-	uint64_t *waiting, *by_trusted, *by_any; /* all; next to a ranked one, by such a cable */
+	/* Sets of switches, with a bit for each place: */
+	uint64_t *unranked;
+	uint64_t *by_trusted, *by_avoided; /* next to a ranked switch, by such a cable */
+	uint32_t words;
 };
 
-static void add(uint64_t *set, uint32_t bit)
+static void add(uint64_t *set, uint32_t place)
 {
-	set[bit / 64] |= UINT64_C(1) << bit % 64;
+	set[place / 64] |= UINT64_C(1) << place % 64;
 }
 
-static uint32_t first_waiting(const struct ranking *ranking, const uint64_t *among)
+static uint32_t earliest_unranked(const struct ranking *ranking, const uint64_t *among)
 {
 	for (uint32_t word = 0; word < ranking->words; word++) {
-		uint64_t bits = ranking->waiting[word] & among[word];
+		uint64_t bits = ranking->unranked[word] & among[word];
 
 		if (bits)
-			return ranking->by_priority[word * 64 + __builtin_ctzll(bits)];
+			return ranking->by_place[word * 64 + __builtin_ctzll(bits)];
 	}
 	return NOWHERE;
 }
 
-/* An island is named after its switch of first priority. Returns the largest. */
+/* Returns the largest island. */
 static uint32_t find_islands(struct ranking *ranking)
 {
 	struct router *router = ranking->router;
 	uint32_t largest = NOWHERE, *queue, *hops;
 
-	BORROW(router, queue, router->count);
-	memset(BORROW(router, hops, router->count), 0xff, router->count * sizeof(*hops));
-	for (uint32_t priority = 0; priority < router->count - 1; priority++) {
-		uint32_t x = queue[0] = ranking->by_priority[priority];
+	SCRATCH(router, queue, router->slot_count);
+	SCRATCH(router, hops, router->slot_count);
+	route_clear_distances(router, hops);
+	for (uint32_t place = 0; place < router->slot_count - 1; place++) {
+		uint32_t x = ranking->by_place[place];
 
 		if (!is_present(router, x) || ranking->island[x])
 			continue;
-		ranking->island_size[x] = route_spread(router, queue, 1, hops);
+		queue[0] = x;
+		ranking->island_size[x] = route_distances(router, queue, 1, hops);
 		for (uint32_t i = 0; i < ranking->island_size[x]; i++)
 			ranking->island[queue[i]] = x;
 		if (ranking->island_size[x] > ranking->island_size[largest])
@@ -60,16 +66,16 @@ static void use_cable(struct router *router, uint32_t x, uint32_t link)
 	router->far[link_back(router, link)] = x;
 }
 
-/* A lone switch may keep all its cables to that island: down to it and up again is no route. */
+/* Uses one avoided cable, to the neighbour of lowest rank. */
 static void hang_island(struct ranking *ranking, uint32_t x)
 {
 	struct router *router = ranking->router;
-	uint32_t best = 0, anchor = NOWHERE;
+	uint32_t best = NO_CABLE, anchor = NOWHERE;
 
 	FOR_EACH_LINK(router, x, link) {
 		uint32_t y = router->cables[link].peer;
 
-		if (router->cables[link].seen == router->now && router->rank[y] &&
+		if (router->cables[link].seen_at == router->now && router->rank[y] &&
 		    (!anchor || router->rank[y] < router->rank[anchor])) {
 			anchor = y;
 			best = link;
@@ -78,25 +84,28 @@ static void hang_island(struct ranking *ranking, uint32_t x)
 	use_cable(router, x, best);
 	if (router->engine == ROUTE_MINHOP || ranking->island_size[ranking->island[x]] > 1)
 		return;
+
+	/* A lone switch keeps all its cables to that island: down to it and up again is no route.
+	 */
 	FOR_EACH_LINK(router, x, link)
-		if (router->cables[link].seen == router->now &&
+		if (router->cables[link].seen_at == router->now &&
 		    ranking->island[router->cables[link].peer] == ranking->island[anchor])
 			use_cable(router, x, link);
 }
 
 static uint32_t next_to_rank(struct ranking *ranking)
 {
-	uint32_t x = first_waiting(ranking, ranking->by_trusted);
+	uint32_t x = earliest_unranked(ranking, ranking->by_trusted);
 
 	if (x)
 		return x;
-	x = first_waiting(ranking, ranking->by_any);
+	x = earliest_unranked(ranking, ranking->by_avoided);
 	if (x) {
 		hang_island(ranking, x);
 		return x;
 	}
 	ranking->parts++;
-	return first_waiting(ranking, ranking->waiting);
+	return earliest_unranked(ranking, ranking->unranked);
 }
 
 static void give_rank(struct ranking *ranking, uint32_t x)
@@ -104,57 +113,57 @@ static void give_rank(struct ranking *ranking, uint32_t x)
 	struct router *router = ranking->router;
 	struct slot *slot = &router->slots[x];
 
-	router->order[router->present++] = x;
+	router->by_rank[router->present++] = x;
 	router->rank[x] = router->present;
 	slot->part = ranking->parts;
-	ranking->waiting[slot->priority / 64] &= ~(UINT64_C(1) << slot->priority % 64);
+	ranking->unranked[slot->place / 64] &= ~(UINT64_C(1) << slot->place % 64);
 	FOR_EACH_LINK(router, x, link) {
 		const struct cable *cable = &router->cables[link];
 
-		if (cable->seen == router->now && !router->rank[cable->peer])
-			add(router->far[link] ? ranking->by_trusted : ranking->by_any,
-			    router->slots[cable->peer].priority);
+		if (cable->seen_at == router->now && !router->rank[cable->peer])
+			add(router->far[link] ? ranking->by_trusted : ranking->by_avoided,
+			    router->slots[cable->peer].place);
 	}
 }
 
-static void note_ways(struct router *router, uint32_t x)
+static void note_way(struct router *router, uint32_t x, uint32_t link)
 {
-	router->slots[x].turned = false;
-	FOR_EACH_LINK(router, x, link) {
-		struct cable *cable = &router->cables[link];
-		enum way way = cable->seen == router->now ? WAY_SHUNNED : WAY_NONE;
+	struct cable *cable = &router->cables[link];
+	enum way way = cable->seen_at == router->now ? WAY_AVOIDED : WAY_ABSENT;
 
-		if (router->far[link])
-			way = router->rank[cable->peer] < router->rank[x] ? WAY_UP : WAY_DOWN;
-		router->news.gained |= way >= WAY_UP && cable->way < WAY_UP;
-		cable->turned = way != cable->way;
-		cable->way = way;
-		router->slots[x].turned |= cable->turned;
+	if (router->far[link]) {
+		way = router->rank[cable->peer] < router->rank[x] ? WAY_UP : WAY_DOWN;
+		router->news.gained |= cable->way == WAY_ABSENT || cable->way == WAY_AVOIDED;
 	}
-	router->news.turned |= router->slots[x].turned;
+	cable->turned = way != cable->way;
+	cable->way = way;
+	router->news.turned |= cable->turned;
 }
 
-void route_rank(struct router *router)
+void route_assign_ranks(struct router *router)
 {
-	struct ranking ranking = { .router = router, .words = router->count / 64 + 1 };
+	struct ranking ranking = { .router = router, .words = router->slot_count / 64 + 1 };
+	bool was_split = router->split;
 
-	BORROW(router, ranking.by_priority, router->count);
-	BORROW(router, ranking.island, router->count);
-	BORROW(router, ranking.island_size, router->count);
-	BORROW(router, ranking.waiting, 3 * ranking.words);
-	ranking.by_trusted = ranking.waiting + ranking.words;
-	ranking.by_any = ranking.by_trusted + ranking.words;
+	SCRATCH(router, ranking.by_place, router->slot_count);
+	SCRATCH(router, ranking.island, router->slot_count);
+	SCRATCH(router, ranking.island_size, router->slot_count);
+	SCRATCH(router, ranking.unranked, ranking.words);
+	SCRATCH(router, ranking.by_trusted, ranking.words);
+	SCRATCH(router, ranking.by_avoided, ranking.words);
 	router->present = 0;
 	FOR_EACH_SLOT(router, x) {
 		router->rank[x] = 0;
-		ranking.by_priority[router->slots[x].priority] = x;
+		ranking.by_place[router->slots[x].place] = x;
 		if (is_present(router, x))
-			add(ranking.waiting, router->slots[x].priority);
+			add(ranking.unranked, router->slots[x].place);
 	}
 	for (uint32_t x = find_islands(&ranking); x; x = next_to_rank(&ranking))
 		give_rank(&ranking, x);
-	FOR_EACH_SLOT(router, x)
-		note_ways(router, x);
-	router->news.upheaval |= router->news.turned && (router->split || ranking.parts > 1);
 	router->split = ranking.parts > 1;
+
+	FOR_EACH_SLOT(router, x)
+		FOR_EACH_LINK(router, x, link)
+			note_way(router, x, link);
+	router->news.all_suspect |= router->news.turned && (was_split || router->split);
 }

@@ -1,151 +1,143 @@
 /* An update, step by step, and the answers that the router gives between updates. */
 #include "routing/state.h"
+#include "routing/walk.h"
 
-#include <stddef.h>
-
-struct loan {
-	struct loan *next;
-	max_align_t memory[];
-};
-
-void *route_borrow(struct router *router, size_t count, size_t size)
+static void start_blank(struct router *router, enum route_engine engine)
 {
-	struct loan *loan = route_alloc(1, sizeof(*loan) + count * size);
-
-	loan->next = router->loans;
-	router->loans = loan;
-	return loan->memory;
+	*router = (struct router){ .engine = engine, .slot_count = 1 };
+	ALLOC(router->columns, 0);
 }
 
-static void return_loans(struct router *router)
+static void forget_all(struct router *router)
 {
-	while (router->loans) {
-		struct loan *loan = router->loans;
-
-		router->loans = loan->next;
-		free(loan);
-	}
-}
-
-static void release(struct router *router)
-{
-	FOR_EACH_COLUMN(router, column)
-		route_free_column(column);
-	free(router->columns);
+	route_free_columns(router);
 	free(router->slots);
-	free(router->spans);
+	free(router->links);
 	free(router->rank);
-	free(router->order);
+	free(router->by_rank);
 	free(router->slot_of);
 	free(router->cables);
 	free(router->far);
 }
 
-static void start_blank(struct router *router, enum route_engine engine)
-{
-	*router = (struct router){ .engine = engine, .count = 1 };
-	ALLOC(router->columns, 0);
-}
-
 struct router *router_create(enum route_engine engine)
 {
-	struct router *router;
+	struct router *router = route_alloc(1, sizeof(*router));
 
-	start_blank(ALLOC(router, 1), engine);
+	start_blank(router, engine);
 	return router;
 }
 
 void router_destroy(struct router *router)
 {
 	if (router)
-		release(router);
+		forget_all(router);
 	free(router);
 }
 
 static void observe(struct router *router, const struct route_graph *graph, bool heed_avoid)
 {
 	router->now++;
-	router->news = (struct news){ .gap = NEVER, .whole = true };
+	router->news = (struct news){ .away_since = NEVER, .whole = true };
 	route_observe_cabling(router, graph, heed_avoid);
 	route_observe_ends(router, graph);
 }
 
-static void route_anew(struct router *router)
-{
-	route_assign_homes(router);
-	route_fresh_columns(router);
-}
-
-static bool some_column_missed_a_cable(const struct router *router)
+static bool some_home_may_change(const struct router *router)
 {
 	FOR_EACH_COLUMN(router, column)
-		if (column->born > router->news.gap)
+		if (column->fresh || was_routed_without(column, router->news.away_since))
 			return true;
 	return false;
 }
 
 /* Brings the order, the tables and the trees in line with what was last observed. */
-void route_react(struct router *router)
+void route_follow_news(struct router *router)
 {
-	if (!router->news.gap)
+	struct news *news = &router->news;
+
+	if (news->away_since == THE_START)
 		route_amend_order(router);
-	route_rank(router);
+	route_assign_ranks(router);
 	if (router->foreign) {
-		if (router->news.whole && !router->news.turned && !router->news.upheaval &&
-		    route_imitate(router))
+		bool same_cabling = news->whole && !news->turned && !news->all_suspect;
+
+		if (same_cabling && route_extend_foreign(router))
 			return;
 		router->foreign = false;
-		router->news.upheaval = true;
+		news->all_suspect = true;
 	}
-	if (router->news.fresh || some_column_missed_a_cable(router))
-		route_anew(router);
-	route_mend_columns(router);
-	route_mend_trees(router);
+	if (some_home_may_change(router)) {
+		route_assign_homes(router);
+		route_choose_ports(router);
+	}
+	route_repair_columns(router);
+	route_repair_trees(router);
 }
 
-/* A plan counts on avoided cables too, and is then mended: so it is there when they return. */
+/* A plan counts on avoided cables too, so that they have routes to take back when they recover. */
 static void plan(struct router *router, const struct route_graph *graph)
 {
-	release(router);
+	forget_all(router);
 	start_blank(router, router->engine);
-	observe(router, graph, false);
 	router->planning = true;
+	observe(router, graph, false);
 	router->planned_hosts = router->hosts;
 	router->planned_switches = graph->switch_count;
+
 	route_plan_order(router);
-	route_rank(router);
-	route_anew(router);
+	route_assign_ranks(router);
+	route_assign_homes(router);
+	route_choose_ports(router);
 	route_plan_trees(router);
-	return_loans(router);
-	observe(router, graph, true);
-	route_react(router);
+	route_free_scratch(router);
+}
+
+static void find_credit_loop(struct router *router, const struct route_graph *graph,
+			     struct route_cycle *cycle)
+{
+	struct walk walk;
+	struct port_set *turns;
+	uint8_t *entries;
+
+	walk_init(&walk, graph);
+	SCRATCH(router, turns, graph->link_count);
+	SCRATCH(router, entries, graph->switch_count);
+	FOR_EACH_COLUMN(router, column) {
+		route_read_live(router, column, graph, entries);
+		walk_add_turns(&walk, entries, turns);
+	}
+	walk_find_loop(graph, turns, cycle);
+	walk_free(&walk);
+}
+
+static bool has_doubled(uint32_t count, uint32_t planned)
+{
+	return count && count >= 2 * planned;
 }
 
 void router_update(struct router *router, const struct route_graph *graph, enum route_mode mode,
 		   struct route_result *result)
 {
-	bool afresh = mode != ROUTE_MEND || !route_knows_any(router, graph);
+	bool afresh = mode != ROUTE_MEND || !route_knows_fabric(router, graph);
 
 	*result = (struct route_result){ .planned = afresh };
 	router->unsound = false;
-	if (afresh) {
+	if (afresh)
 		plan(router, graph);
-	} else {
-		observe(router, graph, true);
-		route_react(router);
-	}
+	observe(router, graph, true);
+	route_follow_news(router);
 	if (mode == ROUTE_ADOPT)
 		route_adopt(router, graph, result);
 	if (afresh && router->engine == ROUTE_MINHOP)
-		route_find_own_loop(router, graph, &result->cycle);
-	for (uint32_t x = 1; afresh && x < router->count; x++)
-		memset(router->slots[x].changed, 0xff, sizeof(router->slots[x].changed));
+		find_credit_loop(router, graph, &result->cycle);
 	router->planning = false;
-	return_loans(router);
+	route_free_scratch(router);
+
 	result->unsound = router->unsound;
-	result->improvable = router->improvable || router->news.retrained;
-	result->outgrown = (router->hosts && router->hosts >= 2 * router->planned_hosts) ||
-			   (router->present && router->present >= 2 * router->planned_switches);
+	result->improvable = router->improvable || router->news.speed_changed;
+	result->outgrown = has_doubled(router->hosts, router->planned_hosts) ||
+			   has_doubled(router->present, router->planned_switches);
 }
 
 uint8_t router_port(const struct router *router, uint32_t sw, uint16_t lid)
@@ -171,7 +163,7 @@ void router_block(const struct router *router, uint32_t sw, uint32_t block,
 
 const uint64_t *router_changed_blocks(const struct router *router, uint32_t sw)
 {
-	return router->slots[router->slot_of[sw]].changed;
+	return router->slots[router->slot_of[sw]].changed_blocks;
 }
 
 void router_tree_ports(const struct router *router, uint32_t sw, uint8_t ports[ROUTE_TREES])

@@ -31,8 +31,9 @@ struct route_result {
 	bool improvable; /* a fresh plan would probably carry more traffic */
 	bool outgrown; /* hosts or switches have doubled since the plan: plan when quiet */
 	enum route_rejection rejection;
-	struct route_cycle
-		cycle; /* in the rejected tables, or in minhop's own after a plan or adoption */
+
+	/* In the rejected tables, or in minhop's own after a plan or adoption. */
+	struct route_cycle cycle;
 };
 
 struct router;

@@ -1,22 +1,27 @@
 /*
- * Finds the wrong entries of a column: those that lead nowhere or break the engine's rule. A loop
- * must break it somewhere, so a column without faults is complete.
+ * Finds the faults of a column: entries that lead nowhere or break the engine's rule. A loop must
+ * break the rule somewhere, so a column without faults is complete.
  */
-#include "routing/state.h"
+#include "routing/survey.h"
 
 void route_survey_init(struct survey *survey, struct router *router)
 {
+	size_t count = router->slot_count;
+
 	*survey = (struct survey){ .router = router };
-	BORROW(router, survey->faults, router->count);
-	BORROW(router, survey->onward, router->count);
-	BORROW(router, survey->climbs, router->count);
-	BORROW(router, survey->shortest, router->count);
-	BORROW(router, survey->steps, (size_t)router->count * router->stride);
+	SCRATCH(router, survey->faults, count);
+	SCRATCH(router, survey->onward, count);
+	SCRATCH(router, survey->goes_up, count);
+	SCRATCH(router, survey->distance, count);
+	SCRATCH(router, survey->steps, count * router->stride);
 	FOR_EACH_SLOT(router, x)
-		FOR_EACH_LINK(router, x, link)
-			survey->steps[(size_t)port_of(router, x, link) * router->count + x] =
-				router->far[link] << 1 | (router->engine == ROUTE_UPDN &&
-							  router->cables[link].way == WAY_UP);
+		FOR_EACH_LINK(router, x, link) {
+			bool up =
+				router->engine == ROUTE_UPDN && router->cables[link].way == WAY_UP;
+
+			survey->steps[port_of(router, x, link) * count + x] =
+				router->far[link] << 1 | up;
+		}
 }
 
 static void note_fault(struct survey *survey, uint32_t x, uint32_t target)
@@ -25,56 +30,58 @@ static void note_fault(struct survey *survey, uint32_t x, uint32_t target)
 		survey->faults[survey->fault_count++] = x;
 }
 
-static void find_bad_turns(struct survey *survey, uint32_t target)
+/* The rule of updn: no hop down to a switch that goes up. */
+static void find_illegal_turns(struct survey *survey, uint32_t target)
 {
-	const uint32_t *onward = survey->onward, count = survey->router->count;
-	uint8_t *climbs = survey->climbs;
+	const uint32_t *onward = survey->onward, count = survey->router->slot_count;
+	uint8_t *goes_up = survey->goes_up;
 
-	climbs[target] = 0;
-	climbs[NOWHERE] = 2; /* so that no hop may lead there */
+	goes_up[target] = false;
+	goes_up[NOWHERE] = 2; /* more than true, so that the same test finds every hop to it */
 	for (uint32_t x = 1; x < count; x++)
-		if (climbs[onward[x]] > climbs[x])
+		if (goes_up[onward[x]] > goes_up[x])
 			note_fault(survey, x, target);
 }
 
+/* The rule of minhop: every hop leads nearer. */
 static void find_detours(struct survey *survey, uint32_t target)
 {
 	const struct router *router = survey->router;
-	uint32_t *shortest = survey->shortest;
+	uint32_t *distance = survey->distance;
 
-	if (survey->measured != target) {
-		memset(shortest, 0xff, router->count * sizeof(*shortest));
-		survey->faults[0] = survey->measured = target;
-		route_spread(router, survey->faults, 1, shortest);
+	if (survey->distance_to != target) {
+		uint32_t *queue = survey->faults; /* none are listed yet */
+
+		queue[0] = survey->distance_to = target;
+		route_clear_distances(router, distance);
+		route_distances(router, queue, 1, distance);
 	}
 	FOR_EACH_SLOT(router, x)
-		if (!survey->onward[x] || shortest[survey->onward[x]] >= shortest[x])
+		if (!survey->onward[x] || distance[survey->onward[x]] >= distance[x])
 			note_fault(survey, x, target);
 }
 
-/* With a target of NOWHERE, minhop has no rule to judge by, and only `onward` is filled in. */
 void route_survey(struct survey *survey, const uint8_t *entries, uint32_t target)
 {
 	const struct router *router = survey->router;
 	const uint32_t *steps = survey->steps;
-	size_t count = router->count, stride = router->stride;
+	size_t count = router->slot_count, stride = router->stride;
 	uint32_t *onward = survey->onward;
-	uint8_t *climbs = survey->climbs;
+	uint8_t *goes_up = survey->goes_up;
 
 	for (size_t x = 1; x < count; x++) {
 		uint32_t step = entries[x] < stride ? steps[entries[x] * count + x] : NOWHERE;
 
 		onward[x] = step >> 1;
-		climbs[x] = step & 1;
+		goes_up[x] = step & 1;
 	}
 	survey->fault_count = 0;
 	if (router->engine == ROUTE_UPDN)
-		find_bad_turns(survey, target);
+		find_illegal_turns(survey, target);
 	else if (target)
 		find_detours(survey, target);
 }
 
-/* Puts a column in force, and checks it if that changes anything. */
 void route_publish(struct survey *survey, struct column *column, const uint8_t *entries)
 {
 	struct router *router = survey->router;
@@ -85,8 +92,9 @@ void route_publish(struct survey *survey, struct column *column, const uint8_t *
 	router->unsound |= column->live[column->sw] != column->port;
 	for (uint32_t i = 0; i < survey->fault_count; i++) {
 		uint32_t x = survey->faults[i];
+		bool cut_off = router->slots[x].part != router->slots[column->sw].part;
 
-		router->unsound |= router->slots[x].part == router->slots[column->sw].part ||
-				   column->live[x] != ROUTE_NO_PORT;
+		if (!cut_off || column->live[x] != ROUTE_NO_PORT)
+			router->unsound = true;
 	}
 }

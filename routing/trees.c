@@ -6,7 +6,7 @@
 
 static bool goes_up(const struct router *router, uint32_t x, uint8_t port)
 {
-	return router->cables[link_at(router, x, port)].way == WAY_UP;
+	return cable_at(router, x, port)->way == WAY_UP;
 }
 
 /* The way up of least `distance`; trees take turns among equals. Port 0 if there is none. */
@@ -21,7 +21,8 @@ static uint8_t nearest_parent(const struct router *router, uint32_t x, uint32_t 
 
 		if (!y || router->rank[y] > router->rank[x] || distance[y] > least)
 			continue;
-		count = distance[y] < least ? 0 : count;
+		if (distance[y] < least)
+			count = 0;
 		least = distance[y];
 		ports[count++] = port_of(router, x, link);
 	}
@@ -33,17 +34,20 @@ static uint32_t parent_of(const struct router *router, uint32_t x, uint32_t tree
 	return router->far[link_at(router, x, router->slots[x].parent[tree])];
 }
 
-/* A tree has a stem from one top switch to the root, and all else joins the stem soonest. */
+/*
+ * A tree has a stem from one top switch to the root, which is the first switch. Every other switch
+ * takes the shortest way up to the stem.
+ */
 static void plan_tree(struct router *router, uint32_t tree, uint32_t top, uint32_t *distance)
 {
-	memset(distance, 0xff, router->count * sizeof(*distance));
+	route_clear_distances(router, distance);
 	for (uint32_t x = top; x; x = parent_of(router, x, tree)) {
 		router->slots[x].parent[tree] = nearest_parent(router, x, tree, router->rank);
 		distance[x] = 0;
 	}
 	distance[NOWHERE] = 0;
 	for (uint32_t i = 0; i < router->present; i++) {
-		uint32_t x = router->order[i];
+		uint32_t x = router->by_rank[i];
 		struct slot *slot = &router->slots[x];
 
 		if (distance[x]) {
@@ -62,30 +66,32 @@ static bool is_top(const struct router *router, uint32_t x)
 	return true;
 }
 
+/* The stems are spread evenly over the top switches. */
 void route_plan_trees(struct router *router)
 {
 	uint32_t *tops, *distance, count = 0;
 
-	BORROW(router, tops, router->count);
-	BORROW(router, distance, router->count);
+	SCRATCH(router, tops, router->slot_count);
+	SCRATCH(router, distance, router->slot_count);
 	for (uint32_t i = 0; i < router->present; i++)
-		if (is_top(router, router->order[i]))
-			tops[count++] = router->order[i];
-	for (uint32_t tree = 0; count && tree < ROUTE_TREES; tree++)
-		plan_tree(router, tree,
-			  tops[count < ROUTE_TREES ? tree % count : tree * count / ROUTE_TREES],
-			  distance);
+		if (is_top(router, router->by_rank[i]))
+			tops[count++] = router->by_rank[i];
+	for (uint32_t tree = 0; count && tree < ROUTE_TREES; tree++) {
+		uint32_t nth = count < ROUTE_TREES ? tree % count : tree * count / ROUTE_TREES;
+
+		plan_tree(router, tree, tops[nth], distance);
+	}
 }
 
 /* A switch has its planned parent whenever it can, and else stays with the one it has. */
-void route_mend_trees(struct router *router)
+void route_repair_trees(struct router *router)
 {
 	uint32_t *depth;
 
-	BORROW(router, depth, router->count);
+	SCRATCH(router, depth, router->slot_count);
 	for (uint32_t tree = 0; tree < ROUTE_TREES; tree++)
 		for (uint32_t i = 0; i < router->present; i++) {
-			uint32_t x = router->order[i];
+			uint32_t x = router->by_rank[i];
 			struct slot *slot = &router->slots[x];
 
 			if (goes_up(router, x, slot->planned_parent[tree]))

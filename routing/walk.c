@@ -12,37 +12,38 @@ void walk_init(struct walk *walk, const struct route_graph *graph)
 	*walk = (struct walk){ .graph = graph };
 	ALLOC(walk->next, count);
 	ALLOC(walk->hops, count);
-	ALLOC(walk->order, count);
-	memset(ALLOC(walk->link_at, count * PORTS), ROUTE_NO_PORT, count * PORTS);
+	ALLOC(walk->arrivers, count);
+	ALLOC(walk->nth_link, count * PORTS);
+	memset(walk->nth_link, ROUTE_NO_PORT, count * PORTS);
 	for (size_t x = 0; x < count; x++) {
 		const struct route_switch *sw = &graph->switches[x];
 
 		for (uint32_t nth = 0; nth < sw->link_count; nth++)
-			walk->link_at[x * PORTS + graph->links[sw->first_link + nth].port] = nth;
+			walk->nth_link[x * PORTS + graph->links[sw->first_link + nth].port] = nth;
 	}
 }
 
 void walk_free(struct walk *walk)
 {
-	free(walk->link_at);
+	free(walk->nth_link);
 	free(walk->next);
 	free(walk->hops);
-	free(walk->order);
+	free(walk->arrivers);
 }
 
-void walk_column(struct walk *walk, const uint8_t *column, uint32_t target)
+void walk_follow(struct walk *walk, const uint8_t *entries, uint32_t target)
 {
 	const struct route_link *links = walk->graph->links;
 	uint32_t count = walk->graph->switch_count, arrived = 0;
-	uint32_t *next = walk->next, *order = walk->order;
+	uint32_t *next = walk->next, *arrivers = walk->arrivers;
 	int32_t *hops = walk->hops;
 
 	for (uint32_t x = 0; x < count; x++) {
-		next[x] = walk_link(walk, x, column[x]);
+		next[x] = walk_link(walk, x, entries[x]);
 		hops[x] = next[x] == NO_LINK ? LOST : UNSEEN;
 	}
 	hops[target] = 0;
-	order[arrived++] = target;
+	arrivers[arrived++] = target;
 	for (uint32_t start = 0; start < count; start++) {
 		uint32_t x = start, length = 0;
 
@@ -56,54 +57,38 @@ void walk_column(struct walk *walk, const uint8_t *column, uint32_t target)
 		x = start;
 		for (uint32_t left = length; left; left--, x = links[next[x]].far) {
 			hops[x] = rest + (int32_t)left;
-			order[arrived + left - 1] = x;
+			arrivers[arrived + left - 1] = x;
 		}
 		arrived += length;
 	}
-	walk->arrived = arrived;
+	walk->arriver_count = arrived;
 }
 
-uint32_t walk_spread(const struct route_graph *graph, uint32_t *queue, uint32_t count,
-		     int32_t *hops)
-{
-	for (uint32_t x = 0; x < graph->switch_count; x++)
-		hops[x] = LOST;
-	for (uint32_t i = 0; i < count; i++)
-		hops[queue[i]] = 0;
-	for (uint32_t head = 0; head < count; head++) {
-		const struct route_switch *sw = &graph->switches[queue[head]];
-
-		for (uint32_t nth = 0; nth < sw->link_count; nth++) {
-			uint32_t far = graph->links[sw->first_link + nth].far;
-
-			if (hops[far] == LOST) {
-				hops[far] = hops[queue[head]] + 1;
-				queue[count++] = far;
-			}
-		}
-	}
-	return count;
-}
-
-void walk_turns(const struct walk *walk, const uint8_t *column, struct turns *turns)
+void walk_add_turns(const struct walk *walk, const uint8_t *entries, struct port_set *turns)
 {
 	for (uint32_t x = 0; x < walk->graph->switch_count; x++) {
-		uint32_t link = walk_link(walk, x, column[x]);
+		uint32_t link = walk_link(walk, x, entries[x]);
 
 		if (link != NO_LINK)
-			turn_add(&turns[link], column[walk->graph->links[link].far]);
+			port_set_add(&turns[link], entries[walk->graph->links[link].far]);
 	}
 }
+
+enum link_state { UNTRIED, ON_PATH, CLEARED };
+
+struct step {
+	uint32_t link;
+	uint32_t tried; /* how many links of its far switch */
+};
 
 /* A depth-first search over links, in which each link on the path waits for the next. */
 struct search {
-	enum { FRESH, ON_PATH, CLEARED } * state;
-	struct step {
-		uint32_t link, tried;
-	} * path;
+	enum link_state *state;
+	struct step *path;
 	uint32_t depth;
 };
 
+/* The path has come back to `link`. */
 static void name_cycle(const struct route_graph *graph, const struct search *search, uint32_t link,
 		       struct route_cycle *cycle)
 {
@@ -120,7 +105,7 @@ static void name_cycle(const struct route_graph *graph, const struct search *sea
 	}
 }
 
-static void search_from(const struct route_graph *graph, const struct turns *turns,
+static void search_from(const struct route_graph *graph, const struct port_set *turns,
 			struct search *search, uint32_t start, struct route_cycle *cycle)
 {
 	search->path[search->depth++] = (struct step){ start, 0 };
@@ -136,16 +121,16 @@ static void search_from(const struct route_graph *graph, const struct turns *tur
 		uint32_t next = far->first_link + step->tried++;
 
 		search->state[step->link] = ON_PATH;
-		if (!turn_made(&turns[step->link], graph->links[next].port))
+		if (!port_set_has(&turns[step->link], graph->links[next].port))
 			continue;
 		if (search->state[next] == ON_PATH)
 			name_cycle(graph, search, next, cycle);
-		else if (search->state[next] == FRESH)
+		else if (search->state[next] == UNTRIED)
 			search->path[search->depth++] = (struct step){ next, 0 };
 	}
 }
 
-bool walk_find_loop(const struct route_graph *graph, const struct turns *turns,
+bool walk_find_loop(const struct route_graph *graph, const struct port_set *turns,
 		    struct route_cycle *cycle)
 {
 	struct search search = { 0 };
@@ -154,7 +139,7 @@ bool walk_find_loop(const struct route_graph *graph, const struct turns *turns,
 	ALLOC(search.path, graph->link_count);
 	cycle->length = 0;
 	for (uint32_t link = 0; link < graph->link_count && !cycle->length; link++)
-		if (search.state[link] == FRESH)
+		if (search.state[link] == UNTRIED)
 			search_from(graph, turns, &search, link, cycle);
 	free(search.state);
 	free(search.path);

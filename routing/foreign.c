@@ -1,0 +1,143 @@
+/*
+ * Living with foreign tables: adopted ones that have no credit loop, but obey no order. No rule
+ * says what may be added to them, so each multicast tree is tried, and new LIDs copy old ones.
+ */
+#include "routing/audit.h"
+
+enum { ROOTS_TRIED = 32 };
+
+/* Adds the turns of the tree whose parent ports are `audit->entries`. `branches` is by switch. */
+static void add_tree_turns(const struct audit *audit, struct port_set *turns,
+			   struct port_set *branches)
+{
+	const struct route_graph *graph = audit->graph;
+
+	memset(branches, 0, graph->switch_count * sizeof(*branches));
+	for (uint32_t i = 0; i < graph->switch_count; i++) {
+		uint32_t link = walk_link(&audit->walk, i, audit->entries[i]);
+
+		if (link != NO_LINK) {
+			port_set_add(&branches[i], audit->entries[i]);
+			port_set_add(&branches[graph->links[link].far],
+				     graph->links[link].far_port);
+		}
+	}
+
+	/* A packet that comes in by one branch leaves by all the others. */
+	for (uint32_t link = 0; link < graph->link_count; link++) {
+		struct port_set exits = branches[graph->links[link].far];
+		uint8_t entrance = graph->links[link].far_port;
+
+		if (port_set_has(&exits, entrance)) {
+			port_set_remove(&exits, entrance);
+			port_set_merge(&turns[link], &exits);
+		}
+	}
+}
+
+/*
+ * Puts a tree into `audit->entries`: first the router's own, then the routes to one switch after
+ * another. Returns false if this attempt has none.
+ */
+static bool propose_tree(struct audit *audit, uint32_t attempt)
+{
+	const struct router *router = audit->router;
+	uint32_t count = audit->graph->switch_count;
+
+	if (attempt < ROUTE_TREES) {
+		for (uint32_t i = 0; i < count; i++)
+			audit->entries[i] =
+				router->slots[router->slot_of[i]].planned_parent[attempt];
+		return true;
+	}
+	uint32_t root = router->by_rank[(uint64_t)(attempt - ROUTE_TREES) * count / ROOTS_TRIED];
+
+	FOR_EACH_COLUMN(router, column)
+		if (column->sw == root && !column->port)
+			return route_audit_read(audit, column - router->columns);
+	return false;
+}
+
+bool route_find_foreign_trees(struct audit *audit, struct port_set *turns)
+{
+	struct router *router = audit->router;
+	const struct route_graph *graph = audit->graph;
+	struct port_set *trial, *branches;
+	struct route_cycle cycle;
+	uint32_t found = 0;
+
+	SCRATCH(router, trial, graph->link_count);
+	SCRATCH(router, branches, graph->switch_count);
+	for (uint32_t attempt = 0; attempt < ROUTE_TREES + ROOTS_TRIED && found < ROUTE_TREES;
+	     attempt++) {
+		if (!propose_tree(audit, attempt))
+			continue;
+		memcpy(trial, turns, graph->link_count * sizeof(*turns));
+		add_tree_turns(audit, trial, branches);
+		if (walk_find_loop(graph, trial, &cycle))
+			continue;
+		memcpy(turns, trial, graph->link_count * sizeof(*turns));
+		for (uint32_t i = 0; i < graph->switch_count; i++)
+			router->slots[router->slot_of[i]].parent[found] = audit->entries[i];
+		found++;
+	}
+	if (!found)
+		return false;
+
+	for (uint32_t tree = found; tree < ROUTE_TREES; tree++)
+		FOR_EACH_SLOT(router, x)
+			router->slots[x].parent[tree] = router->slots[x].parent[tree - found];
+	return true;
+}
+
+static bool needs_routes(const struct column *column)
+{
+	return column->fresh || column->suspect;
+}
+
+/* The columns are those of one switch. `entries` is working space, by slot. */
+static bool copy_routes(struct router *router, struct column **columns, uint32_t count,
+			uint8_t *entries)
+{
+	const struct column *models[PORTS];
+	uint32_t model_count = 0;
+
+	for (uint32_t i = 0; i < count && model_count < PORTS; i++)
+		if (!needs_routes(columns[i]))
+			models[model_count++] = columns[i];
+	if (!model_count)
+		return false;
+
+	for (uint32_t i = 0; i < count; i++) {
+		struct column *column = columns[i];
+
+		if (!needs_routes(column))
+			continue;
+		memcpy(entries, models[i % model_count]->live, router->slot_count);
+		entries[column->sw] = column->port;
+		route_set_live(router, column, entries);
+		route_make_live_the_plan(column);
+		column->fresh = column->suspect = false;
+	}
+	return true;
+}
+
+/*
+ * Routes each new or moved LID like another on its switch, which makes no new turn. Returns false
+ * if some switch has no other.
+ */
+bool route_extend_foreign(struct router *router)
+{
+	uint32_t count;
+	struct column **sorted = route_sorted_columns(router, &count);
+	uint8_t *entries;
+
+	SCRATCH(router, entries, router->slot_count);
+	for (uint32_t first = 0, end = 0; first < count; first = end) {
+		while (end < count && sorted[end]->sw == sorted[first]->sw)
+			end++;
+		if (!copy_routes(router, sorted + first, end - first, entries))
+			return false;
+	}
+	return true;
+}

@@ -1,0 +1,60 @@
+/* What the steps of an update have in common: scratch memory, sorting and distances. */
+#include "routing/state.h"
+
+#include <stddef.h>
+
+struct scratch {
+	struct scratch *next;
+	max_align_t memory[];
+};
+
+void *route_scratch(struct router *router, size_t count, size_t size)
+{
+	struct scratch *scratch = route_alloc(1, sizeof(*scratch) + count * size);
+
+	scratch->next = router->scratch;
+	router->scratch = scratch;
+	return scratch->memory;
+}
+
+void route_free_scratch(struct router *router)
+{
+	while (router->scratch) {
+		struct scratch *scratch = router->scratch;
+
+		router->scratch = scratch->next;
+		free(scratch);
+	}
+}
+
+static int by_key(const void *left, const void *right)
+{
+	const struct keyed *a = left, *b = right;
+
+	return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->index, b->index);
+}
+
+void route_sort(struct keyed *items, uint32_t count)
+{
+	qsort(items, count, sizeof(*items), by_key);
+}
+
+void route_clear_distances(const struct router *router, uint32_t *hops)
+{
+	memset(hops, 0xff, router->slot_count * sizeof(*hops));
+}
+
+uint32_t route_distances(const struct router *router, uint32_t *queue, uint32_t count,
+			 uint32_t *hops)
+{
+	hops[NOWHERE] = 0; /* so that it is never queued */
+	for (uint32_t i = 0; i < count; i++)
+		hops[queue[i]] = 0;
+	for (uint32_t head = 0; head < count; head++)
+		FOR_EACH_LINK(router, queue[head], link)
+			if (hops[router->far[link]] == FAR) {
+				hops[router->far[link]] = hops[queue[head]] + 1;
+				queue[count++] = router->far[link];
+			}
+	return count;
+}
