@@ -6,7 +6,7 @@
 
 struct inspection {
 	const struct route_graph *graph;
-	struct walk walk;
+	struct walk *walk;
 	struct route_verdict *verdict;
 	uint64_t *link_routes;
 	struct port_set *host_turns, *all_turns;
@@ -49,8 +49,8 @@ static void count_faults(struct inspection *in, uint16_t lid, bool delivered)
 	struct route_verdict *verdict = in->verdict;
 
 	for (uint32_t x = 0; x < in->graph->switch_count; x++) {
-		if (delivered && in->walk.hops[x] != LOST) {
-			if (in->walk.hops[x] > in->distance[x])
+		if (delivered && in->walk->hops[x] != LOST) {
+			if (in->walk->hops[x] > in->distance[x])
 				verdict->detoured_pairs += in->flow[x];
 			continue;
 		}
@@ -64,8 +64,8 @@ static void count_faults(struct inspection *in, uint16_t lid, bool delivered)
 /* Notes the turns of the routes that arrive, and counts them on `link_routes` if that is given. */
 static void send_flows(struct inspection *in, uint64_t *link_routes)
 {
-	for (uint32_t i = in->walk.arriver_count - 1; i; i--) {
-		uint32_t x = in->walk.arrivers[i], link = in->walk.next[x];
+	for (uint32_t i = in->walk->arriver_count - 1; i; i--) {
+		uint32_t x = in->walk->arrivers[i], link = in->walk->next[x];
 		uint32_t far = in->graph->links[link].far;
 
 		port_set_add(&in->all_turns[link], in->entries[far]);
@@ -87,7 +87,7 @@ static void inspect_lid(struct inspection *in, const struct route_end *end, uint
 		in->entries[x] = table_port(&graph->switches[x], lid);
 		in->flow[x] = end->is_host ? in->hosts[x] : 0;
 	}
-	walk_follow(&in->walk, in->entries, end->sw);
+	walk_follow(in->walk, in->entries, end->sw);
 	count_faults(in, lid, delivered);
 	if (delivered)
 		send_flows(in, lid == end->lid ? in->link_routes : NULL);
@@ -123,12 +123,15 @@ static void inspect_ends(struct inspection *in)
 void route_check(const struct route_graph *graph, struct route_verdict *verdict,
 		 uint64_t *link_routes)
 {
-	struct inspection in = { .graph = graph, .verdict = verdict, .link_routes = link_routes };
+	struct walk walk;
+	struct inspection in = {
+		.graph = graph, .walk = &walk, .verdict = verdict, .link_routes = link_routes
+	};
 
 	*verdict = (struct route_verdict){ 0 };
 	if (link_routes)
 		memset(link_routes, 0, graph->link_count * sizeof(*link_routes));
-	walk_init(&in.walk, graph);
+	walk_init(&walk, graph);
 	ALLOC(in.host_turns, graph->link_count);
 	ALLOC(in.all_turns, graph->link_count);
 	ALLOC(in.hosts, graph->switch_count);
@@ -142,7 +145,7 @@ void route_check(const struct route_graph *graph, struct route_verdict *verdict,
 	if (!verdict->hosts_alone_loop)
 		walk_find_loop(graph, in.all_turns, &verdict->cycle);
 
-	walk_free(&in.walk);
+	walk_free(&walk);
 	free(in.host_turns);
 	free(in.all_turns);
 	free(in.hosts);

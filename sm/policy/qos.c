@@ -215,8 +215,10 @@ static bool next_sample(struct sm *sm, const struct port *port, struct call *cal
 		return false;
 	while (call->step < TABLES && !sets_needed(port, call->step))
 		call->step++;
+	if (call->step >= TABLES)
+		return false;
 	address_table(port, call->step, is_switch(port->node), call);
-	return call->step < TABLES;
+	return true;
 }
 
 static bool next_call(struct sm *sm, struct port *port, struct call *call)

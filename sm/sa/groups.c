@@ -157,7 +157,8 @@ static member_record configured_record(uint16_t pkey, const struct group_setting
 		.pkey = htobe16(pkey | PKEY_FULL),
 		.rate = exactly(setting->rate),
 		.pkt_life = exactly(PACKET_LIFE),
-		.sl_flow_hop = umad_sa_mcm_set_sl_flow_hop(setting->sl, setting->flow_label, 0),
+		/* libibumad's own helper overflows an int from SL 8 on. */
+		.sl_flow_hop = htobe32((uint32_t)setting->sl << 28 | setting->flow_label << 8),
 		.scope_state = umad_sa_mcm_set_scope_state(mgid_scope(setting->mgid), 0),
 	};
 
