@@ -125,9 +125,13 @@ int umad_get_issm_path(const char *ca_name, int portnum, char path[], int max)
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names for --wrap */
 int __wrap_open(const char *path, int flags, ...);
 int __wrap_close(int fd);
+int __real_open(const char *path, int flags, ...);
 
 int __wrap_open(const char *path, int flags, ...)
 {
+	/* A build that measures coverage writes its counts through here. */
+	if (strstr(path, ".gcda"))
+		return __real_open(path, flags, 0666);
 	int index = path[strlen(ISSM_PATH)] - '0';
 	struct fake_port *port = &host.ports[index];
 
