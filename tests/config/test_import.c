@@ -1,4 +1,5 @@
 /* ibsmquery import-opensm: what it prints is loaded as ibsmd would load it. */
+#include <jansson.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,6 +28,23 @@ static struct config *import(const char *opensm_conf, const char *flag, const ch
 	struct config *config = config_of("%s", text);
 	free(text);
 	return config;
+}
+
+TEST(json_has_the_file_and_what_is_left)
+{
+	put_file("opensm.conf", "sm_priority 3\nsweep_on_trap FALSE\n");
+	assert_int_equal(run_import("--json"), 0);
+	json_t *result = json_load_file("out", 0, NULL);
+	const char *document, *left;
+
+	assert_int_equal(
+		json_unpack(result, "{ss s[s!]}", "document", &document, "not_carried", &left), 0);
+	assert_string_equal(left, "sweep_on_trap");
+	struct config *config = config_of("%s", document);
+
+	assert_int_equal(config->priority, 3);
+	config_destroy(config);
+	json_decref(result);
 }
 
 TEST(settings_are_carried_or_listed)
@@ -183,6 +201,7 @@ TEST(site_files_are_carried)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(json_has_the_file_and_what_is_left),
 		cmocka_unit_test(settings_are_carried_or_listed),
 		cmocka_unit_test(weights_become_shares),
 		cmocka_unit_test(congestion_control_is_carried),

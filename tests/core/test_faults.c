@@ -244,6 +244,24 @@ TEST(an_adapter_with_a_duplicate_port_guid)
 	assert_twin_is_shut_out(model, twin, twin->guid);
 }
 
+TEST(of_twins_found_at_a_start_the_one_with_traffic_stays)
+{
+	model_kill(bring_up_tree(model));
+	struct model_port *working = model->hosts[11];
+	struct model_node *twin = model_add(model, MODEL_ADAPTER, 1, "twin");
+	unsigned int lid = working->set.lid;
+
+	twin->guid = twin->ports[0].guid = working->node->guid;
+	twin->ports[1].guid = working->guid;
+	twin->excused = true;
+	/* It is nearer to the manager, and so is found first. */
+	model_link(twin, model_node(model, "leaf0"));
+	assert_degraded_by(model_start(model->hosts[0], NULL), "leaf0[6]");
+	assert_int_equal(twin->ports[1].state, PORT_INIT);
+	assert_int_equal(working->state, PORT_ACTIVE);
+	assert_int_equal(working->set.lid, lid);
+}
+
 TEST(a_switch_with_a_duplicate_guid)
 {
 	bring_up_tree(model);

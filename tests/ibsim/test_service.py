@@ -3,10 +3,11 @@
 import json
 import signal
 import socket
+import subprocess
 import time
 
 from case import FabricCase
-from lab.simulator import PATIENCE_SECONDS
+from lab.simulator import ADAPTER, PATIENCE_SECONDS
 
 
 class Service(FabricCase):
@@ -39,6 +40,19 @@ class Service(FabricCase):
         for message in ("READY=1", "STATUS=no link", "WATCHDOG=1"):
             await_message(message)
         self.assertNotIn("SUBNET UP", manager.log())
+
+    def test_the_journal_gets_a_priority_in_place_of_the_time(self):
+        def complaint(inode_offset):
+            log = self.sim.folder / "journal"
+            with log.open("w") as stream:
+                named = f"{log.stat().st_dev}:{log.stat().st_ino + inode_offset}"
+                subprocess.run(["ibsmd", "--config", "/dev/null", "--ca", ADAPTER, "--port", "2"],
+                               env=self.sim.env_on(0) | {"JOURNAL_STREAM": named}, stderr=stream,
+                               cwd=self.sim.folder, timeout=PATIENCE_SECONDS)
+            return log.read_text()
+
+        self.assertRegex(complaint(0), "(?m)^<4>there is no such port")
+        self.assertRegex(complaint(1), r"(?m)^[\d:. -]+ warning: there is no such port")
 
     def test_sigterm_leaves_the_fabric_running(self):
         manager = self.bring_up()

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from case import FabricCase, needs_ibsim
 from lab import cabling
-from lab.simulator import PATIENCE_SECONDS, Simulator
+from lab.simulator import PATIENCE_SECONDS, Process, Simulator
 
 
 class Query(FabricCase):
@@ -52,6 +52,16 @@ class Query(FabricCase):
         self.assertIn("leaf5[3]", json.dumps(self.ask("health", status=1)))
         self.assertRegex(self.manager.query("events").stdout, r"link down: .*leaf5\[3\]")
         self.assertEqual(self.traced("node10", "node1"), self.read().route("node10", "node1"))
+
+    def test_it_follows_the_events_until_the_manager_stops(self):
+        command = ["ibsmquery", "--socket", str(self.manager.socket), "events", "--follow"]
+        follower = Process(self.sim, command, self.sim.env)
+        follower.await_line("SUBNET UP")
+        self.sim.pull("leaf5", 3)
+        follower.await_line(r"link down: .*leaf5\[3\]")
+        self.assertEqual(self.manager.stop(), 0)
+        follower.await_line("ibsmd has stopped")
+        self.assertEqual(follower.wait(), 1)
 
     def test_a_drain_moves_the_routes_and_outlasts_a_restart(self):
         def crossings():

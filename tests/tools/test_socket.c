@@ -8,6 +8,7 @@
 #include "sm/daemon/socket.h"
 #include "tests/config/files.h"
 #include "tools/analysis/layout.h"
+#include "tools/input/client.h"
 
 /* After the product's headers. */
 #include "tests/tools/serving.h"
@@ -57,6 +58,26 @@ static void assert_answer(const char *request, const char *wanted)
 	if (!receives(fd, wanted))
 		fail_msg("no \"%s\" in the answer to %s", wanted, request);
 	close(fd);
+}
+
+TEST(the_only_manager_is_found_and_several_are_listed)
+{
+	struct problem problem;
+
+	(void)model;
+	assert_null(client_find_socket("run", &problem));
+	assert_non_null(strstr(problem.text, "ibsmd is not running"));
+
+	assert_int_equal(mkdir("run", 0700), 0);
+	put_file("run/0xa1.sock", "%s", "");
+	char *path = client_find_socket("run", &problem);
+
+	assert_string_equal(path, "run/0xa1.sock");
+	free(path);
+
+	put_file("run/0xa2.sock", "%s", "");
+	assert_null(client_find_socket("run", &problem));
+	assert_non_null(strstr(problem.text, "--socket: run/0xa1.sock run/0xa2.sock"));
 }
 
 TEST(bad_requests_are_refused_with_the_cause)

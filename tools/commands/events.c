@@ -45,8 +45,8 @@ static bool read_date(const char *text, double *since)
 			int day = date.tm_mday;
 
 			*since = (double)mktime(&date) + fraction;
-			return date.tm_mday ==
-			       day; /* mktime would take 31 February for a day in March */
+			/* mktime would take 31 February for a day in March. */
+			return date.tm_mday == day;
 		}
 	}
 	return false;
