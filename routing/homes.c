@@ -8,8 +8,7 @@
  * A column whose home changes becomes fresh.
  */
 #include "routing/state.h"
-
-enum { PORTS = 256 };
+#include "routing/walk.h"
 
 /* A host on its way up. */
 struct arrival {

@@ -85,8 +85,7 @@ static void hang_island(struct ranking *ranking, uint32_t x)
 	if (router->engine == ROUTE_MINHOP || ranking->island_size[ranking->island[x]] > 1)
 		return;
 
-	/* A lone switch keeps all its cables to that island: down to it and up again is no route.
-	 */
+	/* A lone switch keeps every cable to that island: down to it and up again is no route. */
 	FOR_EACH_LINK(router, x, link)
 		if (router->cables[link].seen_at == router->now &&
 		    ranking->island[router->cables[link].peer] == ranking->island[anchor])
