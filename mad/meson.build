@@ -1,6 +1,6 @@
 mad = declare_dependency(
   link_with: static_library('mad',
-    'port.c', 'smp.c', 'speed.c', 'window.c',
+    'kernel_queue.c', 'port.c', 'smp.c', 'speed.c', 'window.c',
     include_directories: root,
     dependencies: [umad, ibmad]),
   include_directories: root,

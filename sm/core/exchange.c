@@ -7,7 +7,7 @@
 enum {
 	RETRY_MS = 200,
 	SLOW_RETRY_MS = 600,
-	KERNEL_TIMEOUT_MS = 1500, /* until then it passes an answer on, so we never depend on it */
+	LATE_ANSWER_MS = 1500, /* how long the kernel passes on an answer, if it has the room */
 	TRIES = 4,
 	LOSSY_TRIES = 12,
 	BACKGROUND_TRIES = 2,
@@ -55,7 +55,7 @@ static unsigned int usual_retry_ms(const struct flight *flight)
 static uint64_t time_to_retry(const struct sm *sm, const struct flight *flight)
 {
 	uint64_t usual = usual_retry_ms(flight) * MILLISECONDS;
-	uint64_t patient = sooner(2 * sm->exchange.slowest, KERNEL_TIMEOUT_MS * MILLISECONDS / 2);
+	uint64_t patient = sooner(2 * sm->exchange.slowest, LATE_ANSWER_MS * MILLISECONDS / 2);
 
 	return sm->now < sm->exchange.slow_until && patient > usual ? patient : usual;
 }
@@ -77,11 +77,25 @@ static uint16_t default_pkey_index(const struct port *local)
 	return 0;
 }
 
+/* Returns the timeout for the kernel. Once its queue fills, no try outstays its own deadline. */
+static int queue_in_kernel(struct sm *sm, uint32_t tid, uint64_t patience)
+{
+	struct kernel_queue *queue = &sm->exchange.kernel_queue;
+	int timeout_ms =
+		kernel_queue_is_roomy(queue) ? LATE_ANSWER_MS : (int)(patience / MILLISECONDS) + 1;
+
+	kernel_queue_add(queue, tid, sm->now + timeout_ms * MILLISECONDS);
+	return timeout_ms;
+}
+
 static void transmit(struct sm *sm, int slot)
 {
 	struct flight *flight = &sm->exchange.flights[slot];
 	const struct call *call = &flight->call;
 	uint32_t modifier = call->modifier;
+	uint64_t patience = time_to_retry(sm, flight);
+	uint32_t tid = window_send(&sm->exchange.window, slot, sm->now, patience);
+	int timeout_ms = is_directed(call) ? queue_in_kernel(sm, tid, patience) : LATE_ANSWER_MS;
 	struct outgoing out;
 
 	if (is_directed(call)) {
@@ -102,12 +116,11 @@ static void transmit(struct sm *sm, int slot)
 	out.smp.attr_id = htobe16(call->attribute);
 	out.smp.attr_mod = htobe32(modifier);
 	out.smp.mkey = htobe64(is_directed(call) ? flight->m_key : call->key);
-	out.smp.tid = htobe64(
-		window_send(&sm->exchange.window, slot, sm->now, time_to_retry(sm, flight)));
+	out.smp.tid = htobe64(tid);
 	memcpy((uint8_t *)&out.smp + SMP_DATA, call->data,
 	       is_directed(call) ? SMP_DATA : CALL_DATA);
 	/* A send that is refused runs into its deadline like any other loss. */
-	sm->host.send(sm->host.context, &out.packet, KERNEL_TIMEOUT_MS, 0);
+	sm->host.send(sm->host.context, &out.packet, timeout_ms, 0);
 }
 
 bool exchange_start(struct sm *sm, struct port *port, enum chore_id chore, const struct call *call)
@@ -221,6 +234,7 @@ void exchange_receive(struct sm *sm, const struct packet *packet)
 	const struct window *window = &sm->exchange.window;
 	int slot = window_find(window, tid);
 
+	kernel_queue_remove(&sm->exchange.kernel_queue, tid);
 	if (slot < 0)
 		return;
 	if (!answers(packet, &sm->exchange.flights[slot].call))
@@ -250,16 +264,33 @@ void exchange_reroute(struct sm *sm)
 	}
 }
 
+bool exchange_has_room(const struct sm *sm)
+{
+	return window_has_room(&sm->exchange.window) &&
+	       kernel_queue_has_room(&sm->exchange.kernel_queue);
+}
+
+uint64_t exchange_next_deadline(const struct sm *sm)
+{
+	return sooner(sm->exchange.window.next_deadline,
+		      kernel_queue_room_at(&sm->exchange.kernel_queue));
+}
+
 void exchange_expire(struct sm *sm)
 {
 	struct window *window = &sm->exchange.window;
+	struct kernel_queue *queue = &sm->exchange.kernel_queue;
 
+	if (!kernel_queue_is_roomy(queue))
+		kernel_queue_expire(queue, sm->now);
 	/* Nothing is sent again along a route that is outdated, or for a round that is to end. */
 	for (int slot; !sm->reach_outdated && !sm->round.must_abort &&
 		       (slot = window_expired(window, sm->now)) >= 0;) {
-		if (window->slots[slot].paused)
+		if (!window->slots[slot].paused)
+			take_loss(sm, slot);
+		else if (kernel_queue_has_room(queue))
 			transmit(sm, slot);
 		else
-			take_loss(sm, slot);
+			window_pause(window, slot, kernel_queue_room_at(queue));
 	}
 }

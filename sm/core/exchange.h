@@ -1,6 +1,7 @@
 /* Carries one call of a chore to its node and back: route, key, deadline and retries. */
 #pragma once
 
+#include "mad/kernel_queue.h"
 #include "mad/smp.h"
 #include "sm/core/chores.h"
 
@@ -17,6 +18,7 @@ struct flight {
 
 struct exchange {
 	struct window window;
+	struct kernel_queue kernel_queue;
 	struct flight flights[WINDOW_SLOTS];
 	uint64_t lossy_until; /* a retry has lately been answered, so silence proves less */
 	uint64_t slowest, slow_until; /* the longest that an answer has lately taken */
@@ -33,7 +35,12 @@ void exchange_receive(struct sm *sm, const struct packet *packet);
 /* Sends again, at once, what was sent along a directed route that is no longer the right one. */
 void exchange_reroute(struct sm *sm);
 
+/* Whether another request may be sent now. */
+bool exchange_has_room(const struct sm *sm);
+
+/* Repeats or gives up what has had its time. The second says when that is next needed. */
 void exchange_expire(struct sm *sm);
+uint64_t exchange_next_deadline(const struct sm *sm);
 
 /* Whether silence after this call says that the port's own node has stopped answering. */
 bool answer_is_owed(enum chore_id chore, const struct call *call);

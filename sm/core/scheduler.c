@@ -255,8 +255,8 @@ bool scheduler_can_send(const struct sm *sm)
 	const struct window *window = &sm->exchange.window;
 
 	if (scheduler->queues[FOREGROUND].first)
-		return window_has_room(window);
-	return scheduler->queues[BACKGROUND].first && window_has_room(window) &&
+		return exchange_has_room(sm);
+	return scheduler->queues[BACKGROUND].first && exchange_has_room(sm) &&
 	       window->counted < WINDOW_FIRST &&
 	       scheduler->waiting[BACKGROUND] < MOST_BACKGROUND_WAITING;
 }

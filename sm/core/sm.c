@@ -147,7 +147,7 @@ uint64_t sm_run(struct sm *sm, uint64_t now)
 	next = sooner(next, round_next_work(sm));
 	next = sooner(next, saving_run(sm));
 	next = sooner(next, events_run(sm));
-	next = sooner(next, sm->exchange.window.next_deadline);
+	next = sooner(next, exchange_next_deadline(sm));
 	sm->expected_at = next > now ? next : now;
 	return sm->expected_at;
 }

@@ -11,7 +11,51 @@ struct pending {
 	struct model_mad *mad;
 	uint64_t timeout;
 	int retries;
+	struct pending *next_in_backlog;
 };
+
+/* Linux lets only so many requests of a class wait for an answer, and holds back the rest. */
+static struct backlog *backlog_of(const struct pending *pending)
+{
+	struct model_process *own = pending->manager->own;
+
+	if (is_smp(pending->mad))
+		return &own->smp_backlog;
+	return mad_class(pending->mad) == CLASS_SA ? &own->sa_backlog : NULL;
+}
+
+static void try_request(struct model *model, struct pending *pending);
+
+static void leave_backlog(struct model *model, struct backlog *backlog)
+{
+	struct pending *next = backlog->first;
+
+	if (!next) {
+		backlog->outstanding--;
+		return;
+	}
+	backlog->first = next->next_in_backlog;
+	try_request(model, next);
+}
+
+static void enter_backlog(struct model *model, struct pending *pending)
+{
+	struct backlog *backlog = backlog_of(pending);
+
+	if (!backlog || backlog->outstanding < backlog->limit) {
+		if (backlog)
+			backlog->outstanding++;
+		try_request(model, pending);
+		return;
+	}
+	if (pending->manager->sm)
+		violate(model, RULE_KERNEL_BACKLOG,
+			"%s has more than %u requests of class %#x waiting in its kernel",
+			pending->manager->port->node->name, backlog->limit,
+			mad_class(pending->mad));
+	*(backlog->first ? &backlog->last->next_in_backlog : &backlog->first) = pending;
+	backlog->last = pending;
+}
 
 static struct pending **find_pending(struct model_manager *manager, const struct model_mad *mad)
 {
@@ -28,15 +72,19 @@ static struct model_mad *end_pending(struct pending **link)
 {
 	struct pending *pending = *link;
 	struct model_mad *mad = pending->mad;
+	struct backlog *backlog = backlog_of(pending);
 
 	*link = pending->next;
 	timer_clear(model_of(mad->from), &pending->timer);
 	free(pending);
+	if (backlog)
+		leave_backlog(model_of(mad->from), backlog);
 	return mad;
 }
 
 void kernel_close(struct model_manager *manager)
 {
+	manager->own->smp_backlog.first = manager->own->sa_backlog.first = NULL;
 	for (int i = 0; i < REQUEST_BUCKETS; i++)
 		while (manager->own->requests[i])
 			free(end_pending(&manager->own->requests[i]));
@@ -99,7 +147,7 @@ void kernel_submit(struct model_manager *manager, struct model_mad *mad, int tim
 		.retries = retries,
 	};
 	*find_pending(manager, mad) = pending;
-	try_request(model_of(manager->port), pending);
+	enter_backlog(model_of(manager->port), pending);
 }
 
 static const char *directed_error(const struct model_mad *mad)

@@ -35,6 +35,7 @@ enum model_rule {
 	RULE_BAD_PATH, /* a PathRecord that the route does not bear out */
 	RULE_HOST_REFUSED, /* an error for a fair request, which Linux takes as final */
 	RULE_DRY_RUN_WROTE,
+	RULE_KERNEL_BACKLOG, /* more requests await an answer than Linux sends without delay */
 	RULE_BAD_CALL, /* against sm.h: two jobs at once, or a loop that never rests */
 	RULE_COUNT,
 };

@@ -44,6 +44,12 @@ struct model_private {
 
 enum { REQUEST_BUCKETS = 64, TALLIES = 64 };
 
+/* The requests of one class that wait for an answer, and those held back behind them. */
+struct backlog {
+	unsigned int outstanding, limit;
+	struct pending *first, *last;
+};
+
 struct model_process {
 	uint32_t life; /* tells one start from another, and is the upper half of its TIDs */
 	uint32_t reign; /* likewise, one time as master from another */
@@ -60,6 +66,7 @@ struct model_process {
 	size_t unsaved_size;
 	struct model_mad *unread, *unread_last;
 	struct pending *requests[REQUEST_BUCKETS];
+	struct backlog smp_backlog, sa_backlog;
 	struct tally {
 		uint32_t kind;
 		uint64_t count;

@@ -222,6 +222,8 @@ struct model_manager *process_open(struct model_port *port)
 		.life = ++model->own->serial,
 		.started = model->now,
 		.claims_void_until = model->now,
+		.smp_backlog.limit = 128,
+		.sa_backlog.limit = UINT32_MAX,
 		.wake = { .fire = wake, .subject = manager },
 		.compute = { .fire = compute, .subject = manager },
 		.computed = { .fire = end_compute, .subject = manager },
