@@ -394,7 +394,9 @@ TEST(running_hosts_reregister_only_once_they_can_reach_the_manager)
 	const struct model_port *host = model->hosts[3];
 	unsigned int before = host->reregistrations;
 
+	model_kill(model->managers[0]);
 	model_reset(model->hosts[0]->node);
+	model_start(model->hosts[0], NULL);
 	while (host->reregistrations == before)
 		assert_true(model_step(model, 60 * SECONDS));
 	assert_int_equal(model->hosts[0]->state, PORT_ACTIVE);
