@@ -8,8 +8,8 @@
 #include "sm/core/announce.h"
 #include "sm/core/manager.h"
 #include "sm/core/rehearsal.h"
+#include "sm/core/service.h"
 #include "sm/core/stages.h"
-#include "sm/sa/sa.h"
 
 /* Traps that come this soon after the first are one burst, and join its round. */
 #define BURST_TIME (20 * MILLISECONDS)
@@ -102,13 +102,9 @@ void round_step_down(struct sm *sm)
 {
 	struct round *round = &sm->round;
 
-	if (round->serving)
-		sa_stop(sm);
-	round->serving = round->announced = false;
+	service_suspend(sm);
+	round->announced = false;
 	round->must_take_over = true;
-	FOR_EACH_NODE(node, &sm->fabric)
-		FOR_EACH_PORT(port, node)
-			port->in_service = false;
 }
 
 static bool is_due(const struct sm *sm)

@@ -62,7 +62,7 @@ void round_rediscover(struct sm *sm, const char *cause);
 /* Has every port's settings compared with what they should be. */
 void round_reconfigure(struct sm *sm, const char *cause);
 
-/* Closes the SA. The next round that may write starts from what the fabric has. */
+/* Suspends the SA. The next round that may write starts from what the fabric has. */
 void round_step_down(struct sm *sm);
 
 /* Does a bounded amount of work. The second says when there is more, timeouts aside. */

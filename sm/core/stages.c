@@ -7,6 +7,7 @@
 #include "sm/base/memory.h"
 #include "sm/core/manager.h"
 #include "sm/core/rehearsal.h"
+#include "sm/core/service.h"
 #include "sm/policy/policy.h"
 #include "sm/sa/sa.h"
 #include "sm/sweep/addresses.h"
@@ -151,9 +152,8 @@ static bool begin_configuring(struct sm *sm)
 	settle_addresses(sm);
 	if (round->must_take_over || round->must_reconfigure || round->found_running_ports) {
 		policy_settle(sm);
-		round->serving = !sm->config->dry_run;
-		if (round->serving)
-			sa_serve(sm);
+		if (!sm->config->dry_run)
+			service_open(sm);
 	}
 	planning_start(sm);
 	visit_ports(sm, configure_port);

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "sm/core/manager.h"
+#include "sm/core/service.h"
 #include "sm/election/sminfo.h"
 #include "sm/sweep/addresses.h"
 
@@ -81,13 +82,21 @@ static void start_over(struct sm *sm, enum sm_state state, const char *cause)
 	round_rediscover(sm, cause);
 }
 
+/* The hosts have had dealings with another master's SA, so ours begins empty. */
+static void succeed_other_master(struct sm *sm, const char *cause)
+{
+	start_over(sm, SM_MASTER, cause);
+	service_end(sm);
+}
+
 static void stand_by(struct sm *sm, const struct peer_manager *master)
 {
 	struct election *election = &sm->election;
+	bool is_news = election->state != SM_STANDBY || election->master_guid != master->port->guid;
 
 	if (election->state == SM_DISCOVERING)
 		addresses_note(sm);
-	if (election->state != SM_STANDBY || election->master_guid != master->port->guid) {
+	if (is_news) {
 		report(sm, SEVERITY_INFO, EVENT_MANAGER,
 		       "standing by and writing nothing: the master is on %s (0x%016" PRIx64
 		       ", priority %u)%s",
@@ -97,6 +106,8 @@ static void stand_by(struct sm *sm, const struct peer_manager *master)
 		election->remind_at = sm->now + SECONDS / 2;
 	}
 	become(sm, SM_STANDBY);
+	if (is_news)
+		service_end(sm);
 	election->master_guid = master->port->guid;
 	election->surveyed = election->waited_out = false;
 }
@@ -151,7 +162,7 @@ static void decide_as_master(struct sm *sm)
 	if (rival)
 		face_rival(sm, rival);
 	else if (sm->election.has_rival)
-		start_over(sm, SM_MASTER, "the second master has given way");
+		succeed_other_master(sm, "the second master has given way");
 	else if (heir)
 		hand_over(sm, heir);
 }
@@ -307,7 +318,7 @@ void election_overwritten(struct sm *sm, const struct port *port)
 		return;
 	report(sm, SEVERITY_WARNING, EVENT_MANAGER, "another manager has written to %s",
 	       port_label(port).text);
-	start_over(sm, SM_MASTER, "another manager's writes");
+	succeed_other_master(sm, "another manager's writes");
 }
 
 void election_stalled(struct sm *sm, uint64_t duration)
@@ -362,7 +373,7 @@ static void accept_handover(struct sm *sm, uint64_t sender)
 	       "now master, with priority %u: 0x%016" PRIx64 " has handed over",
 	       sm->config->priority, sender);
 	election->predecessor = sender;
-	start_over(sm, SM_MASTER, "handover");
+	succeed_other_master(sm, "handover");
 }
 
 bool election_obey(struct sm *sm, enum sm_control control, uint64_t sender)

@@ -89,7 +89,8 @@ struct port {
 	bool in_service; /* end ports: Active and routed, and the SA knows it */
 	bool unconfirmed; /* its neighbour is to be probed once more when the link is Active */
 	bool link_announced; /* its link has been Active */
-	bool reregistered; /* its host has been told to, since it was last ours */
+	bool reregistered; /* its host has been told to, since the SA last forgot it */
+	uint16_t suspended_lid; /* with which it was in service when the SA was suspended, or 0 */
 	uint8_t restarts; /* by us, since its link was last Active */
 	bool shunned; /* directed routes that came in here went unanswered */
 };

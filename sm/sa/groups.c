@@ -134,6 +134,33 @@ void groups_leave_all(struct sm *sm, struct sa_client *client)
 		member_set_state(sm, member, 0);
 }
 
+void groups_unseat(struct sm *sm, struct sa_client *client)
+{
+	struct membership *member;
+
+	LIST_FOREACH(member, &client->memberships, in_client) {
+		seat_leave(&sm->sa->forest, &member->seat);
+		member->seat = (struct seat){ 0 };
+	}
+}
+
+void groups_reseat(struct sm *sm, struct sa_client *client)
+{
+	struct membership *member;
+
+	LIST_FOREACH(member, &client->memberships, in_client) {
+		seat_take(&sm->sa->forest, &member->seat, index_of(member->group), client->port);
+		seat_listen(&sm->sa->forest, &member->seat, member->state & RECEIVING_STATES);
+	}
+}
+
+static void expel(struct sm *sm, struct membership *member)
+{
+	/* A host that is given the key back before it has noticed the loss would not join again. */
+	member->port->reregistered = false;
+	member_set_state(sm, member, 0);
+}
+
 void groups_expel_outsiders(struct sm *sm)
 {
 	struct membership *member, *next;
@@ -145,7 +172,7 @@ void groups_expel_outsiders(struct sm *sm)
 	LIST_FOREACH(client, &sm->sa->clients, link)
 		LIST_FOREACH_SAFE(member, &client->memberships, in_client, next)
 			if (client->port->pkeys_known && !group_admits(member->group, client->port))
-				member_set_state(sm, member, 0);
+				expel(sm, member);
 }
 
 static member_record configured_record(uint16_t pkey, const struct group_setting *setting)

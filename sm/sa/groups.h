@@ -95,6 +95,10 @@ void member_set_state(struct sm *sm, struct membership *member, uint8_t state);
 
 void groups_leave_all(struct sm *sm, struct sa_client *client);
 
+/* Takes the client's memberships out of the trees and puts them back, around a new discovery. */
+void groups_unseat(struct sm *sm, struct sa_client *client);
+void groups_reseat(struct sm *sm, struct sa_client *client);
+
 static inline bool group_admits(const struct group *group, const struct port *port)
 {
 	return port_pkey(port, be16toh(group->record.pkey)) != 0;

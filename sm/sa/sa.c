@@ -72,13 +72,18 @@ static void finish_request(struct sa *sa, struct sa_client *client)
 	line_up(client, --client->request_count ? &sa->quick : NULL);
 }
 
-static void forget_client(struct sm *sm, struct sa_client *client)
+static void drop_requests(struct sm *sm, struct sa_client *client)
 {
 	if (sm->sa->search.asker == client)
 		query_clear(&sm->sa->search);
 	while (client->request_count)
 		finish_request(sm->sa, client);
 	look_ups_cancel(sm, client);
+}
+
+static void forget_client(struct sm *sm, struct sa_client *client)
+{
+	drop_requests(sm, client);
 	reports_cancel(sm, client);
 	groups_leave_all(sm, client);
 	client->port->client = NULL;
@@ -106,6 +111,25 @@ void sa_serve(struct sm *sm)
 	for (size_t i = 0; i < count; i++)
 		sm->sa->partition_sl[partitions[i].pkey % PKEY_FULL] = partitions[i].sl;
 	groups_configure(sm, partitions, count);
+}
+
+void sa_suspend(struct sm *sm)
+{
+	struct sa_client *client;
+
+	sa_store_groups(sm);
+	sm->sa->open = false;
+	LIST_FOREACH(client, &sm->sa->clients, link) {
+		drop_requests(sm, client);
+		groups_unseat(sm, client);
+	}
+	forest_clear(&sm->sa->forest);
+}
+
+void sa_port_resumed(struct sm *sm, struct port *port)
+{
+	if (port->client)
+		groups_reseat(sm, port->client);
 }
 
 void sa_stop(struct sm *sm)

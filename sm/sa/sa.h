@@ -13,12 +13,19 @@ void sa_receive(struct sm *sm, const struct packet *packet);
 uint64_t sa_run(struct sm *sm);
 
 /*
- * Called whenever policy_settle has been. The first call after sa_create or sa_stop opens the SA.
+ * Called whenever policy_settle has been. It opens the SA, if that is not open.
  * Hosts are told to reregister only after it, but ask at once: ports come into service later.
  */
 void sa_serve(struct sm *sm);
 
-/* We are master no more: forgets all members, services and subscriptions, and falls silent. */
+/*
+ * Falls silent and forgets the switches' tables, but keeps members, services and subscriptions.
+ * Before the next sa_serve, each port that was in service is either resumed or changed.
+ */
+void sa_suspend(struct sm *sm);
+void sa_port_resumed(struct sm *sm, struct port *port);
+
+/* Forgets all members, services and subscriptions, and falls silent. */
 void sa_stop(struct sm *sm);
 
 /* port->in_service has changed. A port that is reset leaves service before it enters again. */

@@ -44,6 +44,18 @@ static void poll_running_ports(const struct sm *sm, struct vote *prefix, struct 
 	}
 }
 
+/* Every GID changes with it, and hosts read theirs again only when told to reregister. */
+static void change_prefix(struct sm *sm, uint64_t prefix)
+{
+	FOR_EACH_NODE(node, &sm->fabric) {
+		FOR_EACH_PORT(port, node) {
+			port_leave_service(sm, port);
+			port->reregistered = false;
+		}
+	}
+	sm->fabric.subnet_prefix = prefix;
+}
+
 void addresses_choose_policy(struct sm *sm)
 {
 	const struct config *config = sm->config;
@@ -52,7 +64,10 @@ void addresses_choose_policy(struct sm *sm)
 	uint8_t old_lmc = sm->lmc;
 
 	poll_running_ports(sm, &prefix, &lmc);
-	sm->fabric.subnet_prefix = config->subnet_prefix ? config->subnet_prefix : prefix.value;
+	uint64_t new_prefix = config->subnet_prefix ? config->subnet_prefix : prefix.value;
+
+	if (new_prefix != old_prefix)
+		change_prefix(sm, new_prefix);
 	sm->lmc = config->lmc != LMC_UNSET ? config->lmc : lmc.value;
 	if (!config->subnet_prefix && prefix.value != old_prefix)
 		report(sm, SEVERITY_WARNING, EVENT_POLICY,

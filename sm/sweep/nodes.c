@@ -47,6 +47,9 @@ void switch_departs(struct sm *sm, struct node *sw)
 
 void node_forget(struct sm *sm, struct node *node)
 {
+	FOR_EACH_PORT(port, node)
+		if (port->suspended_lid)
+			sa_port_changed(sm, port);
 	peers_forget(sm, node);
 	scheduler_forget(sm, node);
 	fabric_remove_node(&sm->fabric, node);

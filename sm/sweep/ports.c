@@ -8,7 +8,8 @@ void port_leave_service(struct sm *sm, struct port *port)
 {
 	if (!port->in_service)
 		return;
-	port->in_service = false;
+	/* The SA forgets its memberships, which its host repeats only when it is told to. */
+	port->in_service = port->reregistered = false;
 	sa_port_changed(sm, port);
 }
 

@@ -147,6 +147,7 @@ void host_restart(struct model_port *port)
 
 	if (!host)
 		return;
+	host->prefix = port->set.prefix;
 	host->class_query = host->path_query = idle;
 	host->path_target = NULL;
 	for (size_t i = host->group_count; i-- > 0;) {
@@ -255,7 +256,8 @@ static void take_join(const struct model_mad *mad, struct model_membership *grou
 	host->joins++;
 	memcpy(group->record, record, sizeof(group->record));
 	group->mlid = get_be(record + MC_MLID, 2);
-	group->granted_by = mad->sender->own->reign;
+	group->granted_by = mad->sender->own->life;
+	group->granted_in = mad->sender->own->reign;
 	if (memcmp(record, group->mgid, 16) != 0 || get_be(record + MC_PORT + 8, 8) != port->guid ||
 	    group->mlid < FIRST_MLID || !get_be(record + MC_QKEY, 4) || record[MC_MTU] >> 6 != 2 ||
 	    get_be(record + MC_PKEY, 2) != interface_pkey(port) ||
@@ -309,7 +311,7 @@ static void take_path(const struct model_mad *mad)
 	if (mad_status(mad)) {
 		host->refusals++;
 		if (is_joined(target) &&
-		    target->host->groups->granted_by == mad->sender->own->reign &&
+		    target->host->groups->granted_in == mad->sender->own->reign &&
 		    model_reaches(port, target, port->set.pkeys[0]) &&
 		    !model_of(port)->own->met_silence)
 			violate(model_of(port), RULE_HOST_REFUSED,

@@ -10,6 +10,7 @@ model = declare_dependency(
     'port_info.c',
     'process.c',
     'rival.c',
+    'roster.c',
     'services.c',
     'tables.c',
     'traps.c',

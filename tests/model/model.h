@@ -118,13 +118,14 @@ struct model_host {
 		uint16_t mlid; /* 0 until joined */
 		uint16_t refusal; /* the status, which is final */
 		uint8_t record[56];
-		uint32_t granted_by; /* the model's own, as is `query` */
+		uint32_t granted_by, granted_in; /* the model's own, as is `query` */
 		struct model_query {
 			uint64_t due;
 			uint32_t tid, tries;
 		} query;
 	} * groups; /* the first is the broadcast group of the partition at index 0 */
 	size_t group_count;
+	uint64_t prefix; /* of its GID, which it reads only when it starts again */
 	unsigned int paths_wanted, paths_resolved;
 	unsigned int joins, refusals, timeouts;
 	uint8_t last_path[64];

@@ -144,11 +144,15 @@ static void change_lid(struct model_port *port, unsigned int lid, unsigned int l
 	    !is_shared(port, old))
 		violate(model_of(port), is_in_use(port) ? RULE_LID_MOVED : RULE_LID_FORGOTTEN,
 			"%s had LID %u and was given %u", port->node->name, old, lid);
+	bool moves = lid != set->lid;
+
 	set->lid = port->last_lid = lid;
 	set->lmc = lmc;
 	for (unsigned int i = 0; i < 1u << lmc; i++)
 		note_used(model_of(port), lid + i);
-	host_restart(port);
+	/* A new LMC alone raises no event in the host. */
+	if (moves)
+		host_restart(port);
 }
 
 static const char *set_address(struct model_port *port, const uint8_t *info)

@@ -182,6 +182,17 @@ void host_receive(const struct model_mad *mad);
 void client_send(struct model_mad *mad, uint32_t tid);
 void client_receive(struct model_mad *mad);
 
+/* roster.c */
+struct roster {
+	struct roster_entry {
+		uint8_t mgid[16], port_guid[8];
+	} * entries; /* the caller frees them */
+	size_t count;
+};
+
+struct roster roster_read(const struct model_manager *master);
+bool roster_has(const struct roster *roster, const uint8_t *mgid, const struct model_port *port);
+
 /* watch.c */
 PRINTF_LIKE(3) void violate(struct model *model, enum model_rule rule, const char *format, ...);
 void watch_takeover(struct model_manager *manager);

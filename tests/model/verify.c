@@ -241,7 +241,8 @@ static bool check_group(struct survey *survey, const struct member *members, siz
 	return true;
 }
 
-static bool check_joined(const struct survey *survey, const struct member *member)
+static bool check_joined(const struct survey *survey, const struct roster *roster,
+			 const struct member *member)
 {
 	const char *name = member->port->node->name;
 
@@ -249,13 +250,18 @@ static bool check_joined(const struct survey *survey, const struct member *membe
 		return fault(survey, "%s was refused a join: %#x", name, member->of->refusal);
 	if (!member->of->mlid)
 		return fault(survey, "%s still waits to join or leave a group", name);
-	if (member->of->granted_by != survey->master->own->reign)
+	if (member->of->granted_by != survey->master->own->life)
 		return fault(survey, "%s has not joined again under this master", name);
+	if (!roster_has(roster, member->of->mgid, member->port))
+		return fault(survey, "the master has forgotten that %s joined a group", name);
+	if (member->port->host->prefix != member->port->set.prefix)
+		return fault(survey, "%s has not been told of its new GID", name);
 	return true;
 }
 
 static bool check_multicast(struct survey *survey)
 {
+	struct roster roster = roster_read(survey->master);
 	struct member *members = NULL;
 	size_t count = 0;
 	bool sound = true;
@@ -266,9 +272,10 @@ static bool check_multicast(struct survey *survey)
 		for (size_t j = 0; sound && port->host && j < port->host->group_count; j++) {
 			members = extended(members, count, sizeof(*members));
 			members[count] = (struct member){ port, &port->host->groups[j] };
-			sound = check_joined(survey, &members[count++]);
+			sound = check_joined(survey, &roster, &members[count++]);
 		}
 	}
+	free(roster.entries);
 	if (count)
 		qsort(members, count, sizeof(*members), by_group);
 	for (size_t first = 0, end = 0; sound && first < count; first = end) {
