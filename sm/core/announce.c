@@ -3,9 +3,11 @@
 
 #include "sm/core/manager.h"
 #include "sm/sa/sa.h"
+#include "sm/sweep/overdue.h"
 
 struct census {
 	unsigned int switches, adapter_ports, troubles;
+	bool any_overdue, any_lagging;
 	char first_trouble[EVENT_TEXT_SIZE / 2];
 };
 
@@ -27,15 +29,22 @@ static struct census take_census(const struct sm *sm)
 		if (!node->present)
 			continue;
 		census.switches += is_switch(node);
-		if (node->silent)
+		if (node_is_overdue(node))
+			census.any_overdue = true;
+		else if (node->silent)
 			note_trouble(&census, node->name, "does not answer");
 		if (is_switch(node) && multicast_is_refused(node))
 			note_trouble(&census, node->name, "refuses its multicast table");
 		FOR_EACH_PORT(port, node) {
 			census.adapter_ports += port->number && is_attached(port);
-			if (port->fault)
+			census.any_lagging |= link_lags(port);
+			if (neighbour_is_overdue(port))
+				census.any_overdue = true;
+			else if (port->fault)
 				note_trouble(&census, port_label(port).text,
 					     port_fault_text(port->fault));
+			else if (link_lags(port))
+				note_trouble(&census, port_label(port).text, "is not Active");
 		}
 	}
 	return census;
@@ -71,10 +80,16 @@ void announce(struct sm *sm)
 	if ((round->announced && !round->troubles_changed) || awaits_restarted_link(sm))
 		return;
 	struct census census = take_census(sm);
+
+	if (census.any_lagging && !round->troubles)
+		watch_retry_soon(sm);
+	round->awaits_overdue = census.any_overdue && !census.troubles;
+	if (round->awaits_overdue)
+		return;
 	bool is_news = !round->announced || !census.troubles != !round->troubles;
 	round->troubles = census.troubles;
 	memcpy(round->first_trouble, census.first_trouble, sizeof(round->first_trouble));
-	round->troubles_changed = false;
+	round->troubles_changed = census.any_lagging;
 	round->announced = true;
 	if (!is_news)
 		return;

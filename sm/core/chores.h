@@ -44,7 +44,7 @@ enum chore_id {
 	FIRST_BACKGROUND_CHORE = CHORE_POLL_MANAGER,
 };
 
-enum { CALL_DATA = 192, CALL_UNANSWERED = -1 };
+enum { CALL_DATA = 192, CALL_UNANSWERED = -1, CALL_OVERDUE = -2 };
 
 /* One request. It starts out as a directed-route Get, to the port's own node, of all zeroes. */
 struct call {

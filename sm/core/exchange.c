@@ -3,6 +3,7 @@
 
 #include "sm/core/manager.h"
 #include "sm/core/reach.h"
+#include "sm/sweep/overdue.h"
 
 enum {
 	RETRY_MS = 200,
@@ -165,11 +166,23 @@ static unsigned int allowed_tries(const struct sm *sm, const struct flight *flig
 {
 	unsigned int tries = sm->now < sm->exchange.lossy_until ? LOSSY_TRIES : TRIES;
 
-	if (flight->chore >= FIRST_BACKGROUND_CHORE)
+	if (decides_overdue(flight->port, flight->chore))
+		tries--;
+	else if (flight->chore >= FIRST_BACKGROUND_CHORE)
 		tries = BACKGROUND_TRIES;
 	if (flight->call.breaks_link)
 		tries = 1;
 	return tries * keys_count(sm, key_holder(flight));
+}
+
+static bool is_overdue(const struct sm *sm, const struct flight *flight)
+{
+	const struct call *call = &flight->call;
+
+	return flight->chore < FIRST_BACKGROUND_CHORE &&
+	       (call->beyond || answer_is_owed(flight->chore, call)) &&
+	       flight->losses >= keys_count(sm, key_holder(flight)) &&
+	       overdue_allows(sm, flight->port, call);
 }
 
 static void take_loss(struct sm *sm, int slot)
@@ -186,6 +199,8 @@ static void take_loss(struct sm *sm, int slot)
 		window_disown_tries(&sm->exchange.window, slot);
 	if (flight->losses >= allowed_tries(sm, flight))
 		conclude(sm, slot, CALL_UNANSWERED, NULL);
+	else if (is_overdue(sm, flight))
+		conclude(sm, slot, CALL_OVERDUE, NULL);
 	else
 		window_pause(&sm->exchange.window, slot, sm->now);
 }
@@ -211,7 +226,7 @@ static void take_answer(struct sm *sm, int slot, const struct packet *packet)
 	int status = be16toh(header_of(packet)->status) & ~UMAD_SMP_DIRECTION;
 
 	window_note_answer(&exchange->window, slot);
-	if (flight->losses)
+	if (flight->losses || decides_overdue(flight->port, flight->chore))
 		exchange->lossy_until = sm->now + LOSSY_MEMORY;
 	note_latency(exchange, sm->now - (is_latest ? latest->sent_at : flight->started), sm->now);
 	if ((status & UMAD_STATUS_BUSY) && flight->busy_answers < MOST_BUSY_ANSWERS) {

@@ -103,7 +103,7 @@ void round_step_down(struct sm *sm)
 	struct round *round = &sm->round;
 
 	service_suspend(sm);
-	round->announced = false;
+	round->announced = round->awaits_overdue = false;
 	round->must_take_over = true;
 }
 
@@ -173,7 +173,7 @@ static void start(struct sm *sm)
 	snprintf(round->current.cause, sizeof(round->current.cause), "%s",
 		 round->next_cause[0] ? round->next_cause : "further changes");
 	round->next_cause[0] = '\0';
-	round->wanted = round->planned = round->observed = false;
+	round->wanted = round->planned = round->observed = round->met_overdue = false;
 	round->last_event = sm->events.last_serial;
 	if (round->must_rediscover)
 		rediscover(sm);

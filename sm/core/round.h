@@ -37,6 +37,8 @@ struct round {
 	bool observed; /* this round has read something, so it is more than a multicast join */
 	bool planned, found_running_ports, opens_trunks;
 	bool troubles_changed;
+	bool met_overdue; /* this round has waited for a host in vain */
+	bool awaits_overdue; /* some host has yet to answer or be reported, so no verdict is due */
 	bool hosts_untold; /* to reregister, since our own link was not yet Active */
 	bool serving; /* the SA is open */
 	bool announced; /* we are master and have logged how things stand, so changes are news */

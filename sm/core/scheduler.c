@@ -11,6 +11,7 @@
 #include "sm/sa/sa.h"
 #include "sm/sweep/counters.h"
 #include "sm/sweep/discover.h"
+#include "sm/sweep/overdue.h"
 #include "sm/sweep/probe.h"
 #include "sm/sweep/tables.h"
 
@@ -53,6 +54,17 @@ static void enqueue(struct node_queue *queue, struct node *node, enum urgency ur
 	queue->last = node;
 }
 
+static void enqueue_first(struct node_queue *queue, struct node *node, enum urgency urgency)
+{
+	if (node->queued[urgency])
+		return;
+	node->queued[urgency] = true;
+	node->next_queued[urgency] = queue->first;
+	if (!queue->first)
+		queue->last = node;
+	queue->first = node;
+}
+
 static struct node *dequeue(struct node_queue *queue, enum urgency urgency)
 {
 	struct node *node = queue->first;
@@ -91,7 +103,11 @@ void chore_add(struct sm *sm, struct port *port, enum chore_id chore)
 		port->node->cable_chores |= CHORE_BIT(chore);
 	if (urgency_of(chore) == FOREGROUND)
 		scheduler_list(sm, port->node);
-	if (urgency_of(chore) == BACKGROUND || (sm->scheduler.allowed & CHORE_BIT(chore)))
+	/* Behind hundreds of silent hosts, a poll would come so late that its manager seemed dead.
+	 */
+	if (chore == CHORE_POLL_MANAGER)
+		enqueue_first(&sm->scheduler.queues[BACKGROUND], port->node, BACKGROUND);
+	else if (urgency_of(chore) == BACKGROUND || (sm->scheduler.allowed & CHORE_BIT(chore)))
 		wake(sm, port->node, urgency_of(chore));
 }
 
@@ -99,9 +115,12 @@ static void set_waiting(struct sm *sm, struct port *port, enum urgency urgency, 
 {
 	errand_of(port, urgency)->waiting = waiting;
 	sm->scheduler.waiting[urgency] += waiting ? 1 : -1;
-	if (urgency == BACKGROUND)
+	/* A knock is not for the switch's own agent, so the next need not wait for it. */
+	bool knocks = errand_of(port, urgency)->chore == CHORE_KNOCK;
+
+	if (urgency == BACKGROUND && !knocks)
 		port->node->background_waiting = waiting;
-	if (!waiting)
+	if (!waiting || knocks)
 		wake(sm, port->node, urgency);
 }
 
@@ -321,6 +340,12 @@ void scheduler_conclude(struct sm *sm, struct port *port, enum chore_id chore,
 	const struct chore *kind = chores[chore];
 
 	set_waiting(sm, port, urgency_of(chore), false);
+	if (status == CALL_OVERDUE) {
+		if (call->beyond)
+			*errand = (struct errand){ 0 };
+		overdue_begin(sm, port, call);
+		return;
+	}
 	errand->step = call->step + 1;
 	if (status != CALL_UNANSWERED && answer_is_owed(chore, call))
 		port->node->failures = 0;

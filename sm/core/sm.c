@@ -201,7 +201,7 @@ enum condition sm_condition(const struct sm *sm)
 		return CONDITION_DISCOVERING;
 	if (election->state != SM_MASTER || election->has_rival)
 		return CONDITION_STANDBY;
-	if (!sm->round.announced || !round_is_idle(sm))
+	if (!sm->round.announced || !round_is_idle(sm) || sm->round.awaits_overdue)
 		return CONDITION_SWEEPING;
 	return sm->round.troubles ? CONDITION_DEGRADED : CONDITION_UP;
 }

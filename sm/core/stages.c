@@ -296,7 +296,7 @@ static bool begin_hosts(struct sm *sm)
 
 static void confirm_port(struct sm *sm, struct port *port)
 {
-	if (port->unconfirmed)
+	if (port->unconfirmed && !(port->peer && port->peer->node->silent))
 		chore_add(sm, port, CHORE_CONFIRM);
 	if (port->ours && !port->fault && wants_reregistering(sm, port))
 		chore_add(sm, port, CHORE_CONFIGURE);

@@ -91,6 +91,8 @@ struct port {
 	bool link_announced; /* its link has been Active */
 	bool reregistered; /* its host has been told to, since the SA last forgot it */
 	uint16_t suspended_lid; /* with which it was in service when the SA was suspended, or 0 */
+	uint32_t missed_at; /* in seconds since the start; see sm/sweep/overdue.h */
+	uint8_t misses;
 	uint8_t restarts; /* by us, since its link was last Active */
 	bool shunned; /* directed routes that came in here went unanswered */
 };
@@ -131,6 +133,7 @@ struct node {
 	uint8_t hops; /* switches: the length of the directed route */
 	uint8_t failures; /* requests given up since it last answered */
 	uint32_t cable_chores; /* at least those that are due or under way on ports 1 and up */
+	bool silence_reported;
 	bool background_waiting;
 	bool listed, queued[URGENCIES];
 	struct node *next_queued[URGENCIES];

@@ -148,6 +148,11 @@ static bool is_fit(const struct port *port)
 	       (!is_end_port(port) || port->lid);
 }
 
+bool link_lags(const struct port *port)
+{
+	return port->peer && !link_is_active(port) && is_fit(port) && is_fit(port->peer);
+}
+
 static bool wants_arming(const struct port *port)
 {
 	return port->state == PORT_INIT && is_fit(port) && (!port->peer || is_fit(port->peer));
@@ -214,6 +219,13 @@ static bool configure_next(struct sm *sm, struct port *port, struct call *call)
 	return true;
 }
 
+static void note_restart(struct sm *sm, struct port *port)
+{
+	link_lost(sm, port);
+	if (is_switch(port->node))
+		chore_add(sm, port, CHORE_READ_PORT);
+}
+
 static void port_answered(struct sm *sm, struct port *port, const struct call *call,
 			  const uint8_t *data)
 {
@@ -227,17 +239,17 @@ static void port_answered(struct sm *sm, struct port *port, const struct call *c
 	port_take_info(sm, port, call, data);
 	if (!port->number)
 		port_update_service(sm, port);
-	if (was_set && field(call->data, IB_PORT_STATE_F) == PORT_DOWN) {
-		link_lost(sm, port);
-		if (is_switch(port->node))
-			chore_add(sm, port, CHORE_READ_PORT);
-	}
+	if (was_set && field(call->data, IB_PORT_STATE_F) == PORT_DOWN)
+		note_restart(sm, port);
 }
 
+/* A restart cuts off its own answer, and the node cannot be asked again until the link is back. */
 static bool go_on(struct sm *sm, struct port *port, const struct call *call, int status)
 {
-	(void)sm, (void)port, (void)call, (void)status;
-	return true;
+	if (!call->breaks_link || status != CALL_UNANSWERED)
+		return true;
+	note_restart(sm, port);
+	return false;
 }
 
 const struct chore configure_chore = { "port settings", configure_next, port_answered, go_on };

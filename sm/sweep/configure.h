@@ -9,3 +9,6 @@ bool wants_reregistering(const struct sm *sm, const struct port *port);
 
 /* The OperationalVLs code that the port has or is about to get. */
 uint8_t port_wanted_vls(const struct port *port);
+
+/* Nothing is wrong with either end of the port's cable, and yet it is not Active. */
+bool link_lags(const struct port *port);

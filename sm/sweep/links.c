@@ -11,6 +11,7 @@ static void update_adapter_presence(struct sm *sm, struct node *node)
 		node->present |= port->peer != NULL;
 	sm->round.troubles_changed |= node->silent;
 	node->silent &= node->present;
+	node->silence_reported &= node->present;
 }
 
 void link_unplug(struct sm *sm, struct port *port)

@@ -39,7 +39,7 @@ void switch_departs(struct sm *sm, struct node *sw)
 		report(sm, SEVERITY_WARNING, EVENT_NODE, "switch %s is gone, with %u adapter ports",
 		       sw->name, adapters);
 	sm->round.troubles_changed |= sw->silent;
-	sw->present = sw->silent = false;
+	sw->present = sw->silent = sw->silence_reported = false;
 	sw->tables->entry = NULL;
 	sw->tables->routed = sw->tables->running = sw->tables->surveyed = false;
 	multicast_switch_gone(sm, sw);
@@ -62,7 +62,7 @@ void node_unanswered(struct sm *sm, struct node *node)
 		node->tables->entry->shunned = sm->reach_outdated = true;
 		return;
 	}
-	node->silent = true;
+	node->silent = node->silence_reported = true;
 	sm->round.troubles_changed = true;
 	if (is_switch(node))
 		sm->planning.outdated = sm->planning.undermined = sm->reach_outdated = true;
@@ -87,12 +87,20 @@ void node_revive(struct sm *sm, struct node *node)
 {
 	if (!node->silent)
 		return;
-	report(sm, SEVERITY_INFO, EVENT_FAULT, "%s answers again", node->name);
-	node->silent = false;
+	if (node->silence_reported)
+		report(sm, SEVERITY_INFO, EVENT_FAULT, "%s answers again", node->name);
+	node->silent = node->silence_reported = false;
 	node->failures = 0;
 	sm->round.troubles_changed = sm->planning.outdated = true;
 	round_cause(sm, "%s answers again", node->name);
 	read_again(sm, node);
+	/*
+	 * The round under way may have passed its switch already, which would then stay in Init.
+	 * A deferred read brings a whole further round.
+	 */
+	FOR_EACH_CABLE_PORT(port, node)
+		if (!is_switch(node) && port->peer)
+			round_defer(sm, port, CHORE_READ_PORT);
 }
 
 void distrust_everything(struct sm *sm)
@@ -120,7 +128,7 @@ void rediscover(struct sm *sm)
 			link_unplug(sm, local);
 		port_reset(sm, local);
 		local->state = PORT_UNKNOWN;
-		local->node->silent = false;
+		local->node->silent = local->node->silence_reported = false;
 	}
 	sm->reach_outdated = sm->doorstep->silent = false;
 	chore_add(sm, &sm->doorstep->ports[1], CHORE_PROBE);

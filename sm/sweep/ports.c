@@ -71,6 +71,6 @@ void port_reset(struct sm *sm, struct port *port)
 	scheduler_drop(sm, port);
 	port_unsettle(sm, port);
 	port_clear_fault(sm, port);
-	port->looks = port->reported_fault = 0;
+	port->looks = port->reported_fault = port->misses = 0;
 	port->unconfirmed = port->shunned = port->link_announced = false;
 }

@@ -6,6 +6,7 @@
 #include "sm/core/manager.h"
 #include "sm/core/reach.h"
 #include "sm/sweep/discover.h"
+#include "sm/sweep/overdue.h"
 
 enum { MOST_LOOKS = 3 };
 enum { ASK_NEIGHBOUR, CHECK_OWN_PORT, GIVE_UP };
@@ -214,7 +215,13 @@ static bool probe_next(struct sm *sm, struct port *port, struct call *call)
 	    !(is_switch(port->node) && port->node->hops == MAX_HOPS)) {
 		call->attribute = UMAD_SM_ATTR_NODE_INFO;
 		call->beyond = port->node != sm->doorstep;
-		return true;
+		if (!sm->round.met_overdue || port->peer || port->looks ||
+		    !overdue_allows(sm, port, call))
+			return true;
+		/* A rack that reboots has more like it, and a repair may be waiting for this round.
+		 */
+		round_defer(sm, port, CHORE_READ_PORT);
+		return false;
 	}
 	port->looks = 0;
 	if (!port->peer && port->node != sm->doorstep)

@@ -2,8 +2,10 @@
 #include "sm/sweep/watch.h"
 
 #include "sm/core/manager.h"
+#include "sm/core/reach.h"
 #include "sm/sweep/discover.h"
 #include "sm/sweep/flapping.h"
+#include "sm/sweep/overdue.h"
 
 /* No trap tells of our own link. */
 #define OWN_PORT_INTERVAL SECONDS
@@ -40,6 +42,16 @@ static bool shows_change(const struct port *port, const uint8_t *data)
 		       field(port->node->tables->info, IB_SW_LINEAR_FDB_TOP_F);
 }
 
+/* The host has had all its tries. The round that is asked for gives the verdict on the subnet. */
+static void end_overdue(struct sm *sm, struct port *port)
+{
+	if (is_switch(port->node))
+		port_set_fault(sm, port, FAULT_SILENT_NEIGHBOUR, NULL);
+	else
+		node_unanswered(sm, port->node);
+	round_request(sm, "a silent host");
+}
+
 static void watch_answered(struct sm *sm, struct port *port, const struct call *call,
 			   const uint8_t *data)
 {
@@ -48,6 +60,9 @@ static void watch_answered(struct sm *sm, struct port *port, const struct call *
 			look_closer(sm, port);
 	} else if (field64(data, IB_NODE_GUID_F) == port->node->guid) {
 		node_revive(sm, port->node);
+	} else if (node_is_overdue(port->node)) {
+		round_defer(sm, reach_last_hop(sm, port), CHORE_PROBE);
+		end_overdue(sm, port);
 	}
 }
 
@@ -67,6 +82,8 @@ static bool watch_failed(struct sm *sm, struct port *port, const struct call *ca
 		look_closer(sm, port);
 	else if (is_switch(port->node))
 		shun_entry(sm, port->node);
+	else if (node_is_overdue(port->node))
+		end_overdue(sm, port);
 	return false;
 }
 
@@ -89,7 +106,15 @@ static void knock_answered(struct sm *sm, struct port *port, const struct call *
 	chore_add(sm, port, CHORE_READ_PORT);
 }
 
-const struct chore knock_chore = { "neighbour", knock_next, knock_answered, NULL };
+static bool knock_failed(struct sm *sm, struct port *port, const struct call *call, int status)
+{
+	(void)call, (void)status;
+	if (neighbour_is_overdue(port))
+		end_overdue(sm, port);
+	return false;
+}
+
+const struct chore knock_chore = { "neighbour", knock_next, knock_answered, knock_failed };
 
 static void retry_port(struct sm *sm, struct port *port)
 {
@@ -121,6 +146,13 @@ static bool retry_troubles(struct sm *sm)
 			if (port->fault == FAULT_NO_LID || port->fault == FAULT_SMALL_TABLE)
 				continue;
 			any |= port->fault;
+			if (chore_is_due(port, CHORE_KNOCK) || chore_is_due(port, CHORE_WATCH))
+				continue;
+			if (link_lags(port)) {
+				any = true;
+				round_cause(sm, "a new try at %s", port_label(port).text);
+				chore_add(sm, port, CHORE_READ_PORT);
+			}
 			if (node->silent && is_attached(port))
 				chore_add(sm, port, CHORE_WATCH);
 			else if (!node->silent && port->fault)

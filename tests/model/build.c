@@ -18,7 +18,7 @@ struct model *model_create(uint64_t seed)
 		.relay_time = 1,
 		.agent_time = 20,
 		.queue_depth = 4,
-		.train_time = 5000,
+		.train_time = 4 * SECONDS,
 		.compute_time = 2000,
 		.save_time = 3000,
 		.host_paths = 2,

@@ -175,7 +175,7 @@ static bool is_quiet(const struct model *model)
 	for (size_t i = 0; i < model->manager_count; i++)
 		if (process_is_busy(model->managers[i]))
 			return false;
-	return model->now >= model->own->stirred_at + QUIET_TIME;
+	return model->now >= later(model->own->stirred_at, model->own->training_until) + QUIET_TIME;
 }
 
 bool model_settle(struct model *model)

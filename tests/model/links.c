@@ -81,8 +81,10 @@ static void train(struct model_port *port)
 	struct model *model = model_of(port);
 
 	port->trains_at = model->now + model->train_time;
-	if (port->peer)
-		model_after(model, model->train_time, end_training, port);
+	if (!port->peer)
+		return;
+	model->own->training_until = later(model->own->training_until, port->trains_at);
+	model_after(model, model->train_time, end_training, port);
 }
 
 void link_restart(struct model_port *port)
@@ -100,6 +102,12 @@ void model_connect(struct model_port *a, struct model_port *b)
 	if (model_of(a)->manager_count)
 		narrate(model_of(a), "* %s[%d] is cabled to %s[%d]", a->node->name, a->number,
 			b->node->name, b->number);
+	/* A port that was reset just now may have had no cable to train on. */
+	uint64_t trains_at = later(a->trains_at, b->trains_at);
+
+	if (trains_at > model_of(a)->now)
+		model_after(model_of(a), trains_at - model_of(a)->now, end_training, a);
+	model_of(a)->own->training_until = later(model_of(a)->own->training_until, trains_at);
 	link_raise(a);
 }
 

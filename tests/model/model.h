@@ -65,7 +65,7 @@ struct model {
 	uint64_t relay_time; /* for a switch to pass on a directed SMP; 1 */
 	uint64_t agent_time; /* for a device to answer; 20 */
 	unsigned int queue_depth; /* SMPs that wait for either, beyond which they vanish; 4 */
-	uint64_t train_time; /* from a reset to Init; 5000 */
+	uint64_t train_time; /* from a reset to Init; 4 s */
 	uint64_t compute_time, save_time; /* 2000 and 3000 */
 	bool charge_processor; /* managers' real processor time passes in the model too */
 	unsigned int noise[FATE_COUNT]; /* per thousand MADs */
@@ -211,7 +211,10 @@ void model_run(struct model *model, uint64_t duration);
 /* Runs up to the next event; false if there is none by then. */
 bool model_step(struct model *model, uint64_t until);
 
-/* Runs until no manager is busy and nothing has changed for 1.5 s; false after two minutes. */
+/*
+ * Runs until no manager is busy, no link trains and nothing has changed for 1.5 s; false after two
+ * minutes.
+ */
 bool model_settle(struct model *model);
 
 /* Settles until model_verify passes or the time is up, and returns its last verdict. */

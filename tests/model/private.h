@@ -31,6 +31,7 @@ struct model_private {
 	struct model_timer **queue;
 	size_t queued, queue_size;
 	uint64_t stirred_at; /* when anything last changed */
+	uint64_t training_until; /* when the last link that was restarted will be back */
 	uint64_t disturbed_at; /* when a link last did, or a mute node was asked */
 	bool recabled, met_silence; /* each excuses what a manager cannot know */
 	uint32_t serial, mark;
