@@ -24,5 +24,20 @@ uint64_t time_to_mastery(struct model_manager *manager);
 
 bool is_manager_set(const struct model_mad *mad, uint16_t attribute);
 
+/* Each of these fails the test if what it waits for has not come after two minutes. */
+
+/* Runs until the manager has logged that text since its last mark. */
+void run_until_logged(struct model_manager *manager, const char *text);
+
+/* Runs until the port has reached that state. */
+void run_until_state(const struct model_port *port, enum port_state state);
+
+/*
+ * Runs until such an SMP is on its way, and has yet to arrive. NULL and 0 match anything. The
+ * model's `meddle` is not called meanwhile.
+ */
+void run_until_smp(struct model *model, const struct model_node *from, const struct model_node *to,
+		   uint8_t method, uint16_t attribute);
+
 #define assert_condition(manager, wanted) \
 	assert_string_equal(condition_name(sm_condition((manager)->sm)), condition_name(wanted))

@@ -1,0 +1,60 @@
+/* Routes that fail the router's own check must reach no switch. */
+#include "routing/router.h"
+#include "tests/core/scenes.h"
+
+/* The linker's --wrap sends the manager's calls of router_update to failing_update. */
+__typeof__(router_update) real_update __asm__("__real_router_update");
+__typeof__(router_update) failing_update __asm__("__wrap_router_update");
+
+static bool check_fails;
+
+void failing_update(struct router *router, const struct route_graph *graph, enum route_mode mode,
+		    struct route_result *result)
+{
+	real_update(router, graph, mode, result);
+	result->unsound |= check_fails;
+}
+
+static void assert_withholds_routes(struct model_manager *manager)
+{
+	run_until_logged(manager, "fail their own check");
+	model_run(manager->port->node->model, LIGHT_SWEEP);
+	assert_int_equal(blocks(manager), 0);
+	assert_int_equal(model_logged(manager, "SUBNET UP"), 0);
+}
+
+static void assert_a_reroute_recovers(struct model_manager *manager)
+{
+	struct problem problem;
+
+	check_fails = false;
+	assert_true(sm_reroute(manager->sm, &problem));
+	model_wake(manager);
+	assert_converges(manager->port->node->model, LIGHT_SWEEP);
+	assert_condition(manager, CONDITION_UP);
+}
+
+TEST(unsound_routes_bring_no_host_up)
+{
+	usual_tree(model);
+	check_fails = true;
+	struct model_manager *manager = model_start(model->hosts[0], NULL);
+
+	assert_withholds_routes(manager);
+	for (size_t i = 0; i < model->host_count; i++)
+		assert_int_not_equal(model->hosts[i]->state, PORT_ACTIVE);
+	assert_a_reroute_recovers(manager);
+}
+
+TEST(an_unsound_repair_leaves_the_running_tables_alone)
+{
+	check_fails = false;
+	struct model_manager *manager = bring_up_tree(model);
+	uint64_t before = model_routes_digest(model);
+
+	check_fails = true;
+	model_cut(model_port(model, "leaf1", 4));
+	assert_withholds_routes(manager);
+	assert_int_equal(model_routes_digest(model), before);
+	assert_a_reroute_recovers(manager);
+}
