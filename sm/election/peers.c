@@ -17,6 +17,11 @@ static bool runs_manager(const struct port *port)
 	return is_attached(port) && (port_capabilities(port) & CAN_BE_MANAGER);
 }
 
+static bool names_itself(const struct port *port)
+{
+	return lid_shown(port) && lid_shown(port) == field(port->info, IB_PORT_SMLID_F);
+}
+
 void peers_note_port(struct sm *sm, struct port *port, bool is_new)
 {
 	if (port == sm->fabric.local || !runs_manager(port))
@@ -26,11 +31,10 @@ void peers_note_port(struct sm *sm, struct port *port, bool is_new)
 	if (peer_at(sm, port))
 		return;
 	/* One whose own port names it as master counts as such, even if too busy to say so. */
-	bool names_itself =
-		lid_shown(port) && lid_shown(port) == field(port->info, IB_PORT_SMLID_F);
 	*APPEND(sm->election.peers, sm->election.peer_count) = (struct peer_manager){
 		.port = port,
-		.state = names_itself && port->state == PORT_ACTIVE ? SM_MASTER : SM_NOT_ACTIVE,
+		.state = names_itself(port) && port->state == PORT_ACTIVE ? SM_MASTER
+									  : SM_NOT_ACTIVE,
 		.alive_at = sm->now,
 	};
 	chore_add(sm, port, CHORE_READ_MANAGER);
@@ -43,6 +47,42 @@ void peers_forget(struct sm *sm, const struct node *node)
 	for (size_t i = election->peer_count; i-- > 0;)
 		if (election->peers[i].port->node == node)
 			election->peers[i] = election->peers[--election->peer_count];
+}
+
+/* Key 0 is none at all: OpenSM up to 3.3.20 and the sminfo tool put it in place of theirs. */
+bool sm_key_is_accepted(const struct sm *sm, uint64_t key)
+{
+	return !key || !sm->config->sm_key || key == sm->config->sm_key;
+}
+
+static bool holds_our_m_key(const struct sm *sm, const struct port *port)
+{
+	return sm->config->m_key && port->m_key_known && port->m_key == sm->config->m_key;
+}
+
+/* Our own port is blank after a reboot, so its neighbour is asked too. */
+static bool fabric_has_our_m_key(const struct sm *sm)
+{
+	const struct port *local = sm->fabric.local;
+
+	return holds_our_m_key(sm, local) ||
+	       (local->peer && holds_our_m_key(sm, end_port_of(local->peer)));
+}
+
+/*
+ * A manager that the M_Key shuts out would leave the fabric unmanaged if it were given it. An
+ * answer proves nothing, as OpenSM up to 3.3.20 answers under any M_Key. A manager that hides its
+ * SM_Key must therefore have sent the M_Key to us, or have written to a port that holds it.
+ */
+void peer_judge_key(const struct sm *sm, struct peer_manager *peer, uint64_t key)
+{
+	if (names_itself(peer->port) && holds_our_m_key(sm, peer->port))
+		peer->proven_m_key = sm->config->m_key;
+	bool shut_out = fabric_has_our_m_key(sm) && peer->proven_m_key != sm->config->m_key;
+
+	peer->hides_key = !key;
+	peer->foreign_key =
+		!sm_key_is_accepted(sm, key) || (!key && sm->config->sm_key && shut_out);
 }
 
 /* It may have been master since we read the fabric, and have written or handed over. */

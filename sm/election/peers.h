@@ -9,7 +9,9 @@ struct peer_manager {
 	enum sm_state state; /* SM_NOT_ACTIVE until it has answered, and once it is given up */
 	uint8_t priority;
 	bool heard;
-	bool foreign_key;
+	bool foreign_key; /* it is a stranger, and takes no part in our election */
+	bool hides_key; /* it shows SM_Key 0 */
+	uint64_t proven_m_key; /* ours, at a time when it was seen to use that */
 	bool had_its_turn; /* it was here when we became master */
 	uint32_t activity;
 	uint64_t alive_at;
@@ -21,6 +23,12 @@ struct peer_manager {
 void peers_note_port(struct sm *sm, struct port *port, bool is_new);
 struct peer_manager *peer_at(const struct sm *sm, const struct port *port);
 void peers_forget(struct sm *sm, const struct node *node);
+
+/* Whether a manager that shows or sends this SM_Key may be one of ours. */
+bool sm_key_is_accepted(const struct sm *sm, uint64_t key);
+
+/* Decides by the SM_Key in its answer whether the peer is a stranger. */
+void peer_judge_key(const struct sm *sm, struct peer_manager *peer, uint64_t key);
 
 /* The peer has stopped, or shows no life. */
 void peer_give_up(struct sm *sm, struct peer_manager *peer);

@@ -29,7 +29,7 @@ static uint16_t status_of_set(struct sm *sm, const struct umad_smp *smp)
 	uint64_t sender = field64(smp->data, IB_SMINFO_GUID_F);
 	uint32_t control = be32toh(smp->attr_mod);
 
-	if (field64(smp->data, IB_SMINFO_KEY_F) != sm->config->sm_key) {
+	if (!sm_key_is_accepted(sm, field64(smp->data, IB_SMINFO_KEY_F))) {
 		report(sm, SEVERITY_WARNING, EVENT_TRAP,
 		       "refused an order from a manager with another SM_Key");
 		return UMAD_STATUS_INVALID_ATTR_VALUE;
@@ -38,6 +38,30 @@ static uint16_t status_of_set(struct sm *sm, const struct umad_smp *smp)
 	    !election_obey(sm, control, sender))
 		return UMAD_STATUS_INVALID_ATTR_VALUE;
 	return 0;
+}
+
+/* The end port that a request came from, or NULL if we do not know the way. */
+static const struct port *sender_of(const struct sm *sm, const struct packet *request)
+{
+	const struct umad_smp *smp = smp_of(request);
+	const struct port *at = sm->fabric.local;
+
+	if (smp->mgmt_class != UMAD_CLASS_SUBN_DIRECTED_ROUTE)
+		return fabric_port_at_lid(&sm->fabric, be16toh(request->address.lid));
+	for (unsigned int hop = smp->hop_cnt; at && hop > 0; hop--) {
+		if (hop > MAX_HOPS || smp->return_path[hop] > at->node->port_count)
+			return NULL;
+		at = at->node->ports[smp->return_path[hop]].peer;
+	}
+	return at ? end_port_of(at) : NULL;
+}
+
+static void note_m_key_used(struct sm *sm, const struct packet *request)
+{
+	struct peer_manager *peer = peer_at(sm, sender_of(sm, request));
+
+	if (peer)
+		peer->proven_m_key = sm->config->m_key;
 }
 
 void sminfo_answer(struct sm *sm, const struct packet *request)
@@ -52,6 +76,8 @@ void sminfo_answer(struct sm *sm, const struct packet *request)
 
 	if (!sm->fabric.local || (!has_m_key && (is_set || config->m_key_protection > 1)))
 		return;
+	if (config->m_key && has_m_key)
+		note_m_key_used(sm, request);
 	if (be16toh(smp->attr_id) != UMAD_SM_ATTR_SM_INFO)
 		status = UMAD_STATUS_ATTR_NOT_SUPPORTED;
 	else if (is_set)
@@ -106,13 +132,15 @@ static bool ask_next(struct sm *sm, struct port *port, struct call *call)
 static void report_state(struct sm *sm, const struct peer_manager *peer)
 {
 	static const char *const names[] = { "not active", "discovering", "standing by", "master" };
+	const char *why_foreign = peer->hides_key
+					  ? ", and has shown neither our SM_Key nor our M_Key"
+					  : " and another SM_Key";
 
 	if (peer->state != SM_DISCOVERING &&
 	    (peer->state != SM_MASTER || sm->config->dry_run || peer->foreign_key))
 		report(sm, peer->foreign_key ? SEVERITY_WARNING : SEVERITY_INFO, EVENT_MANAGER,
 		       "the manager on %s is %s, with priority %u%s", port_label(peer->port).text,
-		       names[peer->state], peer->priority,
-		       peer->foreign_key ? " and another SM_Key" : "");
+		       names[peer->state], peer->priority, peer->foreign_key ? why_foreign : "");
 }
 
 /* An old ACKNOWLEDGE may have gone in place of a question that a round is waiting on. */
@@ -140,7 +168,10 @@ static void ask_answered(struct sm *sm, struct port *port, const struct call *ca
 	/* A master whose count stands still answers, but does nothing else. */
 	if (state == SM_MASTER && peer->heard && activity == peer->activity)
 		return;
-	bool is_news = !peer->heard || state != peer->state;
+	bool was_foreign = peer->foreign_key;
+
+	peer_judge_key(sm, peer, field64(data, IB_SMINFO_KEY_F));
+	bool is_news = !peer->heard || state != peer->state || peer->foreign_key != was_foreign;
 	if (state == SM_NOT_ACTIVE)
 		peer_give_up(sm, peer);
 	peer->heard = true;
@@ -148,7 +179,6 @@ static void ask_answered(struct sm *sm, struct port *port, const struct call *ca
 	peer->activity = activity;
 	peer->alive_at = sm->now;
 	peer->priority = field(data, IB_SMINFO_PRIO_F);
-	peer->foreign_key = field64(data, IB_SMINFO_KEY_F) != sm->config->sm_key;
 	if (state == SM_MASTER)
 		peer->declined_until = 0;
 	if (is_news)

@@ -344,6 +344,172 @@ TEST(a_master_with_another_sm_key_is_not_fought)
 	assert_in_range(events(ours, EVENT_MANAGER, "SM_Key"), 1, 2);
 }
 
+enum { SITE_M_KEY = 0x5ec2e7 };
+
+static struct model_manager *start_old_opensm(struct model_port *port, uint8_t priority,
+					      uint64_t m_key)
+{
+	struct model_manners manners = {
+		.priority = priority, .sm_key = 1, .m_key = m_key, .hides_sm_key = true
+	};
+
+	return model_start_rival_as(port, manners);
+}
+
+static struct config *with_m_key(uint8_t priority, uint64_t m_key)
+{
+	struct config *config = model_priority(priority);
+
+	config->m_key = m_key;
+	return config;
+}
+
+TEST(a_better_master_that_shows_no_sm_key_is_handed_our_half)
+{
+	model_tree(model, 2, 1, 2);
+	model_ring(model, 3, 2);
+	struct model_manager *ours = bring_up(model, model_priority(1));
+	struct model_manager *rival = start_old_opensm(model->hosts[5], 10, 0);
+
+	model_run(model, LIGHT_SWEEP);
+	assert_true(model_is_master(ours) && model_is_master(rival));
+	struct model_port *joint =
+		model_link(model_node(model, "leaf1"), model_node(model, "switch2"));
+
+	model_run(model, 2 * LIGHT_SWEEP);
+	assert_condition(ours, CONDITION_STANDBY);
+	assert_int_equal(sets(ours, UMAD_SM_ATTR_SM_INFO), 1);
+	assert_int_equal(joint->state, PORT_ACTIVE);
+}
+
+static void migrate_and_go_back(struct model *model, uint64_t m_key)
+{
+	struct problem problem;
+
+	usual_tree(model);
+	model_hosts_on(model);
+	struct model_manager *rival = start_old_opensm(model->hosts[0], 10, m_key);
+
+	assert_settles(model);
+	struct model_manager *ours = add_standby(model, 7, with_m_key(1, m_key));
+
+	model_run(model, 120 * SECONDS);
+	assert_int_equal(sets(ours, 0), 0);
+	model_reconfigure(ours, with_m_key(11, m_key));
+	assert_in_range(time_to_mastery(ours), 0, LIGHT_SWEEP);
+	assert_settles(model);
+	assert_int_equal(model_logged(ours, "has handed over"), 1);
+	assert_true(sm_hand_over(ours->sm, &problem));
+	model_wake(ours);
+	assert_in_range(time_to_mastery(rival), 0, SECONDS);
+	assert_settles(model);
+	assert_int_equal(model_logged(ours, "SM_Key"), 0);
+}
+
+TEST(beside_a_manager_that_shows_no_sm_key_the_migration_works)
+{
+	migrate_and_go_back(model, 0);
+}
+
+TEST(beside_a_manager_that_shows_no_sm_key_the_migration_works_under_an_m_key)
+{
+	migrate_and_go_back(model, SITE_M_KEY);
+}
+
+TEST(a_standby_with_a_new_m_key_leaves_a_master_that_shows_no_sm_key_alone)
+{
+	usual_tree(model);
+	start_old_opensm(model->hosts[0], 10, 0);
+	assert_settles(model);
+	struct model_manager *ours = add_standby(model, 7, with_m_key(1, SITE_M_KEY));
+
+	model_run(model, 120 * SECONDS);
+	assert_int_equal(sets(ours, 0), 0);
+}
+
+static void assert_hands_to_better_newcomer(struct model *model, uint64_t m_key)
+{
+	usual_tree(model);
+	struct model_manager *ours = bring_up(model, with_m_key(5, m_key));
+
+	assert_in_range(time_to_mastery(start_old_opensm(model->hosts[7], 9, m_key)), 0,
+			2 * LIGHT_SWEEP);
+	assert_settles(model);
+	assert_condition(ours, CONDITION_STANDBY);
+}
+
+TEST(a_better_standby_that_shows_no_sm_key_is_handed_the_fabric)
+{
+	assert_hands_to_better_newcomer(model, 0);
+}
+
+TEST(a_better_standby_that_shows_no_sm_key_but_has_our_m_key_is_handed_the_fabric)
+{
+	assert_hands_to_better_newcomer(model, SITE_M_KEY);
+}
+
+TEST(a_manager_that_shows_neither_key_never_gets_a_protected_fabric)
+{
+	struct problem problem;
+
+	usual_tree(model);
+	struct model_manager *ours = bring_up(model, with_m_key(5, SITE_M_KEY));
+
+	start_old_opensm(model->hosts[7], 15, 0);
+	model_run(model, 120 * SECONDS);
+	assert_condition(ours, CONDITION_UP);
+	assert_false(sm_hand_over(ours->sm, &problem));
+	assert_int_equal(sets(ours, UMAD_SM_ATTR_SM_INFO), 0);
+	assert_true(model_logged(ours, "neither our SM_Key nor our M_Key"));
+	model_kill(ours);
+	model_run(model, 120 * SECONDS);
+	assert_in_range(time_to_mastery(model_start(model->hosts[0], with_m_key(5, SITE_M_KEY))), 0,
+			2 * SECONDS);
+}
+
+/* Sends a Set as the sminfo tool does, and returns its status, or -1 if it is not answered. */
+static int order(struct model_port *from, const struct model_manager *to, enum sm_control control,
+		 uint64_t sm_key, uint64_t m_key)
+{
+	struct model_mad *mad = model_request(from, UMAD_CLASS_SUBN_LID_ROUTED, UMAD_METHOD_SET,
+					      UMAD_SM_ATTR_SM_INFO, MAD_SIZE);
+	struct umad_smp *smp = (struct umad_smp *)mad->bytes;
+
+	mad->dlid = to->port->set.lid;
+	smp->attr_mod = htobe32(control);
+	smp->mkey = htobe64(m_key);
+	set_field64(smp->data, IB_SMINFO_KEY_F, sm_key);
+	const struct model_mad *answer = model_ask(mad);
+
+	return answer ? mad_status(answer) : -1;
+}
+
+TEST(an_order_without_an_sm_key_needs_only_the_m_key)
+{
+	usual_tree(model);
+	bring_up(model, with_m_key(5, SITE_M_KEY));
+	struct model_manager *standby = add_standby(model, 7, with_m_key(0, SITE_M_KEY));
+
+	assert_int_equal(order(model->hosts[3], standby, SM_DISABLE, 0, 0), -1);
+	assert_int_equal(order(model->hosts[3], standby, SM_DISABLE, 0x77, SITE_M_KEY),
+			 UMAD_STATUS_INVALID_ATTR_VALUE);
+	assert_int_equal(order(model->hosts[3], standby, SM_DISABLE, 0, SITE_M_KEY), 0);
+}
+
+TEST(with_sm_key_0_any_other_is_accepted)
+{
+	struct config *config = model_priority(1), *other = model_priority(9);
+
+	config->sm_key = 0;
+	other->sm_key = 0x77;
+	usual_tree(model);
+	struct model_manager *first = bring_up(model, config);
+
+	assert_takes_over(model_start(model->hosts[7], other), 0, 2 * SECONDS);
+	assert_int_equal(order(model->hosts[3], first, SM_DISABLE, 0x78, 0), 0);
+	assert_int_equal(model_logged(first, "SM_Key"), 0);
+}
+
 TEST(tables_with_a_credit_loop_are_replaced_and_the_log_says_why)
 {
 	model_ring(model, 7, 1);

@@ -184,6 +184,17 @@ struct config *model_priority(uint8_t priority);
  */
 struct model_manager *model_start_rival(struct model_port *port, uint8_t priority, uint64_t sm_key);
 
+struct model_manners {
+	uint8_t priority;
+	uint64_t sm_key; /* 0 accepts any other */
+	uint64_t m_key; /* it sends and sets this one, and passes over ports that have another */
+	bool hides_sm_key; /* as OpenSM 3.3.20: it shows and sends 0, and accepts 0 from others */
+	uint8_t max_vls; /* a code, as max_op_vls; it restarts host links that differ; 0 is none */
+};
+
+/* The same, with a choice of manners. Each link that it restarts is RULE_LINK_BOUNCED. */
+struct model_manager *model_start_rival_as(struct model_port *port, struct model_manners manners);
+
 void model_kill(struct model_manager *manager);
 
 /* Runs the model until the manager has stopped cleanly; false if it takes over a minute. */

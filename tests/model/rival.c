@@ -18,7 +18,7 @@ struct rank {
 struct model_rival {
 	struct model_timer timer;
 	struct rank self;
-	uint64_t key;
+	struct model_manners manners;
 	enum sm_state state;
 	uint32_t activity;
 	bool sweeping, newly_master;
@@ -37,9 +37,17 @@ static void show_self(struct model_rival *rival, uint8_t *info)
 {
 	memset(info, 0, 64);
 	put_be(info, 8, rival->self.port->guid);
-	put_be(info + AT_SM_KEY, 8, rival->key);
+	put_be(info + AT_SM_KEY, 8, rival->manners.hides_sm_key ? 0 : rival->manners.sm_key);
 	put_be(info + AT_ACTIVITY, 4, ++rival->activity);
 	info[AT_ROLE] = rival->self.priority << 4 | rival->state;
+}
+
+static bool accepts_key(const struct model_rival *rival, const uint8_t *info)
+{
+	uint64_t key = get_be(info + AT_SM_KEY, 8);
+
+	return key == rival->manners.sm_key || !rival->manners.sm_key ||
+	       (!key && rival->manners.hides_sm_key);
 }
 
 /* A Get if `control` is 0. */
@@ -51,6 +59,7 @@ static void send_sm_info(struct model_manager *manager, struct model_port *targe
 
 	put_be(mad->bytes + AT_TID + 4, 4, ++model_of(target)->own->serial);
 	put_be(mad->bytes + 20, 4, control);
+	put_be(mad->bytes + AT_KEY, 8, manager->rival->manners.m_key);
 	if (control)
 		show_self(manager->rival, mad->bytes + AT_DATA);
 	if (model_aim(mad, target))
@@ -100,10 +109,30 @@ static void give_lid(struct model_port *port)
 	note_used(model, port->set.lid);
 }
 
-static void set_up_link(struct model_port *port)
+static unsigned int wanted_vls(const struct model_rival *rival, const struct model_port *port)
+{
+	unsigned int most = lower(port->vl_cap, port->peer->vl_cap);
+
+	return rival->manners.max_vls ? lower(most, rival->manners.max_vls) : most;
+}
+
+/* An adapter takes up another number of lanes only when its link starts again. */
+static void limit_lanes(const struct model_rival *rival, struct model_port *end)
+{
+	if (!rival->manners.max_vls || on_switch(end) || !has_link(end) ||
+	    operational_vls(end) == wanted_vls(rival, end))
+		return;
+	if (link_carries_data(end))
+		violate(model_of(end), RULE_LINK_BOUNCED, "the rival restarted the link of %s",
+			end->node->name);
+	end->set.vls = wanted_vls(rival, end);
+	link_restart(end);
+}
+
+static void set_up_link(const struct model_rival *rival, struct model_port *port)
 {
 	port->set.mtu = lower(port->mtu_cap, port->peer->mtu_cap);
-	port->set.vls = lower(port->vl_cap, port->peer->vl_cap);
+	port->set.vls = wanted_vls(rival, port);
 	port->set.hoq_life = on_switch(port->peer) ? 18 : 16;
 	port->set.enforce_in = port->set.enforce_out =
 		on_switch(port) && !on_switch(port->peer) && port->node->can_enforce;
@@ -116,16 +145,20 @@ static void set_up(struct model_manager *manager, struct model_port *end)
 	struct model_node *node = end->node;
 	bool fresh = end->state != PORT_ACTIVE || manager->rival->newly_master;
 
+	if (end->set.m_key && end->set.m_key != manager->rival->manners.m_key)
+		return;
+	end->set.m_key = manager->rival->manners.m_key;
 	end->set.sm_lid = manager->port->set.lid;
 	end->set.prefix = DEFAULT_SUBNET_PREFIX;
 	end->set.subnet_timeout = node->lifetime = 18;
-	end->state = PORT_ACTIVE;
+	if (on_switch(end) || has_link(end))
+		end->state = PORT_ACTIVE;
 	node->state_changed = false;
 	node->owner = manager;
 	node->owned_at = node->model->now;
 	EACH_PORT(port, node)
 		if (addressed(port) == end && has_link(port))
-			set_up_link(port);
+			set_up_link(manager->rival, port);
 	route_to(end);
 	if (fresh)
 		host_restart(end);
@@ -138,6 +171,8 @@ static void set_up_fabric(struct model_manager *manager)
 
 	for (size_t i = 0; i < count; i++)
 		give_lid(ends[i]);
+	for (size_t i = 0; i < count; i++)
+		limit_lanes(manager->rival, ends[i]);
 	for (size_t i = 0; count > 1 && i < count; i++)
 		set_up(manager, ends[i]);
 	manager->rival->newly_master = false;
@@ -207,7 +242,7 @@ static void hear_answer(struct model_manager *manager, const struct model_mad *m
 	enum sm_state state = info[AT_ROLE] & 15;
 
 	if (mad_status(mad) || mad_modifier(mad) || get_be(info, 8) != other.port->guid ||
-	    get_be(info + AT_SM_KEY, 8) != rival->key || state == SM_NOT_ACTIVE)
+	    !accepts_key(rival, info) || state == SM_NOT_ACTIVE)
 		return;
 	if (rival->sweeping) {
 		if (state == SM_MASTER)
@@ -243,7 +278,7 @@ static bool answer(struct model_manager *manager, struct model_mad *mad)
 	uint16_t status = STATUS_OK;
 
 	if (mad_method(mad) == UMAD_METHOD_SET) {
-		if (get_be(mad->bytes + AT_DATA + AT_SM_KEY, 8) != rival->key)
+		if (!accepts_key(rival, mad->bytes + AT_DATA))
 			return false;
 		status = obey(manager, mad);
 	}
@@ -275,13 +310,19 @@ void rival_receive(struct model_manager *manager, struct model_mad *mad)
 
 struct model_manager *model_start_rival(struct model_port *port, uint8_t priority, uint64_t sm_key)
 {
+	return model_start_rival_as(
+		port, (struct model_manners){ .priority = priority, .sm_key = sm_key });
+}
+
+struct model_manager *model_start_rival_as(struct model_port *port, struct model_manners manners)
+{
 	struct model_manager *manager = process_open(port);
 
 	manager->rival = zeroed(sizeof(*manager->rival));
 	*manager->rival = (struct model_rival){
 		.timer = { .fire = tick, .subject = manager },
-		.self = { port, priority },
-		.key = sm_key,
+		.self = { port, manners.priority },
+		.manners = manners,
 		.state = SM_DISCOVERING,
 	};
 	trap_raise(port, TRAP_CAPABILITIES);
