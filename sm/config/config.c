@@ -114,6 +114,10 @@ static struct config *read_everything(struct reader *reader, const struct config
 	if (config->m_key && config->m_key_lease && config->m_key_lease <= config->sweep_interval)
 		complain(reader, "m-key-lease (%u s) must be longer than sweep-interval (%u s)",
 			 config->m_key_lease, config->sweep_interval);
+	if (config->max_vls && config->class_count > config->max_vls)
+		remark(reader,
+		       "max-vls = %u leaves no lane for class %s or any after it: they share VL 0",
+		       config->max_vls, config->classes[config->max_vls].name);
 	read_named_files(reader, config);
 	if (!reader->errors)
 		return config;

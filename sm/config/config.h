@@ -58,6 +58,7 @@ struct config {
 	enum route_engine routing;
 	uint8_t priority;
 	uint8_t lmc; /* LMC_UNSET: as the fabric has it */
+	uint8_t max_vls; /* data lanes: 1, 2, 4, 8 or 15; 0: as the fabric has it */
 	uint64_t subnet_prefix; /* 0: as the fabric has it */
 	unsigned int sweep_interval; /* seconds */
 	unsigned int master_timeout; /* seconds that a silent master gets */
@@ -80,6 +81,26 @@ struct config {
 
 	struct congestion_settings *congestion; /* NULL: as the fabric has them */
 };
+
+/* The OperationalVLs codes 1 to 5 stand for 1, 2, 4, 8 and 15 lanes. */
+enum { LARGEST_VLS_CODE = 5 };
+
+static inline unsigned int lanes_of_code(unsigned int code)
+{
+	if (code >= LARGEST_VLS_CODE)
+		return MAX_CLASSES;
+	return code ? 1U << (code - 1) : 1;
+}
+
+/* The code for that many lanes, or 0 if there is none. */
+static inline uint8_t code_of_lanes(uint64_t lanes)
+{
+	uint8_t code = LARGEST_VLS_CODE;
+
+	while (code && lanes_of_code(code) != lanes)
+		code--;
+	return code;
+}
 
 /* The defaults. */
 struct config *config_create(void);

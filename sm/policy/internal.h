@@ -11,6 +11,7 @@ struct policy {
 	bool inherited; /* `found` comes from another manager's P_Keys */
 	bool enforced; /* and that manager had switches enforce them */
 
+	uint8_t max_vls; /* in force, as an OperationalVLs code */
 	uint64_t qos_sample; /* the port GUID whose link is looked at for another's QoS tables */
 	bool qos_reported, groups_reported; /* each is pointed out only once */
 	bool had_classes, had_congestion; /* before the last reload */
@@ -35,6 +36,9 @@ struct partition_set *default_partition_only(bool full);
 
 /* Fills `found` from the P_Keys that the running ports hold. */
 void inherit_partitions(struct sm *sm);
+
+/* Warns if the limit on lanes leaves a class without one. */
+void report_classes_without_lanes(struct sm *sm);
 
 /* The two halves of policy_port_info. */
 void enforcement_port_info(const struct sm *sm, const struct port *port, uint8_t *info);

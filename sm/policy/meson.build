@@ -1,1 +1,1 @@
-sm_sources += files('congestion.c', 'inherit.c', 'pkeys.c', 'policy.c', 'qos.c')
+sm_sources += files('congestion.c', 'inherit.c', 'lanes.c', 'pkeys.c', 'policy.c', 'qos.c')

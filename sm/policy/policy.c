@@ -13,6 +13,7 @@ struct policy *policy_create(void)
 	struct policy *policy = allocate(1, sizeof(*policy));
 
 	policy->found = default_partition_only(true);
+	policy->max_vls = LARGEST_VLS_CODE;
 	return policy;
 }
 
@@ -75,7 +76,7 @@ static void choose_qos_sample(struct sm *sm)
 {
 	FOR_EACH_NODE(node, &sm->fabric) {
 		FOR_EACH_CABLE_PORT(port, node) {
-			if (is_attached(port) && is_live(port) && port_wanted_vls(port) > 1) {
+			if (is_attached(port) && is_live(port) && port_wanted_vls(sm, port) > 1) {
 				sm->policy->qos_sample = port->guid;
 				return;
 			}
@@ -106,6 +107,7 @@ void policy_settle(struct sm *sm)
 	struct policy *policy = sm->policy;
 
 	report_removals(sm);
+	report_classes_without_lanes(sm);
 	choose_qos_sample(sm);
 	if (!sm->config->partitions) {
 		inherit_partitions(sm);

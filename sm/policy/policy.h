@@ -20,6 +20,12 @@ void policy_destroy(struct policy *policy);
  */
 void policy_settle(struct sm *sm);
 
+/* Settles the limit on virtual lanes. Called whenever the subnet prefix and the LMC are settled. */
+void policy_choose_lanes(struct sm *sm);
+
+/* The highest OperationalVLs code for a link that comes up. */
+uint8_t policy_max_vls(const struct sm *sm);
+
 /* Sets partition enforcement and VLHighLimit in a PortInfo that is about to be written. */
 void policy_port_info(const struct sm *sm, const struct port *port, uint8_t *info);
 

@@ -22,16 +22,6 @@ struct lanes {
 	bool high[MAX_CLASSES];
 };
 
-/* The codes 1 to 5 stand for 1, 2, 4, 8 and 15 lanes. */
-static unsigned int data_lanes(const struct port *port)
-{
-	unsigned int code = port_wanted_vls(port);
-
-	if (code >= 5)
-		return MAX_CLASSES;
-	return code ? 1U << (code - 1) : 1;
-}
-
 static unsigned int block_entries(const struct port *port, enum table block)
 {
 	unsigned int entries =
@@ -44,9 +34,10 @@ static unsigned int block_entries(const struct port *port, enum table block)
 }
 
 /* Class N has VL N. Classes for which the port has no lane join that of SL 0. */
-static struct lanes fit_lanes(const struct config *config, const struct port *port)
+static struct lanes fit_lanes(const struct sm *sm, const struct port *port)
 {
-	struct lanes lanes = { .count = data_lanes(port) };
+	const struct config *config = sm->config;
+	struct lanes lanes = { .count = lanes_of_code(port_wanted_vls(sm, port)) };
 	unsigned int high_room = block_entries(port, HIGH_BLOCK);
 
 	if (lanes.count > config->class_count)
@@ -98,14 +89,14 @@ static void fill_block(const struct lanes *lanes, bool high, unsigned int entrie
 			return;
 }
 
-static void plan_tables(const struct config *config, const struct port *port,
+static void plan_tables(const struct sm *sm, const struct port *port,
 			uint8_t tables[TABLES][SMP_DATA])
 {
-	struct lanes lanes = fit_lanes(config, port);
+	struct lanes lanes = fit_lanes(sm, port);
 
 	for (unsigned int vl = 1; vl < lanes.count; vl++)
 		for (unsigned int sl = 0; sl < SL_COUNT; sl++)
-			if (config->classes[vl].sls >> sl & 1)
+			if (sm->config->classes[vl].sls >> sl & 1)
 				tables[SL_MAP][sl / 2] |= sl % 2 ? vl : vl << 4;
 	fill_block(&lanes, false, block_entries(port, LOW_BLOCK), tables[LOW_BLOCK]);
 	fill_block(&lanes, true, block_entries(port, HIGH_BLOCK), tables[HIGH_BLOCK]);
@@ -125,7 +116,7 @@ void qos_port_info(const struct sm *sm, const struct port *port, uint8_t *info)
 
 	if (!sm->config->class_count || !has_lanes(port))
 		return;
-	struct lanes lanes = fit_lanes(sm->config, port);
+	struct lanes lanes = fit_lanes(sm, port);
 	for (unsigned int vl = 0; vl < lanes.count; vl++) {
 		if (lanes.high[vl])
 			high += lanes.share[vl];
@@ -227,7 +218,7 @@ static bool next_call(struct sm *sm, struct port *port, struct call *call)
 	uint32_t digest = DIGEST_OF_NO_CLASSES;
 
 	if (sm->config->class_count) {
-		plan_tables(sm->config, port, tables);
+		plan_tables(sm, port, tables);
 		digest = digest_of(tables, sizeof(tables));
 	}
 	/* This chore is the first to see that a port was reset, and so has lost both. */
@@ -292,13 +283,13 @@ static void judge_sample(struct sm *sm, const struct port *port, enum table tabl
 	       port_label(port).text);
 }
 
-static bool differs_from_plan(const struct config *config, const struct port *port,
-			      enum table table, const uint8_t *data)
+static bool differs_from_plan(const struct sm *sm, const struct port *port, enum table table,
+			      const uint8_t *data)
 {
 	uint8_t tables[TABLES][SMP_DATA] = { 0 };
 	size_t size = table == SL_MAP ? MAP_SIZE : 2 * block_entries(port, table);
 
-	plan_tables(config, port, tables);
+	plan_tables(sm, port, tables);
 	return memcmp(data, tables[table], size) != 0;
 }
 
@@ -311,7 +302,7 @@ static void take_answer(struct sm *sm, struct port *port, const struct call *cal
 	if (call->method == UMAD_METHOD_SET)
 		return;
 	if (sm->config->class_count)
-		port->policy.qos_differs |= differs_from_plan(sm->config, port, table, data);
+		port->policy.qos_differs |= differs_from_plan(sm, port, table, data);
 	else
 		judge_sample(sm, port, table, data);
 }

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "sm/core/manager.h"
+#include "sm/policy/policy.h"
 
 static void take_lid_away(struct sm *sm, struct port *port)
 {
@@ -83,6 +84,7 @@ void addresses_choose_policy(struct sm *sm)
 	}
 	if (sm->lmc != old_lmc || sm->fabric.subnet_prefix != old_prefix)
 		round_reconfigure(sm, "new addresses");
+	policy_choose_lanes(sm);
 }
 
 /* A port that another manager has renumbered keeps that LID, if it is nobody else's. */

@@ -34,23 +34,36 @@ static uint8_t valid_code(const struct port *port, enum MAD_FIELDS name)
 	return code < 1 ? 1 : code > LARGEST_CODE ? LARGEST_CODE : code;
 }
 
-/* The lower of the two ends' limits, but an Active link whose ends agree is left alone. */
-static uint8_t agreed_code(const struct port *port, enum MAD_FIELDS setting, enum MAD_FIELDS limit)
+static uint8_t lower_capacity(const struct port *port, enum MAD_FIELDS capacity)
+{
+	uint8_t here = valid_code(port, capacity);
+	uint8_t there = port->peer ? valid_code(port->peer, capacity) : here;
+
+	return here < there ? here : there;
+}
+
+/* As much as both ends and `limit` allow, but an Active link whose ends agree is left alone. */
+static uint8_t agreed_code(const struct port *port, enum MAD_FIELDS setting,
+			   enum MAD_FIELDS capacity, uint8_t limit)
 {
 	const struct port *peer = port->peer ? port->peer : port;
-	uint8_t here = valid_code(port, limit), there = valid_code(peer, limit);
-	uint8_t most = here < there ? here : there;
+	uint8_t most = lower_capacity(port, capacity);
 	unsigned int held = field(port->info, setting);
 
 	if (port->state == PORT_ACTIVE && peer->state == PORT_ACTIVE && held && held <= most &&
 	    held == field(peer->info, setting))
 		return held;
-	return most;
+	return most < limit ? most : limit;
 }
 
-uint8_t port_wanted_vls(const struct port *port)
+uint8_t link_most_vls(const struct port *port)
 {
-	return agreed_code(port, IB_PORT_OPER_VLS_F, IB_PORT_VL_CAP_F);
+	return lower_capacity(port, IB_PORT_VL_CAP_F);
+}
+
+uint8_t port_wanted_vls(const struct sm *sm, const struct port *port)
+{
+	return agreed_code(port, IB_PORT_OPER_VLS_F, IB_PORT_VL_CAP_F, policy_max_vls(sm));
 }
 
 static void set_end_port_fields(const struct sm *sm, const struct port *port, uint8_t *info)
@@ -64,11 +77,11 @@ static void set_end_port_fields(const struct sm *sm, const struct port *port, ui
 	set_field(info, IB_PORT_SUBN_TIMEOUT_F, SUBNET_TIMEOUT);
 }
 
-static void set_link_fields(const struct port *port, uint8_t *info)
+static void set_link_fields(const struct sm *sm, const struct port *port, uint8_t *info)
 {
 	set_field(info, IB_PORT_NEIGHBOR_MTU_F,
-		  agreed_code(port, IB_PORT_NEIGHBOR_MTU_F, IB_PORT_MTU_CAP_F));
-	set_field(info, IB_PORT_OPER_VLS_F, port_wanted_vls(port));
+		  agreed_code(port, IB_PORT_NEIGHBOR_MTU_F, IB_PORT_MTU_CAP_F, LARGEST_CODE));
+	set_field(info, IB_PORT_OPER_VLS_F, port_wanted_vls(sm, port));
 	set_field(info, IB_PORT_LINK_DOWN_DEF_F, LINK_POLLING);
 	set_field(info, IB_PORT_LOCAL_PHYS_ERR_F, ERROR_THRESHOLD);
 	set_field(info, IB_PORT_OVERRUN_ERR_F, ERROR_THRESHOLD);
@@ -85,7 +98,7 @@ static void set_our_fields(const struct sm *sm, const struct port *port, uint8_t
 	if (is_end_port(port))
 		set_end_port_fields(sm, port, info);
 	if (!is_base_port_0(port))
-		set_link_fields(port, info);
+		set_link_fields(sm, port, info);
 	else if (!field(port->info, IB_PORT_NEIGHBOR_MTU_F))
 		set_field(info, IB_PORT_NEIGHBOR_MTU_F, valid_code(port, IB_PORT_MTU_CAP_F));
 	policy_port_info(sm, port, info);
@@ -175,12 +188,12 @@ static bool wants_settings(const struct sm *sm, struct port *port)
 }
 
 /* An adapter takes up a new number of lanes only when its link starts again. */
-static bool wants_restart(const struct port *port)
+static bool wants_restart(const struct sm *sm, const struct port *port)
 {
 	unsigned int lanes = field(port->info, IB_PORT_OPER_VLS_F);
 
 	return port->peer && port->restarts < MOST_RESTARTS && lanes &&
-	       lanes != port_wanted_vls(port) &&
+	       lanes != port_wanted_vls(sm, port) &&
 	       (!is_switch(port->node) || port->state > PORT_INIT);
 }
 
@@ -201,7 +214,7 @@ static bool configure_next(struct sm *sm, struct port *port, struct call *call)
 		return false;
 	if (call->step == SETTINGS_ALONE && !settings)
 		call->step = ARMED_ALONE;
-	if (call->step == MERGED && wants_restart(port)) {
+	if (call->step == MERGED && wants_restart(sm, port)) {
 		port->restarts++;
 		call->breaks_link = true;
 		sm->round.retrained_by = sm->now + LONGEST_TRAINING;

@@ -90,6 +90,8 @@ TEST(each_mistake_is_named_with_its_line)
 		{ "lmc = 1\nLMC = 1", "f:2: lmc is already set on line 1" },
 		{ "lmc = 1\n[global]\nlmc = 1", "f:3: lmc is already set on line 1" },
 		{ "# cat f\nlmc 1", "f:2: expected KEY = VALUE" },
+		{ "max-vls = 3", "f:1: max-vls must be 1, 2, 4, 8 or 15 lanes, not '3'" },
+		{ "max-vls = 0", "f:1: max-vls must be" },
 		{ "once = yes", "f:1: once is only a flag" },
 		{ "routing = ftree", "f:1: routing must be one of updn|minhop" },
 		{ "guid = 0002090300000011", "f:1: guid must look like" },
@@ -128,6 +130,16 @@ TEST(each_mistake_is_named_with_its_line)
 	};
 
 	assert_all_refused("--config f", rows, COUNT(rows));
+}
+
+TEST(a_class_beyond_the_limit_on_lanes_is_pointed_out)
+{
+	put_file("f", "[class a]\nsl = 1\nshare = 5\n[class b]\nsl = 2\nshare = 5\n");
+	struct loaded loaded = load_arguments("--config f --max-vls 2");
+
+	assert_non_null(loaded.config);
+	assert_contains(loaded.messages, "max-vls = 2 leaves no lane for class b");
+	config_destroy(loaded.config);
 }
 
 TEST(every_error_is_reported_and_no_key_is)
@@ -312,6 +324,7 @@ int main(void)
 		cmocka_unit_test(a_file_reads_the_same_however_it_was_saved),
 		cmocka_unit_test(a_long_line_is_read_whole),
 		cmocka_unit_test(each_mistake_is_named_with_its_line),
+		cmocka_unit_test(a_class_beyond_the_limit_on_lanes_is_pointed_out),
 		cmocka_unit_test(every_error_is_reported_and_no_key_is),
 		cmocka_unit_test(a_wrong_call_is_told_from_a_wrong_file),
 		cmocka_unit_test(flags_override_the_file_whose_paths_start_from_its_folder),

@@ -96,6 +96,33 @@ TEST(weights_become_shares)
 	config_destroy(config);
 }
 
+TEST(the_limit_on_lanes_is_a_code_that_becomes_a_count)
+{
+	static const unsigned int lanes[] = { [1] = 1, 2, 4, 8, 0, 15 };
+	char text[32];
+
+	for (unsigned int code = 1; code < COUNT(lanes); code++) {
+		snprintf(text, sizeof(text), "max_op_vls %u", code);
+		struct config *config = import(text, NULL, "");
+
+		assert_int_equal(config->max_vls, lanes[code]);
+		config_destroy(config);
+	}
+	config_destroy(import("max_op_vls 0", NULL, "#   line 1: max_op_vls 0\n"));
+}
+
+TEST(lanes_beyond_the_limit_go_round_again_as_in_opensm)
+{
+	struct config *config = import("max_op_vls 2\nqos_sl2vl 0,1,2,3\nqos_vlarb_high 0:0,1:0\n"
+				       "qos_vlarb_low 0:10,1:20,2:30,3:40\n",
+				       "--qos", "");
+
+	assert_int_equal(config->class_count, 2);
+	assert_int_equal(config->classes[1].sls, 0xa);
+	assert_int_equal(config->classes[1].share, 60);
+	config_destroy(config);
+}
+
 TEST(congestion_control_is_carried)
 {
 	struct config *config =
@@ -204,6 +231,8 @@ int main(void)
 		cmocka_unit_test(json_has_the_file_and_what_is_left),
 		cmocka_unit_test(settings_are_carried_or_listed),
 		cmocka_unit_test(weights_become_shares),
+		cmocka_unit_test(the_limit_on_lanes_is_a_code_that_becomes_a_count),
+		cmocka_unit_test(lanes_beyond_the_limit_go_round_again_as_in_opensm),
 		cmocka_unit_test(congestion_control_is_carried),
 		cmocka_unit_test(lids_are_taken_only_when_asked),
 		cmocka_unit_test(a_short_key_is_hidden_too),

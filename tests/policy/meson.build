@@ -1,4 +1,4 @@
-foreach name : ['partitions', 'traffic', 'm_key']
+foreach name : ['partitions', 'traffic', 'lanes', 'm_key']
   test(name,
     executable('test_' + name, 'test_' + name + '.c', dependencies: [config_files, model_testing]),
     suite: 'policy')

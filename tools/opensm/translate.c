@@ -99,6 +99,19 @@ static void carry_m_key_terms(struct translation *work)
 		   opensm_take_number(work->conf, "m_key_protection_level", 0));
 }
 
+/* OpenSM's value is a code, and one above the largest is no limit. */
+static void carry_lanes(struct translation *work)
+{
+	struct opensm_entry *entry = opensm_take(work->conf, "max_op_vls");
+	uint64_t code = opensm_take_number(work->conf, "max_op_vls", 0);
+
+	if (code)
+		put_number(work, "max-vls",
+			   lanes_of_code(code < LARGEST_VLS_CODE ? code : LARGEST_VLS_CODE));
+	else if (entry)
+		entry->carried = false;
+}
+
 static void carry_behaviour(struct translation *work)
 {
 	struct opensm_conf *conf = work->conf;
@@ -258,10 +271,11 @@ void opensm_translate(struct opensm_conf *conf, const char *folder, bool qos, FI
 	carry_numbers(&work);
 	if (work.config->m_key)
 		carry_m_key_terms(&work);
+	carry_lanes(&work);
 	carry_behaviour(&work);
 	carry_files(&work);
 	if (work.qos)
-		opensm_translate_qos(conf, out);
+		opensm_translate_qos(conf, work.config->max_vls, out);
 	if (opensm_take_flag(conf, "congestion_control"))
 		carry_congestion(&work);
 	list_the_rest(&work);

@@ -9,7 +9,7 @@
 void opensm_translate(struct opensm_conf *conf, const char *folder, bool qos, FILE *out);
 
 /* The part that turns its QoS tables into [class] sections. */
-void opensm_translate_qos(struct opensm_conf *conf, FILE *out);
+void opensm_translate_qos(struct opensm_conf *conf, unsigned int max_vls, FILE *out);
 
 struct path {
 	char text[PATH_MAX];

@@ -49,7 +49,13 @@ static struct opensm_entry *take_qos(struct opensm_conf *conf, const char *name)
 	return chosen;
 }
 
-static void read_map(struct opensm_conf *conf, struct lane *lanes)
+/* OpenSM counts round again from VL 0 past the last lane. A `max_vls` of 0 is no limit. */
+static unsigned int lane_within(unsigned int vl, unsigned int max_vls)
+{
+	return max_vls && vl < DROPPING_VL ? vl % max_vls : vl;
+}
+
+static void read_map(struct opensm_conf *conf, unsigned int max_vls, struct lane *lanes)
 {
 	struct opensm_entry *entry = take_qos(conf, "sl2vl");
 	unsigned int map[SL_COUNT] = { 0 };
@@ -58,12 +64,12 @@ static void read_map(struct opensm_conf *conf, struct lane *lanes)
 	for (unsigned int sl = 0; sl < SL_COUNT; sl++) {
 		if (entry && map[sl] == DROPPING_VL)
 			entry->carried = false;
-		lanes[map[sl]].sls |= 1U << sl;
+		lanes[lane_within(map[sl], max_vls)].sls |= 1U << sl;
 	}
 }
 
 /* Pairs of VL:WEIGHT. Returns the sum of the weights of the lanes in use. */
-static unsigned int read_weights(struct opensm_conf *conf, struct lane *lanes,
+static unsigned int read_weights(struct opensm_conf *conf, unsigned int max_vls, struct lane *lanes,
 				 enum priority priority)
 {
 	const struct opensm_entry *entry =
@@ -73,7 +79,7 @@ static unsigned int read_weights(struct opensm_conf *conf, struct lane *lanes,
 					list, COUNT(list));
 
 	for (size_t i = 0; i + 1 < count; i += 2) {
-		unsigned int vl = list[i], weight = list[i + 1];
+		unsigned int vl = lane_within(list[i], max_vls), weight = list[i + 1];
 
 		if (vl < DROPPING_VL && lanes[vl].sls) {
 			lanes[vl].weight[priority] += weight;
@@ -97,10 +103,10 @@ static unsigned int high_table_share(struct opensm_conf *conf, unsigned int low_
 	return limit ? 100 * limit / (limit + 1) : 50;
 }
 
-static void work_out_shares(struct opensm_conf *conf, struct lane *lanes)
+static void work_out_shares(struct opensm_conf *conf, unsigned int max_vls, struct lane *lanes)
 {
-	unsigned int low_total = read_weights(conf, lanes, LOW);
-	unsigned int high_total = read_weights(conf, lanes, HIGH);
+	unsigned int low_total = read_weights(conf, max_vls, lanes, LOW);
+	unsigned int high_total = read_weights(conf, max_vls, lanes, HIGH);
 	unsigned int high_share = high_table_share(conf, low_total, high_total);
 	unsigned int sum = 0;
 	struct lane *largest = lanes;
@@ -123,12 +129,12 @@ static void work_out_shares(struct opensm_conf *conf, struct lane *lanes)
 		largest->share -= sum - 100;
 }
 
-void opensm_translate_qos(struct opensm_conf *conf, FILE *out)
+void opensm_translate_qos(struct opensm_conf *conf, unsigned int max_vls, FILE *out)
 {
 	struct lane lanes[DROPPING_VL + 1] = { 0 };
 
-	read_map(conf, lanes);
-	work_out_shares(conf, lanes);
+	read_map(conf, max_vls, lanes);
+	work_out_shares(conf, max_vls, lanes);
 	fputs("\n# The shares are the nearest to OpenSM's weights and high limit. An SL that OpenSM\n"
 	      "# drops, or whose lane has no weight, travels with SL 0.\n"
 	      "# A QoS policy file is not read: give its SLs to partitions and services by hand.\n",

@@ -28,6 +28,18 @@ static void read_prefix(struct reader *reader, const struct setting *setting, vo
 			 setting->name, text);
 }
 
+static void read_lanes(struct reader *reader, const struct setting *setting, void *value,
+		       char *text)
+{
+	uint64_t lanes;
+
+	if (text_number(text, &lanes) && code_of_lanes(lanes))
+		*(uint8_t *)value = (uint8_t)lanes;
+	else
+		complain(reader, "%s must be 1, 2, 4, 8 or 15 lanes, not '%.64s'", setting->name,
+			 text);
+}
+
 #define AT(member) FIELD(struct config, member)
 
 static const struct setting options[] = {
@@ -48,6 +60,8 @@ static const struct setting options[] = {
 	  .help = "minhop is shorter on some fabrics, but can deadlock (updn)" },
 	{ "lmc", read_number, AT(lmc), .most = 7, .argument = "N",
 	  .help = "give each host port 2^N LIDs (as found, or 0)" },
+	{ "max-vls", read_lanes, AT(max_vls), .argument = "1|2|4|8|15",
+	  .help = "the most virtual lanes on a link (as found, or 15)" },
 	{ "subnet-prefix", read_prefix, AT(subnet_prefix), .argument = "PREFIX",
 	  .help = "the upper half of every GID (as found, or fe80::)" },
 	{ "partitions", read_path, AT(partitions_file), .argument = "FILE",
