@@ -25,6 +25,10 @@ struct sm_host {
 
 	/* Asks to store these bytes and free them, and then for sm_saved. One at a time. */
 	void (*save)(void *context, char *bytes, size_t size);
+
+	/* Of the port that is open. Other managers ask for it before the core has read that port.
+	 */
+	uint64_t port_guid;
 };
 
 /* Takes over `config` and the contents of `stored`. Nothing is sent before the first sm_run. */

@@ -317,7 +317,8 @@ static void manage(struct daemon *daemon, struct config *config)
 				      .send = send_packet,
 				      .log = log_event,
 				      .compute = start_routing,
-				      .save = start_saving };
+				      .save = start_saving,
+				      .port_guid = daemon->port.guid };
 	struct stored stored;
 	struct problem problem;
 

@@ -54,8 +54,9 @@ bool election_may_write(const struct sm *sm)
 
 	if (sm->config->dry_run)
 		return election_has_link(sm);
-	return election->state == SM_MASTER && !election->has_rival && !election->unsure &&
-	       !election->stopping && !sm->round.must_rediscover;
+	/* A handover may come before our own port has answered. */
+	return election->state == SM_MASTER && sm->fabric.local && !election->has_rival &&
+	       !election->unsure && !election->stopping && !sm->round.must_rediscover;
 }
 
 static void become(struct sm *sm, enum sm_state state)

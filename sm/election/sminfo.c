@@ -18,7 +18,7 @@ void sminfo_describe(const struct sm *sm, uint8_t *data)
 		(election->stepped_down && election->state == SM_STANDBY && election->master_guid);
 
 	memset(data, 0, SMP_DATA);
-	set_field64(data, IB_SMINFO_GUID_F, sm->fabric.local->guid);
+	set_field64(data, IB_SMINFO_GUID_F, sm->host.port_guid);
 	set_field(data, IB_SMINFO_ACT_F, (sm->now - sm->started) / SECONDS + election->answers);
 	set_field(data, IB_SMINFO_PRIO_F, sm->config->priority);
 	set_field(data, IB_SMINFO_STATE_F, retired ? SM_NOT_ACTIVE : election->state);
@@ -34,7 +34,7 @@ static uint16_t status_of_set(struct sm *sm, const struct umad_smp *smp)
 		       "refused an order from a manager with another SM_Key");
 		return UMAD_STATUS_INVALID_ATTR_VALUE;
 	}
-	if (control > SM_DISCOVER || sender == sm->fabric.local->guid ||
+	if (control > SM_DISCOVER || sender == sm->host.port_guid ||
 	    !election_obey(sm, control, sender))
 		return UMAD_STATUS_INVALID_ATTR_VALUE;
 	return 0;
@@ -64,6 +64,7 @@ static void note_m_key_used(struct sm *sm, const struct packet *request)
 		peer->proven_m_key = sm->config->m_key;
 }
 
+/* OpenSM asks the moment that our port shows a manager, before we have read that port. */
 void sminfo_answer(struct sm *sm, const struct packet *request)
 {
 	const struct umad_smp *smp = smp_of(request);
@@ -74,7 +75,7 @@ void sminfo_answer(struct sm *sm, const struct packet *request)
 	uint16_t status = 0;
 	struct outgoing out;
 
-	if (!sm->fabric.local || (!has_m_key && (is_set || config->m_key_protection > 1)))
+	if (!has_m_key && (is_set || config->m_key_protection > 1))
 		return;
 	if (config->m_key && has_m_key)
 		note_m_key_used(sm, request);

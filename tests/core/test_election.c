@@ -510,6 +510,37 @@ TEST(with_sm_key_0_any_other_is_accepted)
 	assert_int_equal(model_logged(first, "SM_Key"), 0);
 }
 
+static enum model_fate lose_node_info(struct model *model, struct model_mad *mad)
+{
+	(void)model;
+	return mad_attribute(mad) == UMAD_SM_ATTR_NODE_INFO ? FATE_LOSE : FATE_DELIVER;
+}
+
+/* OpenSM asks within 3 ms of the trap that a start raises, and may then hand over at once. */
+TEST(a_manager_answers_before_it_has_read_its_own_port)
+{
+	model_kill(bring_up_tree(model));
+	model->meddle = lose_node_info;
+	struct model_manager *ours = model_start(model->hosts[7], model_priority(9));
+	struct model_mad *get = model_request(model->hosts[0], UMAD_CLASS_SUBN_DIRECTED_ROUTE,
+					      UMAD_METHOD_GET, UMAD_SM_ATTR_SM_INFO, MAD_SIZE);
+
+	assert_true(model_aim(get, ours->port));
+	const struct model_mad *answer = model_ask(get);
+
+	assert_non_null(answer);
+	assert_int_equal(mad_status(answer), 0);
+	assert_int_equal(field64(answer->bytes + SMP_DATA, IB_SMINFO_GUID_F), ours->port->guid);
+	assert_int_equal(field(answer->bytes + SMP_DATA, IB_SMINFO_PRIO_F), 9);
+	assert_int_equal(field(answer->bytes + SMP_DATA, IB_SMINFO_STATE_F), SM_DISCOVERING);
+	assert_int_equal(order(model->hosts[0], ours, SM_HANDOVER, 1, 0), 0);
+	model_run(model, 5 * SECONDS);
+	assert_int_equal(sets(ours, 0), 0);
+	model->meddle = NULL;
+	assert_converges(model, LIGHT_SWEEP);
+	assert_condition(ours, CONDITION_UP);
+}
+
 TEST(tables_with_a_credit_loop_are_replaced_and_the_log_says_why)
 {
 	model_ring(model, 7, 1);
