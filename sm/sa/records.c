@@ -283,12 +283,40 @@ static void visit_guid_info(struct query *query, const struct port *port)
 	}
 }
 
-static int refuse_alias(struct query *query)
+/*
+ * Answers a Set or Delete with the block as it stands. mlx4 takes an empty entry for a refusal and
+ * backs off to one request a minute, whereas it repeats one that failed every second for ever.
+ */
+static int leave_guids_unchanged(struct query *query)
 {
+	enum { BY_BLOCK = 1 << 1, BY_FIRST_GUID = 1 << 4, AT_BLOCK = 2, AT_GUIDS = 8 };
+	const struct port *port = port_with_lid(query->sm, get_be(query->mad.data, 2));
+	uint8_t record[TABLE_RECORD_SIZE] = { 0 }, block = query->mad.data[AT_BLOCK];
+
+	if (!query_has(query, BY_LID) || !query_has(query, BY_BLOCK))
+		return SA_STATUS(INSUF_COMPS);
+	if (port != query->asker->port)
+		return SA_STATUS(REQ_DENIED);
+	if (!block && query_has(query, BY_FIRST_GUID))
+		return SA_STATUS(REQ_INVALID);
+	put_be(record, 2, port->lid);
+	record[AT_BLOCK] = block;
+	put_be(record + AT_GUIDS, 8, block ? 0 : port->guid);
+	query_add(query, record);
+	return 0;
+}
+
+static int decline_alias(struct query *query)
+{
+	int status = leave_guids_unchanged(query);
+
+	if (status)
+		return status;
+	query->sm->totals.sa_refused++;
 	sa_complain(
 		query->sm, query->asker,
 		"asks for alias GUIDs, but SR-IOV is not supported: its virtual functions stay down");
-	return SA_STATUS(REQ_DENIED);
+	return 0;
 }
 
 const struct record_type guid_info_type = {
@@ -297,8 +325,8 @@ const struct record_type guid_info_type = {
 	.widths = WIDTHS(16, 8, 8, 32, 64, 64, 64, 64, 64, 64, 64, 64),
 	.begins_with_lid = true,
 	.visit_port = visit_guid_info,
-	.set = refuse_alias,
-	.remove = refuse_alias,
+	.set = decline_alias,
+	.remove = leave_guids_unchanged,
 };
 
 /* The manager keeps no copy of the two tables below. An adapter's LID says which port is meant. */

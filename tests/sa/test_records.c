@@ -146,19 +146,44 @@ TEST(a_tenant_sees_only_those_that_it_can_talk_to)
 	assert_int_equal(count_all(model->hosts[5], UMAD_SA_ATTR_LINK_REC), 0);
 }
 
-TEST(alias_guids_are_refused_and_the_log_says_why)
+enum { GUIDS = UMAD_SA_ATTR_GUID_INFO_REC, BY_BLOCK = 3, ENTRY_0 = 1 << 4, ENTRY_1 = 1 << 5 };
+
+/* mlx4 asks again every second after an error, but backs off to a minute after an empty entry. */
+TEST(alias_guids_are_declined_with_an_empty_entry_and_the_log_says_why)
+{
+	static const uint8_t empty[56];
+	struct model_manager *manager = bring_up(model, NULL);
+	struct model_port *host = model->hosts[1];
+
+	for (int block = 0; block < 16; block++) {
+		struct raw asked = at_lid(host, block, 0);
+
+		memset(asked.bytes + 8, block % 2 ? 0 : 0x42, 64);
+		struct answer answer = ask(host, SET, GUIDS, BY_BLOCK | ENTRY_1, &asked);
+
+		assert_int_equal(answer.status, 0);
+		assert_memory_equal(record_at(answer, 0), asked.bytes, 8);
+		assert_int_equal(get_be(record_at(answer, 0) + 8, 8), block ? 0 : host->guid);
+		assert_memory_equal(record_at(answer, 0) + 16, empty, sizeof(empty));
+	}
+	assert_int_equal(model_logged(manager, "SR-IOV is not supported"), 1);
+}
+
+TEST(deleting_an_alias_guid_succeeds_and_bad_requests_fail)
 {
 	struct model_manager *manager = bring_up(model, NULL);
 	struct model_port *host = model->hosts[1];
 	struct raw asked = at_lid(host, 0, 0);
 
-	assert_int_equal(
-		get_be(record_at(ask(host, GET, UMAD_SA_ATTR_GUID_INFO_REC, 3, &asked), 0) + 8, 8),
-		host->guid);
-	for (int i = 0; i < 2; i++)
-		assert_int_equal(ask(host, SET, UMAD_SA_ATTR_GUID_INFO_REC, 0x23, &asked).status,
-				 SA_STATUS(REQ_DENIED));
-	assert_int_equal(model_logged(manager, "SR-IOV is not supported"), 1);
+	assert_int_equal(ask(host, DELETE, GUIDS, BY_BLOCK | ENTRY_1, &asked).status, 0);
+	assert_int_equal(ask(host, DELETE, GUIDS, BY_BLOCK | ENTRY_0, &asked).status,
+			 SA_STATUS(REQ_INVALID));
+	assert_int_equal(ask(host, SET, GUIDS, 1 | ENTRY_1, &asked).status, SA_STATUS(INSUF_COMPS));
+	assert_int_equal(ask(model->hosts[2], SET, GUIDS, BY_BLOCK | ENTRY_1, &asked).status,
+			 SA_STATUS(REQ_DENIED));
+	assert_int_equal(get_be(record_at(ask(host, GET, GUIDS, BY_BLOCK, &asked), 0) + 8, 8),
+			 host->guid);
+	assert_int_equal(model_logged(manager, "SR-IOV"), 0);
 }
 
 enum { SERVICE = UMAD_SA_ATTR_SERVICE_REC, WHOLE_SERVICE = 0x77, BY_NAME = 1 << 6 };
