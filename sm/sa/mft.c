@@ -184,7 +184,7 @@ static uint16_t top_to_write(const struct multicast_switch *sw)
 	uint32_t held = sw->top ? sw->top : field(sw->node->tables->info, IB_SW_MCAST_FDB_TOP_F);
 	uint32_t mlids = sw->block_count * MFT_BLOCK;
 
-	if (!mlids || !(port_capabilities(sw->node->ports) & CAN_LIMIT_MLIDS))
+	if (!mlids || sw->refuses_top || !(port_capabilities(sw->node->ports) & CAN_LIMIT_MLIDS))
 		return 0;
 	if (mlids > room_in(sw) || (!held && sw->inherited))
 		mlids = room_in(sw);
@@ -297,12 +297,31 @@ static void take_answer(struct sm *sm, struct port *port, const struct call *cal
 	block->doubtful &= ~(1U << position);
 }
 
+/* Some old firmware claims the capability and then refuses every top, but forwards without one. */
+static void give_up_top(struct sm *sm, struct multicast_switch *sw, int status)
+{
+	unsigned int held = field(sw->node->tables->info, IB_SW_MCAST_FDB_TOP_F);
+	char risk[64] = "";
+
+	if (held)
+		snprintf(risk, sizeof(risk), "; it shows 0x%x, and may drop MLIDs above that",
+			 held);
+	report(sm, SEVERITY_WARNING, EVENT_FAULT,
+	       "%s refuses MulticastFDBTop (status 0x%x), which is not sent again%s",
+	       sw->node->name, (unsigned int)status, risk);
+	sw->refuses_top = true;
+}
+
 static bool take_refusal(struct sm *sm, struct port *port, const struct call *call, int status)
 {
 	struct multicast_switch *sw = port->node->tables->multicast;
 
 	if (!sw)
 		return false;
+	if (call->step == TOP_STEP && !sw->top) {
+		give_up_top(sm, sw, status);
+		return false;
+	}
 	if (!sw->refused_until)
 		report(sm, SEVERITY_WARNING, EVENT_FAULT,
 		       "%s refuses to %s its multicast table (status 0x%x)", port->node->name,

@@ -35,6 +35,7 @@ struct multicast_switch {
 	bool dirty; /* its table may differ from what is wanted */
 	bool inherited; /* it may be forwarding for an earlier manager: read before writing */
 	bool stuck; /* silent or refusing: its table stays as it is */
+	bool refuses_top; /* it claims MulticastFDBTop, but has never accepted one */
 	bool reported_too_small;
 	uint64_t refused_until;
 };

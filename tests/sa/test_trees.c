@@ -198,6 +198,65 @@ TEST(a_switch_that_refuses_is_reported_and_tried_again)
 	assert_int_equal(model_copies(model->hosts[1], 0xc000, model->hosts[4]), 1);
 }
 
+/* One leaf claims MulticastFDBTop, and then refuses it. `context` counts the Sets. */
+static enum model_fate refuse_top(struct model *model, struct model_mad *mad)
+{
+	if (mad->fate == FATE_FEIGN)
+		put_be(mad->bytes + 4, 2, UMAD_SMP_DIRECTION | UMAD_STATUS_INVALID_ATTR_VALUE);
+	if (mad_attribute(mad) != UMAD_SM_ATTR_SWITCH_INFO || mad_method(mad) != SET ||
+	    mad->to->node != model->hosts[4]->peer->node ||
+	    field(mad->bytes + SMP_DATA, IB_SW_MCAST_FDB_TOP_F) == mad->to->node->mft_top)
+		return FATE_DELIVER;
+	++*(int *)model->context;
+	return FATE_FEIGN;
+}
+
+static uint16_t join_many(struct model *model, int count)
+{
+	uint16_t mlid = 0;
+
+	for (int i = 1; i <= count; i++) {
+		char mgid[32];
+
+		snprintf(mgid, sizeof(mgid), "ff12:401b:ffff::%x", i);
+		join(model->hosts[1], mgid, FULL);
+		mlid = join(model->hosts[4], mgid, FULL);
+		model_run(model, 20 * MILLISECONDS);
+	}
+	return mlid;
+}
+
+TEST(a_switch_that_refuses_its_top_still_gets_its_blocks)
+{
+	int tops = 0;
+
+	model->meddle = refuse_top;
+	model->context = &tops;
+	struct model_manager *manager = bring_up(model, NULL);
+
+	assert_int_equal(model_copies(model->hosts[1], join_many(model, 40), model->hosts[4]), 1);
+	model_run(model, 60 * SECONDS);
+	assert_int_equal(sm_condition(manager->sm), CONDITION_UP);
+	assert_int_equal(tops, 1);
+	assert_int_equal(model_logged(manager, "MulticastFDBTop"), 1);
+}
+
+TEST(a_top_that_was_once_accepted_is_tried_again_as_it_blocks_new_groups)
+{
+	struct model_manager *manager = bring_up(model, NULL);
+	int tops = 0;
+
+	join_many(model, 1);
+	model->meddle = refuse_top;
+	model->context = &tops;
+	uint16_t mlid = join_many(model, 40);
+
+	assert_int_equal(sm_condition(manager->sm), CONDITION_DEGRADED);
+	model->meddle = NULL;
+	model_run(model, 11 * SECONDS);
+	assert_int_equal(model_copies(model->hosts[1], mlid, model->hosts[4]), 1);
+}
+
 TEST(multicast_keeps_flowing_through_a_restart_until_the_grace_ends)
 {
 	struct model_manager *manager = bring_up(model, NULL);
