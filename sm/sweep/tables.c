@@ -4,7 +4,10 @@
 #include "sm/core/manager.h"
 #include "sm/sweep/discover.h"
 
-enum { BLOCKS = LID_LIMIT / ROUTE_BLOCK, WRITE_TOP = BLOCKS, EFFORT_PER_BLOCK = 4 };
+enum { BLOCKS = LID_LIMIT / ROUTE_BLOCK, EFFORT_PER_BLOCK = 4 };
+
+/* The steps of writing that follow those for the blocks. */
+enum { WRITE_TOP = BLOCKS, TABLE_WRITTEN, WRITE_TOP_EARLY };
 
 static bool has_bit(const uint64_t *bits, unsigned int block)
 {
@@ -230,13 +233,23 @@ static bool all_known(const struct sm *sm, const struct node *sw)
 	return true;
 }
 
-/* The step is the block to go on from. */
+static void call_set_top(const struct sm *sm, struct call *call, const struct node *sw)
+{
+	call_set_switch_info(call, sw);
+	set_field(call->data, IB_SW_LINEAR_FDB_TOP_F, wanted_top(sm, sw));
+}
+
+/* The step is the block to go on from. The top comes last, lest it expose what the blocks held. */
 static bool write_table_next(struct sm *sm, struct port *port, struct call *call)
 {
 	struct node *sw = port->node;
 
-	if (call->step > WRITE_TOP || !takes_routes(sw))
+	if (call->step == TABLE_WRITTEN || !takes_routes(sw))
 		return false;
+	if (call->step == WRITE_TOP_EARLY) {
+		call_set_top(sm, call, sw);
+		return true;
+	}
 	switch_grow_table(sw, wanted_top(sm, sw) + 1);
 	for (; (call->step = next_doubtful(sm, sw, call->step)) < BLOCKS; call->step++) {
 		if (!compose_block(sm, sw, call->step, call->data))
@@ -248,9 +261,15 @@ static bool write_table_next(struct sm *sm, struct port *port, struct call *call
 	}
 	if (!top_is_wrong(sm, sw) || !all_known(sm, sw))
 		return false;
-	call_set_switch_info(call, sw);
-	set_field(call->data, IB_SW_LINEAR_FDB_TOP_F, wanted_top(sm, sw));
+	call_set_top(sm, call, sw);
 	return true;
+}
+
+static void resume_under_new_top(struct sm *sm, struct port *port, const struct call *call)
+{
+	if (held_top(port->node) < field(call->data, IB_SW_LINEAR_FDB_TOP_F))
+		port_set_fault(sm, port, FAULT_REFUSED, "its forwarding table, and a higher top");
+	port->errand.step = 0;
 }
 
 static void write_table_answered(struct sm *sm, struct port *port, const struct call *call,
@@ -260,6 +279,8 @@ static void write_table_answered(struct sm *sm, struct port *port, const struct 
 
 	if (call->attribute == UMAD_SM_ATTR_SWITCH_INFO) {
 		memcpy(tables->info, data, SMP_DATA);
+		if (call->step == WRITE_TOP_EARLY)
+			resume_under_new_top(sm, port, call);
 		return;
 	}
 	memcpy(tables->lft + call->modifier * ROUTE_BLOCK, call->data, ROUTE_BLOCK);
@@ -268,5 +289,22 @@ static void write_table_answered(struct sm *sm, struct port *port, const struct 
 	sm->round.current.blocks++;
 }
 
+/* OpenSM raises the top first, so firmware may refuse a block that reaches above it. */
+static bool write_table_failed(struct sm *sm, struct port *port, const struct call *call,
+			       int status)
+{
+	const struct node *sw = port->node;
+	char detail[64];
+
+	if (call->attribute == UMAD_SM_ATTR_LINEAR_FT &&
+	    held_top(sw) < within_capacity(sw, (call->modifier + 1) * ROUTE_BLOCK - 1)) {
+		port->errand.step = WRITE_TOP_EARLY;
+		return true;
+	}
+	snprintf(detail, sizeof(detail), "status 0x%04x for its forwarding table", status);
+	port_set_fault(sm, port, FAULT_REFUSED, detail);
+	return false;
+}
+
 const struct chore write_table_chore = { "forwarding table", write_table_next, write_table_answered,
-					 NULL };
+					 write_table_failed };

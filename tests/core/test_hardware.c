@@ -426,3 +426,70 @@ TEST(a_subnet_whose_multicast_table_is_refused_is_degraded)
 	assert_converges(model, 120 * SECONDS);
 	assert_int_equal(model_logged(manager, "SUBNET UP"), 1);
 }
+
+static void refuse_if_feigned(struct model_mad *mad)
+{
+	if (mad->fate == FATE_FEIGN)
+		put_be(mad->bytes + 4, 2, UMAD_SMP_DIRECTION | UMAD_STATUS_INVALID_ATTR_VALUE);
+}
+
+static enum model_fate refuse_blocks_above_the_top(struct model *model, struct model_mad *mad)
+{
+	(void)model;
+	refuse_if_feigned(mad);
+	return is_manager_set(mad, UMAD_SM_ATTR_LINEAR_FT) &&
+			       mad_modifier(mad) * 64 >= mad->to->node->lft_top
+		       ? FATE_FEIGN
+		       : FATE_DELIVER;
+}
+
+TEST(a_switch_that_refuses_blocks_above_its_top_gets_the_top_first)
+{
+	model_tree(model, 6, 2, 9);
+	model->meddle = refuse_blocks_above_the_top;
+	struct model_manager *manager = bring_up(model, NULL);
+	unsigned int old_top = model->switches[0]->lft_top;
+
+	for (size_t i = 0; i < model->switch_count; i++)
+		model_add_host(model->switches[i]);
+	assert_settles(model);
+	assert_condition(manager, CONDITION_UP);
+	assert_true(model->switches[0]->lft_top > old_top);
+}
+
+/* With a `context`, the top does not stay either. */
+static enum model_fate refuse_blocks_at_leaf2(struct model *model, struct model_mad *mad)
+{
+	if (mad_attribute(mad) == UMAD_SM_ATTR_LINEAR_FT)
+		refuse_if_feigned(mad);
+	if (model->context && is_manager_set(mad, UMAD_SM_ATTR_SWITCH_INFO) &&
+	    mad->to->node == model_node(model, "leaf2"))
+		set_field(mad->bytes + SMP_DATA, IB_SW_LINEAR_FDB_TOP_F, 0);
+	return is_manager_set(mad, UMAD_SM_ATTR_LINEAR_FT) &&
+			       mad->to->node == model_node(model, "leaf2")
+		       ? FATE_FEIGN
+		       : FATE_DELIVER;
+}
+
+static void assert_gives_up_on_leaf2(struct model *model)
+{
+	usual_tree(model);
+	model->meddle = refuse_blocks_at_leaf2;
+	struct model_manager *manager = model_start(model->hosts[0], NULL);
+
+	model_run(model, 500 * MILLISECONDS);
+	assert_condition(manager, CONDITION_DEGRADED);
+	assert_int_equal(events(manager, EVENT_FAULT, "forwarding table"), 1);
+	assert_in_range(blocks(manager), 1, 30);
+}
+
+TEST(a_block_that_is_refused_under_any_top_is_a_fault)
+{
+	assert_gives_up_on_leaf2(model);
+}
+
+TEST(a_top_that_does_not_stay_is_not_raised_for_ever)
+{
+	model->context = model;
+	assert_gives_up_on_leaf2(model);
+}
