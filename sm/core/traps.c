@@ -2,6 +2,7 @@
 #include "sm/core/traps.h"
 
 #include "sm/core/manager.h"
+#include "sm/sweep/flapping.h"
 
 /* Offsets in a Notice. */
 enum { FIRST_LID = 12, PORT_NUMBER = 14, SECOND_LID = 14, SYSTEM_GUID = 16 };
@@ -29,14 +30,15 @@ static struct label label_at_lid(const struct sm *sm, const uint8_t *lid_bytes)
 	return label;
 }
 
-static void report_link_errors(struct sm *sm, const struct port *sender, const uint8_t *notice,
-			       const char *what)
+static void take_link_errors(struct sm *sm, struct port *sender, const uint8_t *notice,
+			     const char *what)
 {
 	const struct node *node = sender->node;
 
 	if (is_switch(node) && notice[PORT_NUMBER] <= node->port_count)
 		sender = &node->ports[notice[PORT_NUMBER]];
 	report(sm, SEVERITY_WARNING, EVENT_TRAP, "%s reports %s", port_label(sender).text, what);
+	flapping_note_errors(sm, sender);
 }
 
 static void report_bad_key(struct sm *sm, const struct port *sender, const uint8_t *notice,
@@ -79,13 +81,13 @@ static void take_notice(struct sm *sm, struct port *sender, const uint8_t *notic
 			    get_be(notice + SYSTEM_GUID, 8));
 		break;
 	case UMAD_SM_LINK_INTEGRITY_THRESHOLD_TRAP:
-		report_link_errors(sm, sender, notice, "many errors on its link");
+		take_link_errors(sm, sender, notice, "many errors on its link");
 		break;
 	case UMAD_SM_BUFFER_OVERRUN_THRESHOLD_TRAP:
-		report_link_errors(sm, sender, notice, "buffer overruns");
+		take_link_errors(sm, sender, notice, "buffer overruns");
 		break;
 	case UMAD_SM_WATCHDOG_TIMER_EXPIRED_TRAP:
-		report_link_errors(sm, sender, notice, "that its flow control has stopped");
+		take_link_errors(sm, sender, notice, "that its flow control has stopped");
 		break;
 	case UMAD_SM_BAD_MKEY_TRAP:
 		report(sm, SEVERITY_WARNING, EVENT_TRAP, "%s was sent a wrong M_Key",

@@ -1,4 +1,4 @@
-/* Keeps a switch link that comes and goes out of the routes, for longer each time. */
+/* Keeps a switch link that flaps or reports errors out of the routes, for longer each time. */
 #include "sm/sweep/flapping.h"
 
 #include "sm/core/manager.h"
@@ -16,34 +16,52 @@ static uint64_t hold_end(const struct sm *sm, const struct port *port)
 	return sm->started + port->flapping.held_until * SECONDS;
 }
 
-void flapping_note_loss(struct sm *sm, struct port *port)
+/* Counts a loss or a report of errors. True if the link is held down for it, and was not before. */
+static bool note_mishap(struct sm *sm, struct port *port, const char *complaint)
 {
 	struct flapping *flapping = &port->flapping;
 	struct port *peer = port->peer;
 	uint32_t now = seconds_now(sm);
-	bool third_loss = flapping->lost_at[1] && now - flapping->lost_at[1] <= FLAP_WINDOW;
+	bool is_third = flapping->lost_at[1] && now - flapping->lost_at[1] <= FLAP_WINDOW;
+	bool begins_hold = is_trunk(port) && is_third && !port->held_down;
 
-	if (port->link_announced)
-		peer->link_losses = ++port->link_losses;
 	if (now - flapping->lost_at[0] > FORGIVEN_AFTER)
 		flapping->holds = 0;
 	flapping->lost_at[1] = flapping->lost_at[0];
 	flapping->lost_at[0] = now;
-	if (is_trunk(port) && (third_loss || port->held_down)) {
-		/* A further loss during a hold-down starts it again; only a new one is longer. */
-		if (!port->held_down && flapping->holds <= MOST_DOUBLINGS)
+	if (is_trunk(port) && (is_third || port->held_down)) {
+		/* A further one during a hold-down starts it again; only a new hold-down is longer.
+		 */
+		if (begins_hold && flapping->holds <= MOST_DOUBLINGS)
 			flapping->holds++;
 		unsigned int hold = FIRST_HOLD << (flapping->holds ? flapping->holds - 1 : 0);
 
-		if (!port->held_down)
+		if (begins_hold)
 			report(sm, SEVERITY_WARNING, EVENT_FAULT,
-			       "link %s - %s is flapping: routes avoid it until it has been steady for %u s",
-			       port_label(port).text, port_label(peer).text, hold);
+			       "link %s - %s %s: routes avoid it until it has been steady for %u s",
+			       port_label(port).text, port_label(peer).text, complaint, hold);
 		port->held_down = peer->held_down = true;
 		flapping->held_until = now + hold;
 		sm->watch.hold_ends = sooner(sm->watch.hold_ends, hold_end(sm, port));
 	}
 	peer->flapping = *flapping;
+	return begins_hold;
+}
+
+void flapping_note_loss(struct sm *sm, struct port *port)
+{
+	if (port->link_announced)
+		port->peer->link_losses = ++port->link_losses;
+	note_mishap(sm, port, "is flapping");
+}
+
+void flapping_note_errors(struct sm *sm, struct port *port)
+{
+	/* One burst of errors brings a trap from each end, and repeats of both. */
+	if (!is_trunk(port) || port->flapping.lost_at[0] == seconds_now(sm))
+		return;
+	if (note_mishap(sm, port, "keeps reporting errors"))
+		planning_request(sm, ROUTE_MEND, "a noisy link");
 }
 
 void flapping_forget(struct port *a, struct port *b)

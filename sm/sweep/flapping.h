@@ -1,10 +1,13 @@
-/* Keeps a switch link that comes and goes out of the routes, for longer each time. */
+/* Keeps a switch link that flaps or reports errors out of the routes, for longer each time. */
 #pragma once
 
 #include "sm/core/chores.h"
 
 /* Call while the port still has its peer. */
 void flapping_note_loss(struct sm *sm, struct port *port);
+
+/* The port has sent trap 129, 130 or 131. */
+void flapping_note_errors(struct sm *sm, struct port *port);
 
 /* These two are joined by a cable that is new to them. */
 void flapping_forget(struct port *a, struct port *b);

@@ -493,3 +493,46 @@ TEST(a_top_that_does_not_stay_is_not_raised_for_ever)
 	model->context = model;
 	assert_gives_up_on_leaf2(model);
 }
+
+static void complain_each_second(struct model_port *port, uint16_t trap, int seconds)
+{
+	for (int i = 0; i < seconds; i++) {
+		model_trap(port, trap);
+		model_run(port->node->model, SECONDS);
+	}
+}
+
+TEST(a_link_that_keeps_reporting_errors_is_held_out_of_the_routes)
+{
+	struct model_manager *manager = bring_up_tree(model);
+	struct model_port *cable = model_port(model, "leaf1", 4);
+	uint64_t before = model_routes_digest(model);
+
+	for (uint16_t trap = 129; trap <= 131; trap++) {
+		model_mark(manager);
+		for (int repeat = 0; repeat < 20; repeat++)
+			model_trap(cable, trap);
+		complain_each_second(cable->peer, trap, 1);
+		assert_true(model_load(cable));
+		complain_each_second(cable, trap, 2);
+		assert_int_equal(model_load(cable) + model_load(cable->peer), 0);
+		complain_each_second(cable, trap, 100);
+		assert_int_equal(model_load(cable) + model_load(cable->peer), 0);
+		assert_null(model_verify(model));
+		assert_int_equal(model_logged(manager, "keeps reporting errors"), 1);
+		model_run(model, 70 * SECONDS);
+		assert_int_equal(model_routes_digest(model), before);
+	}
+}
+
+TEST(a_noisy_link_that_is_the_only_way_is_used)
+{
+	model_tree(model, 3, 1, 2);
+	struct model_manager *manager = bring_up(model, NULL);
+
+	complain_each_second(model_port(model, "leaf1", 3), 129, 5);
+	complain_each_second(model_port(model, "leaf1", 1), 129, 5);
+	complain_each_second(model_port(model, "leaf1", 4), 129, 5);
+	assert_int_equal(model_logged(manager, "keeps reporting errors"), 1);
+	assert_null(model_verify(model));
+}

@@ -169,8 +169,9 @@ static void check_cable(struct findings *findings, const struct port *port, doub
 			    "the cable from %s to %s has lost its link", here.text, there.text);
 	if (port->held_down || far->held_down)
 		finding_add(findings, FINDING_FLAPPING, port, losses,
-			    "%s to %s is flapping (%u losses), and routes avoid it for now",
-			    here.text, there.text, losses);
+			    "%s to %s is flapping%s (%u losses), and routes avoid it for now",
+			    here.text, there.text, losses < MANY_LOSSES ? " or reports errors" : "",
+			    losses);
 	else if (losses >= MANY_LOSSES && !is_switch(far->node) &&
 		 uptime < (double)port->flapping.lost_at[1] + FLAP_SECONDS)
 		finding_add(findings, FINDING_FLAPPING, port, losses,
