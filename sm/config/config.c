@@ -20,6 +20,7 @@ struct config *config_create(void)
 		.sweep_interval = 10,
 		.master_timeout = 30,
 		.counter_interval = 60,
+		.max_path_gbps = 800, /* mlx5 refuses the codes above, even where it knows XDR */
 		.sm_key = 1,
 		.sa_key = 1,
 		.m_key_lease = 60,

@@ -83,7 +83,7 @@ TEST(every_width_and_speed_has_its_rate)
 	static const uint8_t lanes[] = { 1, 4, 8, 12 };
 	static const uint8_t codes[][COUNT(lanes)] = {
 		{ 2, 3, 6, 4 },     { 5, 6, 7, 8 },     { 3, 7, 9, 10 },    { 11, 12, 13, 14 },
-		{ 15, 16, 17, 18 }, { 20, 17, 21, 22 }, { 16, 21, 23, 23 }, { 17, 23, 25, 25 },
+		{ 15, 16, 17, 18 }, { 20, 17, 21, 22 }, { 16, 21, 23, 23 }, { 17, 23, 23, 23 },
 	};
 
 	model_pair(model);
@@ -101,6 +101,21 @@ TEST(every_width_and_speed_has_its_rate)
 					 EXACT | codes[speed][width]);
 			model_kill(manager);
 		}
+}
+
+/* A driver that knows XDR still refuses code 25. */
+TEST(a_rate_above_800_gbps_is_given_only_when_the_ceiling_is_lifted)
+{
+	struct config *config = config_create();
+
+	config->max_path_gbps = 0;
+	model_pair(model);
+	for (size_t i = 0; i < 2; i++) {
+		model->hosts[i]->speed = MODEL_XDR;
+		model->hosts[i]->lanes = 8;
+	}
+	bring_up(model, config);
+	assert_int_equal(resolve(model->hosts[1], model->hosts[0]).rate, EXACT | 25);
 }
 
 TEST(the_ceiling_lowers_the_rate)
