@@ -1,161 +1,90 @@
-/* Subscriptions by InformInfo, and the Reports of traps 64 to 67 and 144 that they bring. */
+/* The Reports of traps 64 to 67 and 144, sent as fast as each subscriber answers them. */
 #include "sm/sa/state.h"
 
 enum {
-	MAX_SUBSCRIPTIONS = 32, /* of one port */
 	MAX_NEWS = 65536, /* waiting to be reported */
-	REPORTS_PER_MILLISECOND = 8,
-	REPORT_TIMEOUT_MS = 1000,
-	REPORT_RETRIES = 3,
 	GENERIC = 0x80,
 	TYPE_SUBNET_MANAGEMENT = 3,
 	TYPE_INFORMATION = 4,
-	PRODUCER_CLASS_MANAGER = 4, /* 1 to 3 are the node types */
 };
 
-struct subscription {
-	LIST_ENTRY(subscription) link, sibling; /* among all, and among its client's */
-	struct sa_client *client;
-	ib_mad_addr_t address;
-	struct inform_info info;
-};
+/* A dead subscriber holds a place only briefly at first, and then shares half of them. */
+enum { PROMPT_TIMEOUT_MS = 100, SLOW_TIMEOUT_MS = 1000, SLOW_PLACES = REPORT_PLACES / 2 };
 
-/* It outlives its subject, and so has a copy of the subject's partitions. */
-struct news {
-	STAILQ_ENTRY(news) link;
-	uint16_t trap;
-	uint8_t type, producer;
-	uint8_t gid[GID_SIZE]; /* of the subject, as are the rest */
-	uint32_t capabilities;
-	uint16_t lid, pkey_count;
-	uint16_t pkeys[];
-};
+/* A subscriber is given up after both so many tries and so long. */
+enum { MOST_MISSES = 5, MOST_SILENT_SECONDS = 60 };
 
-static void discard_news(struct reports *reports)
+/* A send that fails inside the kernel brings no event, not even a timeout. */
+#define EVENT_GRACE (500 * MILLISECONDS)
+
+void reports_init(struct reports *reports)
 {
-	struct news *news = STAILQ_FIRST(&reports->news);
-
-	STAILQ_REMOVE_HEAD(&reports->news, link);
-	free(news);
-	reports->news_count--;
-	reports->begun = false;
+	TAILQ_INIT(&reports->idle);
+	TAILQ_INIT(&reports->ready);
+	TAILQ_INIT(&reports->slow);
 }
 
-static void unsubscribe(struct reports *reports, struct subscription *subscription)
+/* Puts it at the back of that line, or in none. */
+static void line_up(struct subscriber *subscriber, struct subscribers *line)
 {
-	if (reports->next == subscription)
-		reports->next = LIST_NEXT(subscription, link);
-	LIST_REMOVE(subscription, link);
-	LIST_REMOVE(subscription, sibling);
-	free(subscription);
-	while (reports->news_count && LIST_EMPTY(&reports->subscriptions))
-		discard_news(reports);
+	if (subscriber->line)
+		TAILQ_REMOVE(subscriber->line, subscriber, turn);
+	subscriber->line = line;
+	if (line)
+		TAILQ_INSERT_TAIL(line, subscriber, turn);
 }
 
-void reports_cancel(struct sm *sm, struct sa_client *client)
+static void discard_news_before(struct reports *reports, uint64_t serial)
 {
-	struct subscription *each, *next;
-
-	LIST_FOREACH_SAFE(each, &client->subscriptions, sibling, next)
-		unsubscribe(&sm->sa->reports, each);
+	while (reports->first_serial < serial)
+		free(reports->news[reports->first_serial++ % MAX_NEWS]);
 }
 
-static bool is_same(const struct inform_info *a, const struct inform_info *b)
+struct subscriber *subscriber_create(struct reports *reports, struct sa_client *client,
+				     uint32_t qpn)
 {
-	return !memcmp(a->gid, b->gid, GID_SIZE) && a->first_lid == b->first_lid &&
-	       a->last_lid == b->last_lid && a->is_generic == b->is_generic && a->type == b->type &&
-	       a->trap == b->trap && !memcmp(a->producer, b->producer, sizeof(a->producer));
+	struct subscriber *subscriber = allocate(1, sizeof(*subscriber));
+
+	if (!reports->subscriber_count++)
+		reports->news = allocate(MAX_NEWS, sizeof(struct news *));
+	subscriber->client = client;
+	subscriber->qpn = qpn;
+	subscriber->next_serial = reports->end_serial;
+	line_up(subscriber, &reports->idle);
+	return subscriber;
 }
 
-static int set_inform_info(struct query *query)
+void subscriber_destroy(struct reports *reports, struct subscriber *subscriber)
 {
-	const struct inform_info *asked = (const struct inform_info *)query->mad.data;
-	struct reports *reports = &query->sm->sa->reports;
-	struct subscription *each, *found = NULL;
-	uint16_t trap = be16toh(asked->trap);
-	unsigned int count = 0;
-
-	if (asked->subscribe > 1 || asked->is_generic > 1)
-		return SA_STATUS(REQ_INVALID);
-	if (trap >= UMAD_SM_BAD_MKEY_TRAP && trap <= UMAD_SM_BAD_SWITCH_PKEY_TRAP &&
-	    asked->is_generic && !query->trusted)
-		return SA_STATUS(REQ_DENIED);
-	LIST_FOREACH(each, &query->asker->subscriptions, sibling) {
-		count++;
-		if (each->address.qpn == query->address.qpn && is_same(&each->info, asked))
-			found = each;
-	}
-	if (!found && !asked->subscribe)
-		return SA_STATUS(REQ_INVALID);
-	if (!found && count == MAX_SUBSCRIPTIONS) {
-		sa_complain(query->sm, query->asker, "may not have more than %d subscriptions",
-			    MAX_SUBSCRIPTIONS);
-		return SA_STATUS(NO_RESOURCES);
-	}
-	if (!found) {
-		found = allocate(1, sizeof(*found));
-		found->client = query->asker;
-		LIST_INSERT_HEAD(&reports->subscriptions, found, link);
-		LIST_INSERT_HEAD(&query->asker->subscriptions, found, sibling);
-	}
-	found->address = query->address;
-	found->info = *asked;
-	put_be(found->info.qp, sizeof(found->info.qp), be32toh(query->address.qpn));
-	if (!asked->subscribe)
-		unsubscribe(reports, found);
-	query_add(query, asked);
-	return 0;
-}
-
-const struct record_type inform_info_type = {
-	.attribute = UMAD_ATTR_INFORM_INFO,
-	.size = sizeof(struct inform_info),
-	.set = set_inform_info,
-};
-
-static void visit_subscriber(struct query *query, const struct port *port)
-{
-	struct inform_record record = { 0 };
-	const struct subscription *each;
-	uint16_t number = 0;
-
-	if (!port->client)
+	for (size_t i = 0; i < REPORT_PLACES; i++)
+		if (reports->places[i].to == subscriber)
+			reports->places[i].to = NULL;
+	line_up(subscriber, NULL);
+	free(subscriber);
+	if (--reports->subscriber_count)
 		return;
-	gid_of_port(query->sm, port, record.subscriber);
-	LIST_FOREACH(each, &port->client->subscriptions, sibling) {
-		record.number = htobe16(number++);
-		record.info = each->info;
-		if (!query->trusted)
-			memset(record.info.qp, 0, sizeof(record.info.qp));
-		query_offer(query, &record);
-	}
+	discard_news_before(reports, reports->end_serial);
+	free(reports->news);
+	reports->news = NULL;
 }
-
-const struct record_type inform_record_type = {
-	.attribute = UMAD_SA_ATTR_INFORM_INFO_REC,
-	.size = sizeof(struct inform_record),
-	.widths = WIDTHS(128, 16, 48, 128, 16, 16, 16, 8, 8, 16, 16, 24, 3, 5, 8, 24),
-	.visit_port = visit_subscriber,
-};
 
 static void announce(struct sm *sm, const struct news *head, const uint16_t *pkeys)
 {
 	struct reports *reports = &sm->sa->reports;
 
-	if (LIST_EMPTY(&reports->subscriptions))
+	if (!reports->subscriber_count)
 		return;
-	if (reports->news_count == MAX_NEWS) {
-		report(sm, SEVERITY_WARNING, EVENT_SA,
-		       "%d notices wait for their subscribers: the oldest is dropped", MAX_NEWS);
-		discard_news(reports);
-	}
+	if (reports->end_serial - reports->first_serial == MAX_NEWS)
+		discard_news_before(reports, reports->first_serial + 1);
 	struct news *news = allocate(1, sizeof(*news) + head->pkey_count * sizeof(*pkeys));
 
 	*news = *head;
 	for (size_t i = 0; i < head->pkey_count; i++)
 		news->pkeys[i] = pkeys[i];
-	STAILQ_INSERT_TAIL(&reports->news, news, link);
-	reports->news_count++;
+	news->serial = reports->end_serial++;
+	reports->news[news->serial % MAX_NEWS] = news;
+	while (!TAILQ_EMPTY(&reports->idle))
+		line_up(TAILQ_FIRST(&reports->idle), &reports->ready);
 }
 
 void reports_port_changed(struct sm *sm, const struct port *port)
@@ -204,42 +133,6 @@ void reports_group_changed(struct sm *sm, const struct group *group, uint16_t tr
 	announce(sm, &news, &pkey);
 }
 
-static bool covers_lid(const struct inform_info *info, uint16_t lid)
-{
-	uint16_t first = be16toh(info->first_lid), last = be16toh(info->last_lid);
-
-	return first == ALL_TRAPS || lid == first || (lid > first && lid <= last);
-}
-
-/* A subscription may name either the subject or, for the traps that we issue, us. */
-static bool wants(const struct sm *sm, const struct inform_info *info, const struct news *news)
-{
-	uint32_t producer = get_be(info->producer, sizeof(info->producer));
-	uint16_t type = be16toh(info->type), trap = be16toh(info->trap);
-	bool ours = news->producer == PRODUCER_CLASS_MANAGER;
-
-	if (!info->is_generic || (trap != ALL_TRAPS && trap != news->trap) ||
-	    (type != ALL_TRAPS && type != news->type) ||
-	    (producer != ALL_PRODUCERS && producer != news->producer))
-		return false;
-	if (gid_is_zero(info->gid))
-		return covers_lid(info, news->lid) ||
-		       (ours && covers_lid(info, sm->fabric.local->lid));
-	return !memcmp(info->gid, news->gid, GID_SIZE) ||
-	       (ours && port_with_gid(sm, info->gid) == sm->fabric.local);
-}
-
-static bool may_hear(const struct port *subscriber, const struct news *news)
-{
-	for (size_t i = 0; i < news->pkey_count; i++) {
-		uint16_t own = port_pkey(subscriber, news->pkeys[i]);
-
-		if (own && ((own | news->pkeys[i]) & PKEY_FULL))
-			return true;
-	}
-	return false;
-}
-
 static struct notice notice_of(const struct sm *sm, const struct news *news)
 {
 	struct notice notice = {
@@ -260,57 +153,150 @@ static struct notice notice_of(const struct sm *sm, const struct news *news)
 	return notice;
 }
 
-static void send_report(struct sm *sm, const struct subscription *to, const struct news *news)
+static void send_report(struct sm *sm, struct report_place *place, struct subscriber *to,
+			const ib_mad_addr_t *address, const struct news *news)
 {
+	int timeout_ms = to->is_slow ? SLOW_TIMEOUT_MS : PROMPT_TIMEOUT_MS;
 	struct notice notice = notice_of(sm, news);
 	struct umad_sa_packet mad = { .attr_offset = htobe16(sizeof(notice) / 8) };
-	struct packet packet = { .address = to->address,
-				 .length = MAD_SIZE,
-				 .mad = (uint8_t *)&mad };
+	struct packet packet = { .address = *address, .length = MAD_SIZE, .mad = (uint8_t *)&mad };
 
+	line_up(to, NULL);
+	*place = (struct report_place){
+		.sent_at = sm->now,
+		.free_at = sm->now + timeout_ms * MILLISECONDS + EVENT_GRACE,
+		.tid = ++sm->sa->reports.last_tid,
+		.is_slow = to->is_slow,
+		.to = to,
+	};
 	mad.mad_hdr = (struct umad_hdr){
 		.base_version = UMAD_BASE_VERSION,
 		.mgmt_class = UMAD_CLASS_SUBN_ADM,
 		.class_version = UMAD_SA_CLASS_VERSION,
 		.method = UMAD_METHOD_REPORT,
-		.tid = htobe64(++sm->sa->reports.last_tid),
+		.tid = htobe64(place->tid),
 		.attr_id = htobe16(UMAD_ATTR_NOTICE),
 	};
 	memcpy(mad.data, &notice, sizeof(notice));
 	packet.address.qkey = htobe32(UMAD_QKEY);
-	if (!sm->host.send(sm->host.context, &packet, REPORT_TIMEOUT_MS, REPORT_RETRIES))
+	if (!sm->host.send(sm->host.context, &packet, timeout_ms, 0))
 		sm->totals.sa_dropped++;
 }
 
-/* Paced, since the answers to a burst of Reports would overflow our own receive queue. */
+static void take_answer(struct sm *sm, struct subscriber *subscriber, uint64_t sent_at)
+{
+	subscriber->is_slow = sm->now - sent_at > PROMPT_TIMEOUT_MS * MILLISECONDS / 2;
+	subscriber->misses = 0;
+	subscriber->next_serial++;
+	line_up(subscriber, &sm->sa->reports.ready);
+}
+
+static void take_miss(struct sm *sm, struct subscriber *subscriber, uint64_t sent_at)
+{
+	struct subscribers *slow = &sm->sa->reports.slow;
+
+	subscriber->is_slow = true;
+	if (!subscriber->misses++) {
+		/* One lost packet is likelier than a death, so it goes ahead of the long silent. */
+		subscriber->silent_since = sent_at;
+		subscriber->line = slow;
+		TAILQ_INSERT_HEAD(slow, subscriber, turn);
+	} else if (subscriber->misses < MOST_MISSES ||
+		   sm->now - subscriber->silent_since < MOST_SILENT_SECONDS * SECONDS) {
+		line_up(subscriber, slow);
+	} else {
+		sa_complain(sm, subscriber->client,
+			    "has a subscriber that answers no Report: its subscriptions are ended");
+		subscriptions_cancel(sm, subscriber->client, subscriber->qpn);
+	}
+}
+
+static void vacate(struct sm *sm, struct report_place *place, bool answered)
+{
+	struct report_place was = *place;
+
+	*place = (struct report_place){ 0 };
+	if (was.to && answered)
+		take_answer(sm, was.to, was.sent_at);
+	else if (was.to)
+		take_miss(sm, was.to, was.sent_at);
+}
+
+void reports_receive(struct sm *sm, const struct packet *packet)
+{
+	/* The upper half of a TID is the kernel's. */
+	uint32_t tid = (uint32_t)be64toh(header_of(packet)->tid);
+
+	for (size_t i = 0; i < REPORT_PLACES; i++) {
+		struct report_place *place = &sm->sa->reports.places[i];
+
+		if (place->free_at && place->tid == tid)
+			vacate(sm, place, !packet->undelivered);
+	}
+}
+
+/* Sends the subscriber its next news in that place, passes over the news, or makes it wait. */
+static void serve(struct sm *sm, struct subscriber *subscriber, struct report_place *place)
+{
+	struct reports *reports = &sm->sa->reports;
+
+	if (subscriber->next_serial < reports->first_serial) {
+		sa_complain(sm, subscriber->client,
+			    "has a subscriber for which %d notices wait: the oldest is dropped",
+			    MAX_NEWS);
+		subscriber->next_serial = reports->first_serial;
+	}
+	if (subscriber->next_serial == reports->end_serial) {
+		subscriber->misses = 0;
+		line_up(subscriber, &reports->idle);
+		return;
+	}
+	const struct news *news = reports->news[subscriber->next_serial % MAX_NEWS];
+	const ib_mad_addr_t *address = subscriptions_match(sm, subscriber, news);
+
+	if (!address)
+		subscriber->next_serial++;
+	else if (subscriber->is_slow && subscriber->line != &reports->slow)
+		line_up(subscriber, &reports->slow);
+	else
+		send_report(sm, place, subscriber, address, news);
+}
+
+static struct subscriber *whose_turn(const struct reports *reports)
+{
+	unsigned int slow_places = 0;
+
+	if (TAILQ_EMPTY(&reports->slow))
+		return TAILQ_FIRST(&reports->ready);
+	for (size_t i = 0; i < REPORT_PLACES; i++)
+		slow_places += reports->places[i].is_slow;
+	return TAILQ_FIRST(slow_places < SLOW_PLACES ? &reports->slow : &reports->ready);
+}
+
 uint64_t reports_run(struct sm *sm)
 {
 	struct reports *reports = &sm->sa->reports;
-	unsigned int sent = 0;
+	struct report_place *place, *end = reports->places + REPORT_PLACES;
+	struct subscriber *subscriber;
+	unsigned int work = 0;
+	uint64_t due = NEVER;
 
-	if (!reports->news_count || !sm->fabric.local)
+	if (!sm->fabric.local)
 		return NEVER;
-	if (sm->now < reports->resume_at)
-		return reports->resume_at;
-	for (unsigned int work = 0; work < WORK_PER_TURN && sent < REPORTS_PER_MILLISECOND;
-	     work++) {
-		const struct news *news = STAILQ_FIRST(&reports->news);
-		struct subscription *to =
-			reports->begun ? reports->next : LIST_FIRST(&reports->subscriptions);
-
-		if (!news)
-			break;
-		if (!to) {
-			discard_news(reports);
-			continue;
+	for (place = reports->places; place < end; place++)
+		if (place->free_at && place->free_at <= sm->now)
+			vacate(sm, place, false);
+	for (place = reports->places; place < end; place++) {
+		while (!place->free_at && (subscriber = whose_turn(reports))) {
+			if (work++ == WORK_PER_TURN)
+				return sm->now + MILLISECONDS;
+			serve(sm, subscriber, place);
 		}
-		reports->begun = true;
-		reports->next = LIST_NEXT(to, link);
-		if (wants(sm, &to->info, news) && may_hear(to->client->port, news)) {
-			send_report(sm, to, news);
-			sent++;
-		}
+		if (place->free_at)
+			due = sooner(due, place->free_at);
 	}
-	reports->resume_at = sm->now + MILLISECONDS;
-	return reports->news_count ? reports->resume_at : NEVER;
+	/* With no Report under way, every subscriber has heard all. */
+	if (due == NEVER)
+		discard_news_before(reports, reports->end_serial);
+	return due;
 }

@@ -13,7 +13,7 @@ struct sa *sa_create(void)
 
 	TAILQ_INIT(&sa->quick);
 	TAILQ_INIT(&sa->slow);
-	STAILQ_INIT(&sa->reports.news);
+	reports_init(&sa->reports);
 	return sa;
 }
 
@@ -84,7 +84,7 @@ static void drop_requests(struct sm *sm, struct sa_client *client)
 static void forget_client(struct sm *sm, struct sa_client *client)
 {
 	drop_requests(sm, client);
-	reports_cancel(sm, client);
+	subscriptions_cancel_all(sm, client);
 	groups_leave_all(sm, client);
 	client->port->client = NULL;
 	LIST_REMOVE(client, link);
@@ -194,9 +194,12 @@ static bool enqueue(struct sm *sm, const struct packet *packet)
 
 void sa_receive(struct sm *sm, const struct packet *packet)
 {
-	/* The kernel repeats Reports and tables, so their answers and timeouts need nothing more.
-	 */
-	if (packet->undelivered || (header_of(packet)->method & UMAD_METHOD_RESP_MASK))
+	uint8_t method = header_of(packet)->method;
+
+	if (method == (packet->undelivered ? UMAD_METHOD_REPORT : UMAD_METHOD_REPORT_RESP))
+		reports_receive(sm, packet);
+	/* The kernel repeats tables, so their timeouts need nothing more. */
+	if (packet->undelivered || (method & UMAD_METHOD_RESP_MASK))
 		return;
 	sm->totals.sa_requests++;
 	if (!enqueue(sm, packet))

@@ -3,6 +3,7 @@
 
 #include "sm/sa/groups.h"
 #include "sm/sa/query.h"
+#include "sm/sa/reports.h"
 #include "sm/sa/sa.h"
 #include "sm/sa/trees.h"
 
@@ -40,16 +41,6 @@ struct sa_client {
 	unsigned int complaint_count;
 };
 
-struct reports {
-	LIST_HEAD(, subscription) subscriptions;
-	STAILQ_HEAD(, news) news;
-	size_t news_count;
-	bool begun; /* the first news has gone to those before `next` */
-	struct subscription *next;
-	uint64_t resume_at;
-	uint32_t last_tid;
-};
-
 struct sa {
 	bool open;
 	unsigned int work; /* done in this turn */
@@ -76,10 +67,3 @@ PRINTF_LIKE(3) void sa_complain(struct sm *sm, struct sa_client *client, const c
 void look_up_begin(struct query *query);
 void look_ups_cancel(struct sm *sm, const struct sa_client *client);
 uint64_t look_ups_run(struct sm *sm);
-
-/* Tell subscribers of traps 64 and 65, and of 66 and 67. */
-void reports_port_changed(struct sm *sm, const struct port *port);
-void reports_group_changed(struct sm *sm, const struct group *group, uint16_t trap);
-
-void reports_cancel(struct sm *sm, struct sa_client *client);
-uint64_t reports_run(struct sm *sm);

@@ -223,7 +223,7 @@ struct model_manager *process_open(struct model_port *port)
 		.started = model->now,
 		.claims_void_until = model->now,
 		.smp_backlog.limit = 128,
-		.sa_backlog.limit = UINT32_MAX,
+		.sa_backlog.limit = 16,
 		.wake = { .fire = wake, .subject = manager },
 		.compute = { .fire = compute, .subject = manager },
 		.computed = { .fire = end_compute, .subject = manager },
