@@ -170,7 +170,8 @@ static unsigned int allowed_tries(const struct sm *sm, const struct flight *flig
 		tries--;
 	else if (flight->chore >= FIRST_BACKGROUND_CHORE)
 		tries = BACKGROUND_TRIES;
-	if (flight->call.breaks_link)
+	if (flight->call.breaks_link ||
+	    (flight->chore == CHORE_CONGESTION && !election_may_write(sm)))
 		tries = 1;
 	return tries * keys_count(sm, key_holder(flight));
 }

@@ -39,6 +39,8 @@ void keys_saved(struct sm *sm, bool succeeded)
 		return;
 	}
 	sm->keys.unsaved = false;
+	/* A port that is half-way through its Sets would seem to have refused the new settings. */
+	round_abort(sm);
 	round_reconfigure(sm, "new M_Key");
 }
 
@@ -46,7 +48,8 @@ static unsigned int list_candidates(const struct sm *sm, const struct port *port
 {
 	unsigned int count = 1;
 
-	keys[0] = port && port->m_key_known ? port->m_key : sm->keys.likely;
+	/* A port without a key accepts any, and another manager may have given it ours since. */
+	keys[0] = port && port->m_key_known && port->m_key ? port->m_key : sm->keys.likely;
 	for (int i = 0; i < STORED_KEYS; i++)
 		if (sm->stored.m_keys[i] && sm->stored.m_keys[i] != keys[0])
 			keys[count++] = sm->stored.m_keys[i];
@@ -75,7 +78,7 @@ void keys_note_answer(struct sm *sm, struct port *port, const struct flight *fli
 
 	if (flight->call.attribute == UMAD_SM_ATTR_SM_INFO || (!was_set && !flight->losses))
 		return;
-	if (!port || !port->m_key_known)
+	if (flight->m_key && (!port || !port->m_key_known))
 		sm->keys.likely = flight->m_key;
 	if (port && was_set && flight->losses) {
 		port->m_key = flight->m_key;
@@ -90,7 +93,8 @@ void keys_port_info(const struct sm *sm, const struct port *port, uint8_t *info)
 
 	/* Another manager's key stays if we have none. */
 	if (sm->keys.unsaved || (foreign && !config->m_key)) {
-		bool has_key = port->m_key_known || field(info, IB_PORT_MKEY_PROT_BITS_F);
+		bool has_key = port->m_key_known ? port->m_key != 0
+						 : field(info, IB_PORT_MKEY_PROT_BITS_F) != 0;
 
 		set_field64(info, IB_PORT_MKEY_F, has_key ? keys_guess(sm, port, 0) : 0);
 		return;

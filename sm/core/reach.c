@@ -45,6 +45,17 @@ bool reach_route(const struct sm *sm, const struct port *port, bool beyond,
 	return true;
 }
 
+struct port *reach_end_of(const struct sm *sm, const struct directed_route *route)
+{
+	struct port *at = sm->fabric.local;
+
+	for (unsigned int hop = 1; at && hop <= route->hops; hop++)
+		at = route->ports[hop] <= at->node->port_count
+			     ? at->node->ports[route->ports[hop]].peer
+			     : NULL;
+	return at ? end_port_of(at) : NULL;
+}
+
 void reach_doubt(struct sm *sm, const struct port *port)
 {
 	for (int hop = 0; hop < MAX_HOPS && !is_origin(sm, port); hop++) {

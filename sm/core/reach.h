@@ -16,3 +16,6 @@ void reach_doubt(struct sm *sm, const struct port *port);
 
 /* The port that a request to this one leaves by last; NULL if it is local, or out of reach. */
 struct port *reach_last_hop(const struct sm *sm, const struct port *port);
+
+/* The end port at which that route ends, or NULL if it crosses a cable that we do not know. */
+struct port *reach_end_of(const struct sm *sm, const struct directed_route *route);

@@ -148,6 +148,8 @@ static void finish(struct sm *sm, bool completed)
 	if (round->observed)
 		round->spent_until =
 			ROUND_COST + (round->spent_until > sm->now ? round->spent_until : sm->now);
+	/* What a stop cuts short is left undone, so the subnet must not pass for up. */
+	round->wanted |= !completed && sm->election.stopping;
 	if (!may_write)
 		return;
 	if (!completed || sm->planning.outdated)

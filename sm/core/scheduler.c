@@ -296,7 +296,7 @@ static void take_turn(struct sm *sm)
 	struct node *node = dequeue(&scheduler->queues[BACKGROUND], BACKGROUND);
 	uint32_t allowed = CHORES(FIRST_BACKGROUND_CHORE, CHORE_COUNT - 1);
 	/* It goes by LID, so it waits for the round to bring the port up. */
-	if (node->listed)
+	if (node->listed || !election_may_write(sm))
 		allowed &= ~CHORE_BIT(CHORE_CONGESTION);
 	if (!node->background_waiting)
 		serve_node(sm, node, BACKGROUND, allowed);

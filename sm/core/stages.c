@@ -72,7 +72,7 @@ static void survey_port(struct sm *sm, struct port *port)
 {
 	if (!port->number)
 		survey_switch(sm, port->node);
-	else if (!link_is_active(port))
+	else if (!link_is_active(port) || !port->peer->ours)
 		scheduler_list(sm, port->peer->node);
 	if (!port->pkeys_known && !port->fault)
 		chore_add(sm, port, CHORE_READ_PKEYS);

@@ -4,7 +4,9 @@
 #include <inttypes.h>
 
 #include "sm/core/manager.h"
+#include "sm/core/reach.h"
 #include "sm/core/service.h"
+#include "sm/core/stages.h"
 #include "sm/election/sminfo.h"
 #include "sm/sweep/addresses.h"
 
@@ -21,7 +23,7 @@
 /* Traps go to the master alone, so what we read before a longer wait may no longer be so. */
 #define SURVEY_LIFE SECONDS
 
-enum { REMINDERS = 3 };
+enum { REMINDERS = 3, MOST_SEARCHES = 2 };
 
 static bool is_fit_heir(const struct sm *sm, const struct peer_manager *peer)
 {
@@ -79,6 +81,7 @@ static void start_over(struct sm *sm, enum sm_state state, const char *cause)
 	become(sm, state);
 	sm->election.surveyed = true;
 	sm->election.asked_again = false;
+	sm->election.way_to_asker.hops = 0;
 	sm->election.waiting_since = sm->election.surveyed_at = NEVER;
 	round_rediscover(sm, cause);
 }
@@ -271,6 +274,44 @@ static void decide_without_master(struct sm *sm)
 	}
 }
 
+/*
+ * Until the subnet is up no trap reaches us, so a manager that has come since discovery shows only
+ * by asking for our SMInfo. A diagnostic tool asks in the same way, hence the limit on searches.
+ */
+static bool asker_is_missed(const struct sm *sm)
+{
+	const struct election *election = &sm->election;
+
+	return election->way_to_asker.hops && !sm->round.announced &&
+	       election->state != SM_STANDBY && election->searches < MOST_SEARCHES &&
+	       !peer_at(sm, reach_end_of(sm, &election->way_to_asker));
+}
+
+static void seek_asker(struct sm *sm)
+{
+	struct election *election = &sm->election;
+	struct port *asker = reach_end_of(sm, &election->way_to_asker);
+
+	election->searches++;
+	election->way_to_asker.hops = 0;
+	if (!asker) {
+		start_over(sm, election->state, "a manager that was not found");
+		return;
+	}
+	chore_add(sm, asker, CHORE_READ_PORT);
+	round_abort(sm);
+	round_request(sm, sm->round.current.cause);
+}
+
+void election_note_asker(struct sm *sm, const struct directed_route *way)
+{
+	if (peer_at(sm, reach_end_of(sm, way)))
+		return;
+	sm->election.way_to_asker = *way;
+	if (election_may_write(sm) && asker_is_missed(sm))
+		round_abort(sm);
+}
+
 bool election_decide(struct sm *sm)
 {
 	struct election *election = &sm->election;
@@ -281,6 +322,12 @@ bool election_decide(struct sm *sm)
 	election->link_awaited = !linked && sm->fabric.local;
 	if (!linked || sm->config->dry_run || sm->round.must_rediscover || election->unsure)
 		return election_may_write(sm);
+	if (sm->round.announced)
+		election->searches = 0;
+	if (asker_is_missed(sm) && !other_master(sm)) {
+		seek_asker(sm);
+		return false;
+	}
 	peers_drop_lost(sm);
 	const struct peer_manager *master = other_master(sm);
 	if (election->state == SM_MASTER)
@@ -305,6 +352,19 @@ void election_note_answer(struct sm *sm, const struct peer_manager *peer)
 void election_resurvey(struct sm *sm)
 {
 	sm->election.surveyed = false;
+}
+
+/* Until our ports name us, a manager that cannot see past the switch has no sign of us. */
+void election_switch_fell_silent(struct sm *sm)
+{
+	struct election *election = &sm->election;
+
+	if (election->state != SM_MASTER || !election->peer_count || sm->round.announced ||
+	    !sm->round.stage || stage_observes(sm->round.stage) ||
+	    election->searches >= MOST_SEARCHES)
+		return;
+	election->searches++;
+	start_over(sm, SM_MASTER, "a silent switch");
 }
 
 void election_own_link_lost(struct sm *sm)

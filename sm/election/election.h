@@ -1,6 +1,7 @@
 /* Who is master: higher priority wins, then the lower GUID, and a newcomer waits to be asked. */
 #pragma once
 
+#include "mad/smp.h"
 #include "sm/election/peers.h"
 
 struct election {
@@ -14,6 +15,9 @@ struct election {
 	uint64_t poll_at, remind_at, rival_due, stop_from, stop_by;
 	unsigned int reminders; /* still to be sent to a master that has never asked for us */
 	uint32_t answers;
+	struct directed_route way_to_asker; /* the last that was no peer; 0 hops if none */
+	unsigned int
+		searches; /* for managers that discovery missed, since the subnet was last up */
 	bool surveyed; /* the whole fabric has been read since a master was last seen */
 	bool asked_again; /* and then all managers and our own port once more */
 	bool waited_out; /* the last master has had its time to show life */
@@ -32,9 +36,13 @@ uint64_t election_run(struct sm *sm);
 /* A peer's record has changed. */
 void election_note_answer(struct sm *sm, const struct peer_manager *peer);
 
+/* Someone at the end of that directed route has asked for our SMInfo. */
+void election_note_asker(struct sm *sm, const struct directed_route *way);
+
 /* Someone has written to our own port since the fabric was read. */
 void election_resurvey(struct sm *sm);
 
+void election_switch_fell_silent(struct sm *sm);
 void election_own_link_lost(struct sm *sm);
 void election_overwritten(struct sm *sm, const struct port *port);
 void election_stalled(struct sm *sm, uint64_t duration);

@@ -2,6 +2,7 @@
 #include "sm/election/sminfo.h"
 
 #include "sm/core/manager.h"
+#include "sm/core/reach.h"
 
 /* OpenSM ignores a trap that keeps coming less than 5 s apart. */
 #define REMINDER_INTERVAL (6 * SECONDS)
@@ -40,20 +41,25 @@ static uint16_t status_of_set(struct sm *sm, const struct umad_smp *smp)
 	return 0;
 }
 
+/* Of 0 hops if the request came by LID. */
+static struct directed_route way_back(const struct umad_smp *smp)
+{
+	struct directed_route way = { 0 };
+
+	if (smp->mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE && smp->hop_cnt <= MAX_HOPS)
+		for (way.hops = 0; way.hops < smp->hop_cnt; way.hops++)
+			way.ports[way.hops + 1] = smp->return_path[smp->hop_cnt - way.hops];
+	return way;
+}
+
 /* The end port that a request came from, or NULL if we do not know the way. */
 static const struct port *sender_of(const struct sm *sm, const struct packet *request)
 {
-	const struct umad_smp *smp = smp_of(request);
-	const struct port *at = sm->fabric.local;
+	struct directed_route way = way_back(smp_of(request));
 
-	if (smp->mgmt_class != UMAD_CLASS_SUBN_DIRECTED_ROUTE)
-		return fabric_port_at_lid(&sm->fabric, be16toh(request->address.lid));
-	for (unsigned int hop = smp->hop_cnt; at && hop > 0; hop--) {
-		if (hop > MAX_HOPS || smp->return_path[hop] > at->node->port_count)
-			return NULL;
-		at = at->node->ports[smp->return_path[hop]].peer;
-	}
-	return at ? end_port_of(at) : NULL;
+	return header_of(request)->mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE
+		       ? reach_end_of(sm, &way)
+		       : fabric_port_at_lid(&sm->fabric, be16toh(request->address.lid));
 }
 
 static void note_m_key_used(struct sm *sm, const struct packet *request)
@@ -86,6 +92,10 @@ void sminfo_answer(struct sm *sm, const struct packet *request)
 	/* A manager of ours polls by directed route, so it knows that we are here. */
 	if (smp->mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE && sm->election.state == SM_STANDBY)
 		sm->election.reminders = 0;
+	struct directed_route way = way_back(smp);
+
+	if (way.hops && !is_set)
+		election_note_asker(sm, &way);
 	sm->election.answers++;
 	smp_reply(&out, request, UMAD_METHOD_GET_RESP, status);
 	sminfo_describe(sm, out.smp.data);
@@ -173,7 +183,8 @@ static void ask_answered(struct sm *sm, struct port *port, const struct call *ca
 
 	peer_judge_key(sm, peer, field64(data, IB_SMINFO_KEY_F));
 	bool is_news = !peer->heard || state != peer->state || peer->foreign_key != was_foreign;
-	if (state == SM_NOT_ACTIVE)
+	/* A master that is one no more may have written since we read the fabric. */
+	if (state == SM_NOT_ACTIVE || (peer->state == SM_MASTER && state != SM_MASTER))
 		peer_give_up(sm, peer);
 	peer->heard = true;
 	peer->state = state;

@@ -145,6 +145,7 @@ struct fabric {
 	struct index nodes_by_guid, ports_by_guid;
 	struct port **by_lid; /* LID_LIMIT entries; a departed port keeps its LIDs */
 	uint16_t top_lid;
+	uint16_t inherited_top; /* the highest LinearFDBTop among the running switches taken over */
 	uint64_t subnet_prefix;
 	struct port *local; /* the manager's own port, if known */
 };
@@ -256,6 +257,12 @@ static inline bool is_live(const struct port *port)
 static inline bool is_attached(const struct port *port)
 {
 	return is_end_port(port) && port->node->present && (port->number == 0 || port->peer);
+}
+
+/* An end port that has yet to show which LID it holds, and which may be carrying traffic. */
+static inline bool lid_is_unread(const struct port *port)
+{
+	return port->node->silent && port->state == PORT_UNKNOWN;
 }
 
 static inline uint8_t switch_port_for(const struct node *sw, unsigned int lid)

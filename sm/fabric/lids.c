@@ -119,7 +119,7 @@ static int by_guid(const void *a, const void *b)
 
 static void add_if_waiting(struct assignment *job, struct port *port)
 {
-	if (port && is_attached(port) && !port->lid && port->guid)
+	if (port && is_attached(port) && !port->lid && port->guid && !lid_is_unread(port))
 		*APPEND(job->waiting, job->waiting_count) = port;
 }
 
@@ -164,10 +164,10 @@ static void keep_idle_lids(struct assignment *job)
 		try_lid(job, job->waiting[i], lid_shown(job->waiting[i]), CLAIM_UNOWNED);
 }
 
-static void give_new_lids(struct assignment *job, enum claim claim)
+static void give_new_lids(struct assignment *job, unsigned int first, enum claim claim)
 {
 	/* Switches take single LIDs, and so fill the gaps that aligned ranges leave. */
-	unsigned int next_single = 1, next_range = 1;
+	unsigned int next_single = first, next_range = first;
 
 	for (size_t i = 0; i < job->waiting_count; i++) {
 		struct port *port = job->waiting[i];
@@ -194,6 +194,18 @@ static void serve_vital_ports(struct assignment *job)
 	}
 }
 
+/* A node that does not answer may be running with any LID that the last master routed. */
+static bool may_have_unread_lids(const struct fabric *fabric)
+{
+	FOR_EACH_NODE(node, fabric)
+		FOR_EACH_PORT(port, node)
+			if (port->state == PORT_ACTIVE && node->present &&
+			    (port->peer ? lid_is_unread(port->peer)
+					: port->fault == FAULT_SILENT_NEIGHBOUR))
+				return true;
+	return false;
+}
+
 static struct assignment start_assignment(struct fabric *fabric, struct lid_book *book, uint8_t lmc)
 {
 	struct assignment job = {
@@ -217,9 +229,11 @@ void lids_assign(struct fabric *fabric, struct lid_book *book, uint8_t lmc)
 
 	keep_idle_lids(&job);
 	serve_vital_ports(&job);
-	give_new_lids(&job, CLAIM_UNOWNED);
+	if (may_have_unread_lids(fabric))
+		give_new_lids(&job, fabric->inherited_top + 1, CLAIM_UNOWNED);
+	give_new_lids(&job, 1, CLAIM_UNOWNED);
 	/* Those of departed ports go last: hosts may still have them cached. */
-	give_new_lids(&job, CLAIM_FROM_ABSENT);
+	give_new_lids(&job, 1, CLAIM_FROM_ABSENT);
 	for (size_t i = 0; i < job.waiting_count; i++)
 		if (!job.waiting[i]->lid)
 			job.waiting[i]->fault = FAULT_NO_LID;

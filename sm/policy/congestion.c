@@ -98,8 +98,8 @@ static bool next_call(struct sm *sm, struct port *port, struct call *call)
 
 	if (!settings || port->node->type == NODE_ROUTER)
 		return false;
-	if (!is_end_port(port)) {
-		/* Its switch's victim mask may have changed. */
+	if (!is_end_port(port) || !election_may_write(sm)) {
+		/* Its switch's victim mask may have changed, or we must wait to be master again. */
 		chore_add(sm, end_port_of(port), CHORE_CONGESTION);
 		return false;
 	}

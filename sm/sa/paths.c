@@ -27,8 +27,8 @@ static bool is_ready(struct query *query, const struct port *port)
 {
 	if (port->in_service && port->pkeys_known)
 		return true;
-	/* A fault at either end of its cable keeps it out of service until that is mended. */
-	if (!port->fault && !(port->peer && port->peer->fault))
+	/* A fault at either end of its cable, or of its switch, lasts until it is mended. */
+	if (!port->fault && !(port->peer && (port->peer->fault || end_port_of(port->peer)->fault)))
 		have_it_ask_again(query);
 	return false;
 }

@@ -106,7 +106,7 @@ static bool any_lid_is_missing(struct sm *sm)
 				continue;
 			if (port->lid && has_other_live_lid(sm, port))
 				take_lid_away(sm, port);
-			missing |= !port->lid;
+			missing |= !port->lid && !lid_is_unread(port);
 		}
 	}
 	return missing;

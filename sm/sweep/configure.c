@@ -157,6 +157,11 @@ static void call_settings(const struct sm *sm, struct call *call, struct port *p
 
 static bool is_fit(const struct port *port)
 {
+	enum port_fault own = end_port_of(port)->fault;
+
+	/* A switch that takes no table would forward by whatever it holds, which may loop. */
+	if (own == FAULT_REFUSED || own == FAULT_BAD_REPLY)
+		return false;
 	return port->state >= PORT_INIT && !port->fault && !port->node->silent &&
 	       (!is_end_port(port) || port->lid);
 }

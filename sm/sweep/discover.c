@@ -71,7 +71,8 @@ static void follow_link(struct sm *sm, struct port *port, enum port_state was)
 		link_lost(sm, port);
 	if (port->state == PORT_DOWN) {
 		port_clear_fault(sm, port);
-		port->reported_fault = FAULT_NONE;
+		/* A second look that is still owed would keep the next link from being probed. */
+		port->reported_fault = port->looks = 0;
 	} else if (port->peer) {
 		link_note_state(sm, port);
 	} else if (!port->fault && !port->looks && !chore_is_due(port, CHORE_PROBE) &&

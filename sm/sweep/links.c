@@ -12,6 +12,9 @@ static void update_adapter_presence(struct sm *sm, struct node *node)
 	sm->round.troubles_changed |= node->silent;
 	node->silent &= node->present;
 	node->silence_reported &= node->present;
+	/* The port through which it was being asked may be the one that has gone. */
+	if (node->silent)
+		watch_retry_soon(sm);
 }
 
 void link_unplug(struct sm *sm, struct port *port)

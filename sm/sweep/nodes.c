@@ -69,6 +69,8 @@ void node_unanswered(struct sm *sm, struct node *node)
 	watch_retry_soon(sm);
 	if (node != sm->doorstep)
 		report(sm, SEVERITY_ERROR, EVENT_FAULT, "%s has stopped answering", node->name);
+	if (is_switch(node))
+		election_switch_fell_silent(sm);
 }
 
 static void read_again(struct sm *sm, struct node *node)
@@ -101,6 +103,10 @@ void node_revive(struct sm *sm, struct node *node)
 	FOR_EACH_CABLE_PORT(port, node)
 		if (!is_switch(node) && port->peer)
 			round_defer(sm, port, CHORE_READ_PORT);
+	/* A manager that could not see past the switch may have taken over what lies behind it. */
+	FOR_EACH_CABLE_PORT(port, node)
+		if (is_trunk(port) && port->peer == port->peer->node->tables->entry)
+			read_again(sm, port->peer->node);
 }
 
 void distrust_everything(struct sm *sm)

@@ -41,8 +41,11 @@ void table_survey(struct sm *sm, struct node *sw)
 	tables->lft_size = 0;
 	memset(tables->known_blocks, 0, sizeof(tables->known_blocks));
 	memset(tables->stale_blocks, 0xff, sizeof(tables->stale_blocks));
-	if (tables->running && held_top(sw))
-		chore_add(sm, sw->ports, CHORE_READ_TABLE);
+	if (!tables->running || !held_top(sw))
+		return;
+	chore_add(sm, sw->ports, CHORE_READ_TABLE);
+	if (!sw->ports[0].ours && held_top(sw) > sm->fabric.inherited_top)
+		sm->fabric.inherited_top = within_capacity(sw, held_top(sw));
 }
 
 static bool read_table_next(struct sm *sm, struct port *port, struct call *call)
@@ -109,8 +112,9 @@ static bool takes_routes(const struct node *sw)
 {
 	enum port_fault fault = sw->ports[0].fault;
 
-	return is_switch(sw) && sw->tables->routed && !sw->silent && fault != FAULT_REFUSED &&
-	       fault != FAULT_BAD_REPLY;
+	/* The plan may count on links that a switch with unread ports has lost. */
+	return is_switch(sw) && sw->tables->routed && !sw->silent && !sw->tables->ports_unread &&
+	       fault != FAULT_REFUSED && fault != FAULT_BAD_REPLY;
 }
 
 bool table_is_behind(const struct sm *sm, const struct node *sw)
@@ -128,6 +132,23 @@ static bool leads_back(const struct node *sw, unsigned int lid, uint8_t out)
 		if (at == sw || !is_switch(at))
 			return at == sw;
 		out = switch_port_for(at, lid);
+	}
+	return false;
+}
+
+/* Whether the tables in force bring a packet from the switch to the port with that LID. */
+static bool still_arrives(const struct sm *sm, const struct node *sw, unsigned int lid)
+{
+	const struct port *target = fabric_port_at_lid(&sm->fabric, lid);
+
+	for (int hop = 0; target && hop <= MAX_HOPS && is_switch(sw); hop++) {
+		uint8_t out = switch_port_for(sw, lid);
+
+		if (out > sw->port_count || (out && !link_is_active(&sw->ports[out])))
+			return false;
+		if (!out || sw->ports[out].peer == target)
+			return out || sw == target->node;
+		sw = sw->ports[out].peer->node;
 	}
 	return false;
 }
@@ -150,7 +171,9 @@ static bool route_is_ready(const struct sm *sm, const struct node *sw, uint16_t 
 			break;
 		if (!takes_routes(at) || lid > wanted_top(sm, at))
 			return !leads_back(sw, lid, first);
-		uint8_t held = switch_port_for(at, lid);
+		/* An entry above LinearFDBTop is not in force, even if its block has been written.
+		 */
+		uint8_t held = lid > held_top(at) ? ROUTE_NO_PORT : switch_port_for(at, lid);
 		if (held == ROUTE_NO_PORT && switch_port_for(sw, lid) == ROUTE_NO_PORT)
 			break;
 		out = router_port(sm->planning.router, at->tables->route_index, lid);
@@ -217,7 +240,10 @@ static bool compose_block(struct sm *sm, struct node *sw, unsigned int block, ui
 		sm->scheduler.effort++;
 		if (sm->planning.in_order ? !route_is_ready(sm, sw, lid, ports[i])
 					  : leads_back(sw, lid, ports[i])) {
-			ports[i] = sm->planning.in_order ? held[i] : ROUTE_NO_PORT;
+			/* A switch that takes no writes may bar the new route for a long time. */
+			bool keeps = sm->planning.in_order || still_arrives(sm, sw, lid);
+
+			ports[i] = keeps ? held[i] : ROUTE_NO_PORT;
 			whole = false;
 		}
 	}

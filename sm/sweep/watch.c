@@ -60,9 +60,11 @@ static void watch_answered(struct sm *sm, struct port *port, const struct call *
 			look_closer(sm, port);
 	} else if (field64(data, IB_NODE_GUID_F) == port->node->guid) {
 		node_revive(sm, port->node);
-	} else if (node_is_overdue(port->node)) {
+	} else if (reach_last_hop(sm, port)) {
+		/* Another node has taken its place, and no link was seen to go down. */
 		round_defer(sm, reach_last_hop(sm, port), CHORE_PROBE);
-		end_overdue(sm, port);
+		if (node_is_overdue(port->node))
+			end_overdue(sm, port);
 	}
 }
 
