@@ -5,9 +5,9 @@ endif
 
 subdir('model')
 subdir('core')
-subdir('simulate')
 subdir('routing')
 subdir('config')
+subdir('simulate')
 subdir('sa')
 subdir('policy')
 subdir('port')

@@ -21,7 +21,6 @@ static struct model_manager *start_with_swap(struct model_port *a, struct model_
 	struct model_manager *manager = model_start(model->hosts[0], NULL);
 
 	model->train_time = 0;
-	model->tolerated |= 1U << RULE_LID_MOVED | 1U << RULE_LID_FORGOTTEN;
 	run_until_logged(manager, "now master");
 	swap_cables(a, b);
 	return manager;

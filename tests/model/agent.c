@@ -3,10 +3,7 @@
 
 uint16_t refuse(const struct model_mad *mad, const char *why)
 {
-	/* A route that was right may by now end at another device. */
-	const struct model *model = model_of(mad->to);
-
-	if (mad->sender && !model->own->recabled)
+	if (mad->sender && !was_lately_misled(mad->sender))
 		violate(model_of(mad->to), RULE_BAD_REQUEST, "%s: attribute %#x, modifier %#x: %s",
 			mad->to->node->name, mad_attribute(mad), mad_modifier(mad), why);
 	return STATUS_INVALID;
@@ -95,17 +92,17 @@ static bool key_admits(const struct model_mad *mad)
 	set->key_violations += set->key_violations < UINT16_MAX;
 	if (set->lease && !set->lease_ends)
 		set->lease_ends = now + set->lease * SECONDS;
+	port->node->unheard_at = now;
 	trap_raise(port, TRAP_BAD_KEY);
 	return false;
 }
 
 static bool is_heard(const struct model_mad *mad)
 {
-	const struct model_node *node = mad->to->node;
+	struct model_node *node = mad->to->node;
 
 	if (node->mute) {
-		node->model->own->met_silence = true;
-		node->model->own->disturbed_at = node->model->now;
+		note_unheard(node, mad->sender);
 	}
 	if (node->mute || (mad_class(mad) == CLASS_CONGESTION && !node->has_congestion_control))
 		return false;
@@ -135,6 +132,8 @@ static uint16_t respond(struct model_mad *mad)
 
 void agent_receive(struct model_mad *mad)
 {
+	if (mad->misled && mad->sender)
+		mad->sender->own->misled_at = mad->to->node->misled_at = model_of(mad->to)->now;
 	if (!is_heard(mad)) {
 		free(mad);
 	} else if (mad_method(mad) == UMAD_METHOD_TRAP_REPRESS) {

@@ -90,6 +90,12 @@ struct model_port {
 	/* The model's own. */
 	uint16_t last_lid;
 	uint64_t trains_at;
+	uint64_t recabled_at,
+		fell_at; /* when its cable was last unplugged, and its link last lost */
+	uint64_t shown_at; /* when a manager last learned of a change of its link */
+	uint32_t changes; /* of its link, up or down */
+	uint32_t shown_to; /* a bit for each manager that has read its state since the last one */
+	uint32_t lid_known_to; /* likewise for each that gave `last_lid`, or has it on disk */
 	struct model_traps *traps;
 	struct model_mad *inbox, *inbox_last;
 	uint32_t mark, copies;
@@ -132,6 +138,9 @@ struct model_node {
 	uint64_t agent_free_at, relay_free_at;
 	struct model_manager *owner; /* who wrote to it last */
 	uint64_t owned_at;
+	uint64_t unheard_at; /* when it last ignored an SMP, for being mute or for its M_Key */
+	uint64_t misled_at; /* when it last got a request that was meant for another node */
+	uint64_t rerouted_at; /* when its LFT last changed */
 	uint32_t index, resets, mark;
 };
 
@@ -148,9 +157,11 @@ struct model_mad {
 	struct model_timer timer;
 	struct model_mad *next;
 	struct model_manager *sender;
-	uint32_t resets;
+	struct model_port *shown; /* whose PortInfo this answer holds */
+	uint32_t resets, shown_changes;
 	uint8_t fate;
 	bool undelivered;
+	bool misled; /* it crossed a cable that its sender may not know to have moved */
 
 	_Alignas(8) uint8_t bytes[]; /* at least MAD_SIZE */
 };

@@ -297,7 +297,8 @@ static const char *path_error(struct model_port *port, struct model_port *target
 		return "a hop limit, which makes the host add a GRH";
 	if (target != port && !(path[PATH_LIFE] & 63))
 		return "no packet life, from which the host derives its timeouts";
-	if (travel(port, &there) && (mtu > there.mtu || gbps[rate] > there.gbps))
+	if (travel(port, &there) && (mtu > there.mtu || gbps[rate] > there.gbps) &&
+	    !path_may_be_outdated(model_of(port), &there))
 		return "more than the route can carry";
 	return NULL;
 }
@@ -313,7 +314,7 @@ static void take_path(const struct model_mad *mad)
 		if (is_joined(target) &&
 		    target->host->groups->granted_in == mad->sender->own->reign &&
 		    model_reaches(port, target, port->set.pkeys[0]) &&
-		    !model_of(port)->own->met_silence)
+		    !refusal_is_excused(port, target))
 			violate(model_of(port), RULE_HOST_REFUSED,
 				"%s was refused a path to %s with status %#x", port->node->name,
 				target->node->name, mad_status(mad));

@@ -43,7 +43,10 @@ static void change_state(struct model_port *port, enum port_state state, bool or
 	}
 	host_restart(port);
 	stir(model_of(port));
-	model_of(port)->own->disturbed_at = model_of(port)->now;
+	port->changes++;
+	port->shown_to = 0;
+	if (state == PORT_DOWN)
+		port->fell_at = model_of(port)->now;
 }
 
 static void link_drop(struct model_port *port, bool ordered)
@@ -66,6 +69,7 @@ void link_raise(struct model_port *port)
 	if (!port->peer || has_link(port) || !can_train(port) || !can_train(port->peer))
 		return;
 	watch_joining(port);
+	note_who_is_hidden(model_of(port));
 	change_state(port, PORT_INIT, false);
 	change_state(port->peer, PORT_INIT, false);
 }
@@ -97,6 +101,9 @@ void model_connect(struct model_port *a, struct model_port *b)
 {
 	if (a->peer || b->peer)
 		abort();
+	/* The time that counts is when the port begins to lead somewhere else. */
+	a->recabled_at = a->recabled_at ? model_of(a)->now : 0;
+	b->recabled_at = b->recabled_at ? model_of(b)->now : 0;
 	a->peer = b;
 	b->peer = a;
 	if (model_of(a)->manager_count)
@@ -132,7 +139,7 @@ void model_unplug(struct model_port *port)
 	model_cut(port);
 	port->cut = peer->cut = false;
 	port->peer = peer->peer = NULL;
-	model_of(port)->own->recabled = true;
+	port->recabled_at = peer->recabled_at = model_of(port)->now;
 }
 
 void model_reset(struct model_node *node)

@@ -4,6 +4,7 @@ model = declare_dependency(
     'build.c',
     'client.c',
     'clock.c',
+    'excuses.c',
     'host.c',
     'kernel.c',
     'links.c',

@@ -27,8 +27,10 @@ enum model_rule {
 	RULE_LID_MOVED, /* while it was in use, though no other port had it */
 	RULE_LID_FORGOTTEN, /* a port that was reset or down got another LID than before */
 	RULE_PKEY_MOVED,
+	RULE_FALSE_UP, /* "up", though it was shown a cable with two fit ends that is not Active */
 	RULE_FORWARDING_LOOP, /* after any single write */
 	RULE_MULTICAST_CYCLE, /* likewise */
+	RULE_ROUTE_DROPPED, /* a write broke a route that worked */
 	RULE_TRAP_UNREPRESSED,
 	RULE_BAD_REQUEST, /* hardware or the kernel refuses it, whatever the timing */
 	RULE_BAD_REPLY, /* its TID, address, length or contents make it useless to the asker */
@@ -90,6 +92,7 @@ struct model {
 /* A manager's place on one port. It outlives the process, as its state file does. */
 struct model_manager {
 	struct model_port *port;
+	unsigned int index; /* in the model's list */
 	struct sm *sm; /* NULL unless ibsm runs here; call model_wake after a command */
 	struct model_rival *rival; /* NULL unless the scripted manager does */
 	bool stalled;

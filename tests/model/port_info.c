@@ -133,7 +133,8 @@ static bool is_in_use(const struct model_port *end)
 	return false;
 }
 
-static void change_lid(struct model_port *port, unsigned int lid, unsigned int lmc)
+static void change_lid(const struct model_manager *writer, struct model_port *port,
+		       unsigned int lid, unsigned int lmc)
 {
 	struct model_settings *set = &port->set;
 	unsigned int old = set->lid ? set->lid : port->last_lid;
@@ -141,11 +142,14 @@ static void change_lid(struct model_port *port, unsigned int lid, unsigned int l
 	if (lid == set->lid && lmc == set->lmc)
 		return;
 	if (is_unicast(old) && old != lid && (!set->lid || lmc == set->lmc) &&
-	    !is_shared(port, old))
+	    !is_shared(port, old) && !got_stray_request(port->node) &&
+	    (is_in_use(port) || lid_is_known(port, writer)))
 		violate(model_of(port), is_in_use(port) ? RULE_LID_MOVED : RULE_LID_FORGOTTEN,
 			"%s had LID %u and was given %u", port->node->name, old, lid);
 	bool moves = lid != set->lid;
 
+	if (lid != port->last_lid)
+		port->lid_known_to = 0;
 	set->lid = port->last_lid = lid;
 	set->lmc = lmc;
 	for (unsigned int i = 0; i < 1u << lmc; i++)
@@ -155,8 +159,9 @@ static void change_lid(struct model_port *port, unsigned int lid, unsigned int l
 		host_restart(port);
 }
 
-static const char *set_address(struct model_port *port, const uint8_t *info)
+static const char *set_address(const struct model_mad *mad, struct model_port *port)
 {
+	const uint8_t *info = mad->bytes + AT_DATA;
 	struct model_settings *set = &port->set;
 	unsigned int lid = get_be(info + 16, 2), sm_lid = get_be(info + 18, 2), lmc = info[34] & 7;
 
@@ -168,7 +173,9 @@ static const char *set_address(struct model_port *port, const uint8_t *info)
 		return "LID or MasterSMLID out of range";
 	if (lid % (1 << lmc) || (lmc && is_base_port0(port)))
 		return "LMC does not suit the port or its LID";
-	change_lid(port, lid, lmc);
+	change_lid(mad->sender, port, lid, lmc);
+	if (mad->sender)
+		note_lid_known(port, mad->sender);
 	set->sm_lid = sm_lid;
 	set->sm_sl = info[36] & 15;
 	set->subnet_timeout = info[51] & 31;
@@ -246,7 +253,7 @@ static uint16_t set_port_info(const struct model_mad *mad, struct model_port *po
 	if (port->node->fussy && state > PORT_INIT && changes_settings(port, info))
 		return STATUS_INVALID;
 	if (!is_external(port))
-		error = set_address(port, info);
+		error = set_address(mad, port);
 	if (!error && !is_base_port0(port))
 		error = set_link(port, info);
 	if (!error && (physical > 3 || state == PORT_INIT || state > PORT_ACTIVE))
@@ -279,6 +286,8 @@ uint16_t serve_port_info(struct model_mad *mad, bool set)
 	uint16_t status = set && addressed(port) == end ? set_port_info(mad, port) : STATUS_OK;
 
 	model_port_info(port, info);
+	mad->shown = port;
+	mad->shown_changes = port->changes;
 	info[28] = mad->to->number;
 	info[51] |= reregister;
 	if (!set && end->set.protection && get_be(mad->bytes + AT_KEY, 8) != end->set.m_key)

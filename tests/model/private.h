@@ -32,8 +32,6 @@ struct model_private {
 	size_t queued, queue_size;
 	uint64_t stirred_at; /* when anything last changed */
 	uint64_t training_until; /* when the last link that was restarted will be back */
-	uint64_t disturbed_at; /* when a link last did, or a mute node was asked */
-	bool recabled, met_silence; /* each excuses what a manager cannot know */
 	uint32_t serial, mark;
 	unsigned int highest_lid;
 	uint8_t numbers_used[(FIRST_MLID + MLIDS) /
@@ -43,7 +41,7 @@ struct model_private {
 	char verdict[400];
 };
 
-enum { REQUEST_BUCKETS = 64, TALLIES = 64 };
+enum { REQUEST_BUCKETS = 64, TALLIES = 64, MOST_MODEL_MANAGERS = 32 };
 
 /* The requests of one class that wait for an answer, and those held back behind them. */
 struct backlog {
@@ -60,6 +58,11 @@ struct model_process {
 	bool caught_unawares; /* since its round began, a link has brought another manager into
 			       * sight
 			       */
+	bool says_up;
+	uint64_t hidden_at[MOST_MODEL_MANAGERS]; /* when each other manager was last out of sight */
+	uint64_t unwatched_at; /* when it last took over or came out of a stall */
+	uint64_t misled_at; /* when a request of its own last crossed a cable that had moved */
+	uint64_t planned_at; /* when it last began to compute routes */
 	uint64_t started, port_free_at, busy_until;
 	unsigned int restless; /* runs in a row that asked for another at once */
 	struct model_timer wake, compute, computed, save;
@@ -121,6 +124,7 @@ struct journey {
 	bool management; /* on VL15 */
 	bool lossy; /* subject to the nodes' loss */
 	unsigned int hops, mtu, gbps; /* found on the way */
+	uint64_t changed_at; /* the last change to a table or link on the way */
 };
 
 /* Follows the forwarding tables, and returns the end port that takes the packet, or NULL. */
@@ -194,12 +198,36 @@ struct roster {
 struct roster roster_read(const struct model_manager *master);
 bool roster_has(const struct roster *roster, const uint8_t *mgid, const struct model_port *port);
 
+/* excuses.c */
+void note_unheard(struct model_node *node, struct model_manager *asker);
+bool was_lately_mute(const struct model_node *node);
+bool cable_may_mislead(const struct model_port *port, const struct model_manager *manager);
+bool got_stray_request(const struct model_node *node);
+bool was_lately_misled(const struct model_manager *manager);
+void note_answer_read(struct model_manager *manager, const struct model_mad *mad);
+bool state_is_known(const struct model_port *port, const struct model_manager *manager);
+void note_lid_known(struct model_port *port, const struct model_manager *manager);
+bool lid_is_known(const struct model_port *port, const struct model_manager *manager);
+void note_start(const struct model_manager *manager, const struct stored *stored);
+bool refusal_is_excused(const struct model_port *from, const struct model_port *to);
+bool path_may_be_outdated(const struct model *model, const struct journey *journey);
+bool drop_is_excused(const struct model_node *sw, unsigned int number,
+		     const struct model_manager *manager);
+void note_who_is_hidden(struct model *model);
+bool was_lately_hidden(const struct model_manager *other, const struct model_manager *from);
+
 /* watch.c */
 PRINTF_LIKE(3) void violate(struct model *model, enum model_rule rule, const char *format, ...);
 void watch_takeover(struct model_manager *manager);
 void watch_joining(struct model_port *port);
 void watch_writer(struct model_manager *manager, const struct model_mad *mad);
 void watch_route(struct model_node *sw, unsigned int lid);
+bool route_works(const struct model_node *sw, unsigned int lid);
+
+/* Call after a write by that manager, for each LID whose route worked before it. */
+void watch_kept_route(const struct model_node *sw, unsigned int lid,
+		      const struct model_manager *manager);
+void watch_up(const struct model_manager *manager);
 void watch_branch(struct model_port *port, unsigned int mlid);
 void watch_new_link(struct model_port *port);
 

@@ -49,6 +49,7 @@ static void begin_compute(void *context)
 	if (manager->own->computing)
 		violate(model, RULE_BAD_CALL, "two computations at once");
 	manager->own->computing = true;
+	manager->own->planned_at = model->now;
 	timer_set(model, &manager->own->compute,
 		  model->now + (model->charge_processor ? 0 : model->compute_time));
 }
@@ -119,6 +120,7 @@ static void read_packets(struct model_manager *manager, uint64_t now)
 		own->unread = mad->next;
 		if (own->master && !mad->undelivered && mad_method(mad) == UMAD_METHOD_TRAP)
 			trap_note_delivery(mad);
+		note_answer_read(manager, mad);
 		kernel_describe(mad, &packet);
 		sm_receive(manager->sm, &packet, now);
 		free(mad);
@@ -151,6 +153,9 @@ static void wake(struct model *model, void *subject)
 	enum condition condition = sm_condition(manager->sm);
 
 	own->caught_unawares &= condition == CONDITION_SWEEPING;
+	if (condition == CONDITION_UP && !own->says_up)
+		watch_up(manager);
+	own->says_up = condition == CONDITION_UP;
 	manager->wakeups++;
 	manager->processor_time += spent;
 	manager->longest_hold = later(manager->longest_hold, spent);
@@ -188,6 +193,7 @@ void process_note_role(struct model_manager *manager, bool master)
 	if (!master)
 		return;
 	manager->own->reign = ++model_of(manager->port)->own->serial;
+	manager->own->unwatched_at = model_of(manager->port)->now;
 	watch_takeover(manager);
 }
 
@@ -208,11 +214,13 @@ struct model_manager *process_open(struct model_port *port)
 	struct model *model = model_of(port);
 	struct model_manager *manager = port->manager;
 
-	if (is_external(port) || (manager && model_is_running(manager)))
+	if (is_external(port) ||
+	    (manager ? model_is_running(manager) : model->manager_count == MOST_MODEL_MANAGERS))
 		abort();
 	if (!manager) {
 		manager = port->manager = zeroed(sizeof(*manager));
 		manager->port = port;
+		manager->index = model->manager_count;
 		manager->own = zeroed(sizeof(*manager->own));
 		model->managers = extended(model->managers, model->manager_count, sizeof(manager));
 		model->managers[model->manager_count++] = manager;
@@ -259,6 +267,7 @@ struct model_manager *model_start(struct model_port *port, struct config *config
 							manager->state_size, &problem);
 	else
 		stored_init(&stored);
+	note_start(manager, &stored);
 	if (!config->dry_run)
 		trap_raise(port, TRAP_CAPABILITIES);
 	manager->sm = sm_create(&host, config, &stored, model_of(port)->now);
@@ -319,6 +328,7 @@ void model_stall(struct model_manager *manager, bool stalled)
 	narrate(model, "* the manager on %s %s", manager->port->node->name,
 		stalled ? "stalls" : "goes on");
 	manager->stalled = stalled;
+	manager->own->unwatched_at = model->now;
 	timer_clear(model, &manager->own->wake);
 	model_wake(manager);
 }

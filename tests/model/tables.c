@@ -15,6 +15,13 @@ uint16_t serve_switch_info(struct model_mad *mad, bool set)
 		if (mft_top && (!sw->has_mft_top || mft_top < FIRST_MLID - 1 ||
 				mft_top >= FIRST_MLID + (unsigned int)sw->mft_cap))
 			return refuse(mad, "MulticastFDBTop unsupported or out of range");
+		for (unsigned int lid = old_top; lid > top; lid--) {
+			bool worked = route_works(sw, lid);
+
+			sw->lft_top = lid - 1;
+			if (worked)
+				watch_kept_route(sw, lid, mad->sender);
+		}
 		sw->lft_top = top;
 		sw->mft_top = mft_top;
 		sw->lifetime = info[11] >> 3;
@@ -54,6 +61,7 @@ void model_set_lft(struct model_node *sw, unsigned int lid, uint8_t port)
 		sw->lft_size = size;
 	}
 	sw->lft[lid] = port;
+	sw->rerouted_at = sw->model->now;
 }
 
 uint16_t serve_lft(struct model_mad *mad, bool set)
@@ -65,8 +73,12 @@ uint16_t serve_lft(struct model_mad *mad, bool set)
 		return refuse(mad, "LFT block beyond the capacity");
 	for (unsigned int i = 0, lid = mad_modifier(mad) * 64; i < 64; i++, lid++) {
 		if (set && ports[i] != lft_entry(sw, lid)) {
+			bool worked = route_works(sw, lid);
+
 			model_set_lft(sw, lid, ports[i]);
 			watch_route(sw, lid);
+			if (worked)
+				watch_kept_route(sw, lid, mad->sender);
 		}
 		ports[i] = lft_entry(sw, lid);
 	}

@@ -4,9 +4,6 @@
 
 #include "tests/model/private.h"
 
-/* How long a manager may go by what it saw before a link changed. */
-#define NEWS_TIME (5 * SECONDS)
-
 void violate(struct model *model, enum model_rule rule, const char *format, ...)
 {
 	struct model_violation *violation = &model->violations[rule];
@@ -39,13 +36,12 @@ static bool can_be_heard(struct model_manager *manager, struct model_manager *by
 void watch_takeover(struct model_manager *manager)
 {
 	struct model *model = model_of(manager->port);
-	bool fresh_news = model->own->disturbed_at > manager->own->started &&
-			  model->now < model->own->disturbed_at + NEWS_TIME;
 
 	for (size_t i = 0; i < model->manager_count; i++) {
 		struct model_manager *other = model->managers[i];
 
-		if (other != manager && (fresh_news || !can_be_heard(other, manager)))
+		if (other != manager &&
+		    (was_lately_hidden(other, manager) || !can_be_heard(other, manager)))
 			other->own->claims_void_until = model->now;
 	}
 }
@@ -116,6 +112,73 @@ void watch_route(struct model_node *sw, unsigned int lid)
 			return;
 		}
 	}
+}
+
+/* The switch at which a packet for that LID is lost, or NULL if it arrives. */
+static const struct model_node *where_lost(const struct model_node *sw, unsigned int lid,
+					   bool *crosses_mute)
+{
+	for (int hops = 0; hops <= MAX_HOPS; hops++) {
+		unsigned int number = model_lft(sw, lid);
+
+		if (number > sw->port_count)
+			return sw;
+		const struct model_port *out = &sw->ports[number];
+
+		*crosses_mute |=
+			was_lately_mute(sw) || (out->peer && was_lately_mute(out->peer->node));
+		if (!number)
+			return owns_lid(out, lid) ? NULL : sw;
+		if (!link_carries_data(out))
+			return sw;
+		if (!on_switch(out->peer))
+			return owns_lid(out->peer, lid) ? NULL : sw;
+		sw = out->peer->node;
+	}
+	return sw;
+}
+
+/* No manager can prove a route free of credit loops if it leads through a node that it cannot read.
+ */
+bool route_works(const struct model_node *sw, unsigned int lid)
+{
+	bool crosses_mute = false, has_traffic = false;
+
+	if (where_lost(sw, lid, &crosses_mute) || crosses_mute)
+		return false;
+	EACH_PORT(port, sw)
+		has_traffic = has_traffic || link_carries_data(port);
+	return has_traffic;
+}
+
+void watch_kept_route(const struct model_node *sw, unsigned int lid,
+		      const struct model_manager *manager)
+{
+	bool crosses_mute = false;
+	const struct model_node *lost_at = where_lost(sw, lid, &crosses_mute);
+
+	if (manager && lost_at && !drop_is_excused(lost_at, model_lft(lost_at, lid), manager))
+		violate(sw->model, RULE_ROUTE_DROPPED,
+			"the route from %s to LID %u worked, and now ends at %s[%u]", sw->name, lid,
+			lost_at->name, model_lft(lost_at, lid));
+}
+
+/* A link that the manager has not read since it came up is news that is still on its way. */
+void watch_up(const struct model_manager *manager)
+{
+	size_t count;
+	struct model_port **ends = explore(manager->port, true, &count);
+
+	for (size_t i = 0; i < count; i++)
+		EACH_PORT(port, ends[i]->node)
+			if (addressed(port) == ends[i] && has_link(port) &&
+			    port->state != PORT_ACTIVE && !is_ailing(port->peer->node) &&
+			    state_is_known(port, manager))
+				violate(model_of(port), RULE_FALSE_UP,
+					"%s says that the subnet is up, but %s[%d] is in state %d",
+					manager->port->node->name, port->node->name, port->number,
+					port->state);
+	free(ends);
 }
 
 /* Whether a packet that leaves by `port` can come to leave by `start`. */

@@ -70,6 +70,8 @@ static bool cross(const struct model_port *out, unsigned int input, struct journ
 	journey->hops++;
 	if (journey->management)
 		return true;
+	journey->changed_at =
+		later(journey->changed_at, later(out->fell_at, out->node->rerouted_at));
 	journey->mtu = lower(journey->mtu, out->set.mtu);
 	journey->gbps =
 		lower(journey->gbps, lane_gbps_doubled[link_speed(out)] * link_lanes(out) / 2);
@@ -157,6 +159,7 @@ static struct model_port *follow_route(struct model_mad *mad, struct passage *ti
 		if (hop > 1 && !back &&
 		    !take_turn(model, &node->relay_free_at, model->relay_time, time))
 			return NULL;
+		mad->misled |= mad->sender && cable_may_mislead(&node->ports[number], mad->sender);
 		at = node->ports[number].peer;
 		if (drops(at->node))
 			return NULL;

@@ -1,7 +1,21 @@
 /* Random fabrics. No two draws share an expression, whose order would be the compiler's choice. */
 #include "tests/simulate/schedule.h"
 
-static void draw_shape(struct model *model)
+/* Of up to 100 switches. */
+static void draw_large_shape(struct model *model)
+{
+	int shape = between(model, 0, 2), size = between(model, 13, 100);
+	int width = between(model, 2, 4), hosts = between(model, 1, 3);
+
+	if (shape == 0)
+		model_tree(model, size / 3, 2 * width, hosts);
+	else if (shape == 1)
+		model_tree3(model, 1 + size / 10, 4, width, hosts, 2);
+	else
+		model_graph(model, size, size * width / 4, size * hosts / 2);
+}
+
+static void draw_small_shape(struct model *model)
 {
 	int shape = between(model, 0, 15);
 	int size = between(model, 1, 4), width = between(model, 1, 3), hosts = between(model, 1, 2);
@@ -48,18 +62,14 @@ static void vary(struct model *model, struct model_node *node)
 
 void random_fabric(struct model *model)
 {
-	draw_shape(model);
+	(one_in(model, 100) ? draw_large_shape : draw_small_shape)(model);
 	if (model->switch_count && one_in(model, 3))
 		add_oddity(model, MODEL_ADAPTER, 2);
 	if (model->switch_count && one_in(model, 6))
 		add_oddity(model, MODEL_ROUTER, 1);
-	if (one_in(model, 2)) {
+	if (one_in(model, 2))
 		for (size_t i = 0; i < model->node_count; i++)
 			vary(model, model->nodes[i]);
-
-		/* A path may be answered just before its route moves to a narrower link. */
-		model->tolerated |= 1 << RULE_BAD_PATH;
-	}
 	for (size_t i = 0; i < model->switch_count; i++)
 		if (one_in(model, 4))
 			model_make_stale(model->switches[i]);
@@ -69,4 +79,5 @@ void random_fabric(struct model *model)
 	model->queue_depth = between(model, 2, 8);
 	model->compute_time = between(model, 1, 20000);
 	model->save_time = between(model, 1, 20000);
+	model->train_time = between(model, 5, one_in(model, 4) ? 50 : 8000) * MILLISECONDS;
 }

@@ -1,4 +1,5 @@
-simulate = executable('simulate', 'fabrics.c', 'schedule.c', 'simulate.c', dependencies: model)
+simulate = executable('simulate', 'fabrics.c', 'schedule.c', 'simulate.c', 'sites.c',
+  dependencies: [config_files, model])
 
 # A sanitizer's report ends in abort(), on which the program prints its seed.
 test('simulate', simulate,

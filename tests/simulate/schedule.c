@@ -34,7 +34,7 @@ static void start(struct model_port *port)
 	struct model *model = port->node->model;
 
 	if (!port->node->off && !(port->manager && model_is_running(port->manager)))
-		model_start(port, model_priority(model_random(model, 3)));
+		model_start(port, site_config(model));
 }
 
 static void toggle_cable(struct model *model)
@@ -84,18 +84,10 @@ static void replace_adapter(struct model *model)
 	model_connect(&node->ports[1], socket);
 }
 
-/* What a manager learns in its last moments may not reach its disk. */
-static void allow_forgetting(struct model *model)
-{
-	model->tolerated |= 1 << RULE_LID_FORGOTTEN;
-}
-
 static void toggle_power(struct model *model)
 {
 	struct model_node *node = any_node(model);
 
-	if (node->ports[1].manager)
-		allow_forgetting(model);
 	model_power(node, node->off);
 }
 
@@ -110,6 +102,30 @@ static void toggle_mute(struct model *model)
 
 	node->mute = !node->mute && !node->ports[1].manager;
 	say(model, node->name, node->mute ? "falls silent" : "answers");
+}
+
+static void wake_adapter(struct model *model, void *subject)
+{
+	struct model_node *node = subject;
+
+	node->mute = false;
+	say(model, node->name, "answers");
+}
+
+/* A host's agent stops in the middle of a sweep, as when its driver loads, and soon returns. */
+static enum model_fate let_adapters_doze(struct model *model, struct model_mad *mad)
+{
+	const struct site *site = model->context;
+	struct model_node *node = mad->to->node;
+
+	if (!site->dozing || mad_class(mad) != UMAD_CLASS_SUBN_DIRECTED_ROUTE ||
+	    node->kind != MODEL_ADAPTER || node->mute || node->ports[1].manager ||
+	    model_random(model, 1000) >= site->dozing)
+		return FATE_DELIVER;
+	node->mute = true;
+	say(model, node->name, "dozes");
+	model_after(model, model_random(model, 3 * SECONDS), wake_adapter, node);
+	return FATE_DELIVER;
 }
 
 static void toggle_traps(struct model *model)
@@ -143,11 +159,12 @@ static void raise_storm(struct model *model)
 
 static void change_membership(struct model *model)
 {
-	uint8_t mgid[16] = { 0xff, 0x12, 0x40, 0x1b, 0xff, 0xff };
+	uint8_t mgid[16] = { 0xff, 0x12, 0x40, 0x1b };
 
 	for (int changes = between(model, 1, 6); changes > 0; changes--) {
 		struct model_port *host = any_host(model);
 
+		put_be(mgid + 4, 2, site_pkey(host));
 		mgid[15] = between(model, 1, GROUPS);
 		if (model_membership(host, mgid))
 			model_leave(host, mgid);
@@ -160,7 +177,6 @@ static void kill_or_start(struct model *model)
 {
 	struct model_manager *manager = any_manager(model);
 
-	allow_forgetting(model);
 	if (!model_is_running(manager))
 		start(manager->port);
 	else if (one_in(model, 2))
@@ -173,7 +189,6 @@ static void restart(struct model *model)
 {
 	struct model_manager *manager = any_manager(model);
 
-	allow_forgetting(model);
 	if (manager->sm && !manager->stalled && one_in(model, 2))
 		model_stop(manager);
 	model_kill(manager);
@@ -214,7 +229,7 @@ static void give_command(struct model *model)
 	else if (command == 2)
 		sm_drain(manager->sm, port->node->guid, port->number, !one_in(model, 3), &problem);
 	else
-		model_reconfigure(manager, model_priority(model_random(model, 3)));
+		model_reconfigure(manager, site_config(model));
 	model_wake(manager);
 }
 
@@ -232,6 +247,7 @@ static void stop_faults(struct model *model)
 
 	say(model, "the faults", "stop");
 	memset(model->noise, 0, sizeof(model->noise));
+	model->meddle = NULL;
 	for (size_t i = 0; i < model->node_count; i++) {
 		struct model_node *node = model->nodes[i];
 
@@ -252,23 +268,22 @@ static void stop_faults(struct model *model)
 
 const char *schedule_run(struct model *model)
 {
+	struct site site;
+
 	model->tolerated |= 1 << RULE_WRITERS_MET;
 	random_fabric(model);
+	random_site(model, &site);
+	model->meddle = let_adapters_doze;
 	model_hosts_on(model);
 	for (int managers = between(model, 1, MOST_MANAGERS); managers > 0; managers--) {
 		start(any_host(model));
 		pause_a_while(model);
 	}
-	if (model->manager_count > 1)
-		allow_forgetting(model);
 	for (int steps = between(model, 0, MOST_STEPS); steps > 0; steps--) {
 		faults[model_random(model, sizeof(faults) / sizeof(*faults))](model);
 		pause_a_while(model);
 	}
 	stop_faults(model);
-	/* Two writers' tables and LIDs do not fit each other until one of them has read both. */
-	if (model->violations[RULE_WRITERS_MET].count)
-		model->tolerated |= 1 << RULE_FORWARDING_LOOP | 1 << RULE_LID_MOVED;
 
 	/* The fabric has to be sound, and still so after the next light sweep. */
 	const char *verdict = model_converge(model, RECOVERY_TIME);
