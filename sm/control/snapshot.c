@@ -1,6 +1,8 @@
 /* Writes a snapshot. No key but the P_Keys and Q_Keys, which hosts can ask for, goes into it. */
 #include "sm/control/snapshot.h"
 
+#include <sys/param.h>
+
 #include "sm/base/memory.h"
 #include "sm/control/status.h"
 #include "sm/core/manager.h"
@@ -19,6 +21,7 @@ const struct section_format section_formats[SECTION_COUNT] = {
 	[SECTION_MEMBERS] = { "members", sizeof(struct member_record) },
 	[SECTION_TABLE] = { "table", 1 },
 	[SECTION_COUNTERS] = { "counters", sizeof(struct counters_record) },
+	[SECTION_WIDE_COUNTERS] = { "counters64", sizeof(struct wide_counters_record) },
 	[SECTION_PKEYS] = { "pkeys", sizeof(struct pkey_record) },
 	[SECTION_PORT_INFO] = { "portinfo", sizeof(struct port_info_record) },
 	[SECTION_END] = { "end", sizeof(struct end_record) },
@@ -159,7 +162,7 @@ static void write_table(struct buffer *out, const struct node *node)
 static void fill_counters(struct counters_record *record, const struct port_counters *counters,
 			  uint32_t now_ms)
 {
-	record->flags = counters->flags;
+	record->flags = counters->flags & ~COUNTERS_WIDE_ERRORS;
 	record->readings = counters->readings;
 	record->data_readings = counters->data_readings;
 	PUT(record->age_ms, now_ms - counters->read_ms);
@@ -171,9 +174,10 @@ static void fill_counters(struct counters_record *record, const struct port_coun
 
 		PUT(reading->sent, counters->sent[age]);
 		PUT(reading->received, counters->received[age]);
-		PUT(reading->wait, counters->wait[age]);
+		PUT(reading->wait, MIN(counters->wait[age], UINT32_MAX));
 		for (int i = 0; i < ERROR_COUNTERS; i++)
-			PUT(reading->errors[i], counters->errors[age][i]);
+			PUT(reading->errors[i],
+			    MIN(counters->errors[age][i], narrow_counter_top(i)));
 	}
 }
 
@@ -186,6 +190,24 @@ static void write_counters(struct buffer *out, const struct node *node, uint64_t
 
 		record->port = port->number;
 		fill_counters(record, port->counters, (uint32_t)(now / MILLISECONDS));
+	}
+}
+
+static void write_wide_counters(struct buffer *out, const struct node *node)
+{
+	FOR_EACH_CABLE_PORT(port, node) {
+		const struct port_counters *counters = port->counters;
+
+		if (!counters || !(counters->flags & COUNTERS_WIDE_ERRORS))
+			continue;
+		struct wide_counters_record *record = add_record(out, sizeof(*record));
+
+		record->port = port->number;
+		for (int age = 0; age < READINGS; age++) {
+			PUT(record->reading[age].wait, counters->wait[age]);
+			for (int i = 0; i < ERROR_COUNTERS; i++)
+				PUT(record->reading[age].errors[i], counters->errors[age][i]);
+		}
 	}
 }
 
@@ -241,6 +263,8 @@ void snapshot_begin(struct snapshot_writer *writer, const struct sm *sm, unsigne
 	};
 	struct snapshot_header *header = add_record(out, sizeof(*header));
 
+	if (sections & SECTION(COUNTERS))
+		sections |= SECTION(WIDE_COUNTERS);
 	put_text(header->magic, sizeof(header->magic), SNAPSHOT_MAGIC);
 	PUT(header->version, SNAPSHOT_VERSION);
 	for (enum section section = 0; section < SECTION_TABLE; section++) {
@@ -271,6 +295,8 @@ static void write_node_sections(struct buffer *out, const struct sm *sm, const s
 			write_table(out, node);
 		else if (section == SECTION_COUNTERS)
 			write_counters(out, node, sm->now);
+		else if (section == SECTION_WIDE_COUNTERS)
+			write_wide_counters(out, node);
 		else if (section == SECTION_PKEYS)
 			write_pkeys(out, node);
 		else

@@ -21,6 +21,7 @@ enum section {
 	/* From here to the end, each node that has any has a section of its own. */
 	SECTION_TABLE,
 	SECTION_COUNTERS,
+	SECTION_WIDE_COUNTERS,
 	SECTION_PKEYS,
 	SECTION_PORT_INFO,
 	SECTION_END,
@@ -29,6 +30,12 @@ enum section {
 
 #define SECTION(name) (1U << SECTION_##name)
 #define ALL_SECTIONS ((1U << SECTION_COUNT) - 1)
+
+/*
+ * These come with the section that they add to. A client does not name them, since an older
+ * manager would refuse the whole request.
+ */
+#define SUPPLEMENTS SECTION(WIDE_COUNTERS)
 
 /* Records are made of bytes alone, so they have no padding. Numbers are big-endian. */
 #define GET(member) get_be(member, sizeof(member))
@@ -78,6 +85,14 @@ struct counters_record {
 	uint8_t age_ms[4], interval_ms[4], cable_errors[2], quiet_seconds[2];
 	struct reading_record {
 		uint8_t sent[8], received[8], wait[4], errors[ERROR_COUNTERS][2];
+	} reading[READINGS];
+};
+
+/* For a port with 64-bit error counters, whose counters_record has them cut to the narrow tops. */
+struct wide_counters_record {
+	uint8_t port;
+	struct wide_reading_record {
+		uint8_t wait[8], errors[ERROR_COUNTERS][8];
 	} reading[READINGS];
 };
 

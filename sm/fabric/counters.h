@@ -33,12 +33,30 @@ enum counter_flag {
 	COUNTERS_WIDE = 2, /* the data counters have 64 bits, not 32 */
 	COUNTERS_WAIT = 4,
 	COUNTERS_FAILED = 8, /* the last poll got no good answer */
+	COUNTERS_WIDE_ERRORS = 16, /* the error and wait counters have 64 bits too */
 };
+
+/* The value at which an error counter sticks in PortCounters. */
+static inline uint16_t narrow_counter_top(enum counter counter)
+{
+	switch (counter) {
+	case COUNTER_INTEGRITY_ERRORS:
+	case COUNTER_OVERRUNS:
+		return 15;
+	case COUNTER_RECOVERIES:
+	case COUNTER_LINK_DOWNED:
+	case COUNTER_SEND_CONSTRAINTS:
+	case COUNTER_RECEIVE_CONSTRAINTS:
+		return UINT8_MAX;
+	default:
+		return UINT16_MAX;
+	}
+}
 
 struct port_counters {
 	uint64_t sent[READINGS], received[READINGS]; /* in words of 4 bytes */
-	uint32_t wait[READINGS]; /* ticks in which it had data but could not send */
-	uint16_t errors[READINGS][ERROR_COUNTERS];
+	uint64_t wait[READINGS]; /* ticks in which it had data but could not send */
+	uint64_t errors[READINGS][ERROR_COUNTERS];
 	uint32_t read_ms; /* the low bits of the manager's clock */
 	uint32_t interval_ms; /* between the two readings */
 	uint16_t cable_errors; /* seen to be counted, until an hour passes without one */

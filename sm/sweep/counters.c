@@ -1,6 +1,8 @@
 /* Polls the ports' error and traffic counters in the background, and never clears them. */
 #include "sm/sweep/counters.h"
 
+#include <sys/param.h>
+
 #include "sm/base/memory.h"
 #include "sm/core/manager.h"
 #include "sm/fabric/counters.h"
@@ -16,19 +18,25 @@ enum step { ASK_ABILITIES, READ_ERRORS, READ_DATA };
 /* In the CapabilityMask of the agent's ClassPortInfo. */
 enum { HAS_EXTENDED = 1 << 9 | 1 << 10, HAS_XMIT_WAIT = 1 << 12 };
 
-static const enum MAD_FIELDS error_fields[ERROR_COUNTERS] = {
-	[COUNTER_SYMBOL_ERRORS] = IB_PC_ERR_SYM_F,
-	[COUNTER_RECOVERIES] = IB_PC_LINK_RECOVERS_F,
-	[COUNTER_RECEIVE_ERRORS] = IB_PC_ERR_RCV_F,
-	[COUNTER_INTEGRITY_ERRORS] = IB_PC_ERR_LOCALINTEG_F,
-	[COUNTER_OVERRUNS] = IB_PC_ERR_EXCESS_OVR_F,
-	[COUNTER_LINK_DOWNED] = IB_PC_LINK_DOWNED_F,
-	[COUNTER_REMOTE_ERRORS] = IB_PC_ERR_PHYSRCV_F,
-	[COUNTER_RELAY_ERRORS] = IB_PC_ERR_SWITCH_REL_F,
-	[COUNTER_DISCARDS] = IB_PC_XMT_DISCARDS_F,
-	[COUNTER_SEND_CONSTRAINTS] = IB_PC_ERR_XMTCONSTR_F,
-	[COUNTER_RECEIVE_CONSTRAINTS] = IB_PC_ERR_RCVCONSTR_F,
-	[COUNTER_VL15_DROPS] = IB_PC_VL15_DROPPED_F,
+/* In its CapabilityMask2. */
+enum { HAS_EXTENDED_ERRORS = 1 << 1 };
+
+/* Each counter's field in PortCounters, and in PortCountersExtended. */
+static const struct {
+	enum MAD_FIELDS narrow, wide;
+} error_fields[ERROR_COUNTERS] = {
+	[COUNTER_SYMBOL_ERRORS] = { IB_PC_ERR_SYM_F, IB_PC_EXT_ERR_SYM_F },
+	[COUNTER_RECOVERIES] = { IB_PC_LINK_RECOVERS_F, IB_PC_EXT_LINK_RECOVERS_F },
+	[COUNTER_RECEIVE_ERRORS] = { IB_PC_ERR_RCV_F, IB_PC_EXT_ERR_RCV_F },
+	[COUNTER_INTEGRITY_ERRORS] = { IB_PC_ERR_LOCALINTEG_F, IB_PC_EXT_ERR_LOCALINTEG_F },
+	[COUNTER_OVERRUNS] = { IB_PC_ERR_EXCESS_OVR_F, IB_PC_EXT_ERR_EXCESS_OVR_F },
+	[COUNTER_LINK_DOWNED] = { IB_PC_LINK_DOWNED_F, IB_PC_EXT_LINK_DOWNED_F },
+	[COUNTER_REMOTE_ERRORS] = { IB_PC_ERR_PHYSRCV_F, IB_PC_EXT_ERR_PHYSRCV_F },
+	[COUNTER_RELAY_ERRORS] = { IB_PC_ERR_SWITCH_REL_F, IB_PC_EXT_ERR_SWITCH_REL_F },
+	[COUNTER_DISCARDS] = { IB_PC_XMT_DISCARDS_F, IB_PC_EXT_XMT_DISCARDS_F },
+	[COUNTER_SEND_CONSTRAINTS] = { IB_PC_ERR_XMTCONSTR_F, IB_PC_EXT_ERR_XMTCONSTR_F },
+	[COUNTER_RECEIVE_CONSTRAINTS] = { IB_PC_ERR_RCVCONSTR_F, IB_PC_EXT_ERR_RCVCONSTR_F },
+	[COUNTER_VL15_DROPS] = { IB_PC_VL15_DROPPED_F, IB_PC_EXT_VL15_DROPPED_F },
 };
 
 static struct port_counters *counters_of(struct port *port)
@@ -61,6 +69,8 @@ static bool next_request(struct sm *sm, struct port *port, struct call *call)
 	uint8_t abilities = abilities_of(port);
 	if (call->step == ASK_ABILITIES && (abilities & COUNTERS_KNOWN))
 		call->step = READ_ERRORS;
+	if (call->step == READ_ERRORS && (abilities & COUNTERS_WIDE_ERRORS))
+		call->step = READ_DATA;
 	if (call->step > (abilities & COUNTERS_WIDE ? READ_DATA : READ_ERRORS))
 		return false;
 	call->mgmt_class = UMAD_CLASS_PERF_MGMT;
@@ -77,6 +87,8 @@ static void take_abilities(struct port_counters *counters, const uint8_t *data)
 
 	counters->flags = COUNTERS_KNOWN | (mask & HAS_EXTENDED ? COUNTERS_WIDE : 0) |
 			  (mask & HAS_XMIT_WAIT ? COUNTERS_WAIT : 0);
+	if ((mask & HAS_EXTENDED) && (field(data, IB_CPI_CAPMASK2_F) & HAS_EXTENDED_ERRORS))
+		counters->flags |= COUNTERS_WIDE_ERRORS | COUNTERS_WAIT;
 }
 
 static void take_data(struct port_counters *counters, uint64_t sent, uint64_t received)
@@ -91,14 +103,14 @@ static void take_data(struct port_counters *counters, uint64_t sent, uint64_t re
 /* Rare errors would pass unseen if only the last interval were remembered. */
 static void remember_cable_errors(struct port_counters *counters)
 {
-	const uint16_t *now = counters->errors[LATEST], *before = counters->errors[PREVIOUS];
+	const uint64_t *now = counters->errors[LATEST], *before = counters->errors[PREVIOUS];
 	uint32_t quiet = counters->quiet_seconds + (counters->interval_ms + 500ULL) / 1000;
 	uint32_t total = counters->cable_errors;
 
 	/* Every link counts some errors while it trains, as when its host reboots. */
 	if (now[COUNTER_LINK_DOWNED] <= before[COUNTER_LINK_DOWNED])
 		for (int i = 0; i < CABLE_COUNTERS; i++)
-			total += now[i] >= before[i] ? now[i] - before[i] : now[i];
+			total += MIN(now[i] >= before[i] ? now[i] - before[i] : now[i], UINT16_MAX);
 	if (total > counters->cable_errors)
 		quiet = 0;
 	if (quiet >= ERROR_MEMORY_SECONDS)
@@ -109,12 +121,16 @@ static void remember_cable_errors(struct port_counters *counters)
 
 static void take_errors(struct port_counters *counters, const uint8_t *data, uint32_t now_ms)
 {
+	bool wide = counters->flags & COUNTERS_WIDE_ERRORS;
+
 	for (int i = 0; i < ERROR_COUNTERS; i++) {
 		counters->errors[PREVIOUS][i] = counters->errors[LATEST][i];
-		counters->errors[LATEST][i] = field(data, error_fields[i]);
+		counters->errors[LATEST][i] = wide ? field64(data, error_fields[i].wide)
+						   : field(data, error_fields[i].narrow);
 	}
 	counters->wait[PREVIOUS] = counters->wait[LATEST];
-	counters->wait[LATEST] = field(data, IB_PC_XMT_WAIT_F);
+	counters->wait[LATEST] =
+		wide ? field64(data, IB_PC_EXT_XMT_WAIT_F) : field(data, IB_PC_XMT_WAIT_F);
 	counters->interval_ms = now_ms - counters->read_ms;
 	counters->read_ms = now_ms;
 	counters->readings += counters->readings < READINGS;
@@ -129,13 +145,20 @@ static void take_answer(struct sm *sm, struct port *port, const struct call *cal
 {
 	if (call->step == ASK_ABILITIES) {
 		take_abilities(counters_of(end_port_of(port)), data);
-	} else if (call->step == READ_ERRORS) {
-		counters_of(port)->flags = abilities_of(port);
-		take_errors(port->counters, data, (uint32_t)(sm->now / MILLISECONDS));
-	} else {
-		take_data(counters_of(port), field64(data, IB_PC_EXT_XMT_BYTES_F),
-			  field64(data, IB_PC_EXT_RCV_BYTES_F));
+		return;
 	}
+	struct port_counters *counters = counters_of(port);
+	uint8_t abilities = abilities_of(port);
+
+	/* A narrow reading and a wide one differ by more than what was counted between them. */
+	if ((counters->flags ^ abilities) & COUNTERS_WIDE_ERRORS)
+		counters->readings = 0;
+	counters->flags = abilities;
+	if (call->step == READ_ERRORS || (abilities & COUNTERS_WIDE_ERRORS))
+		take_errors(counters, data, (uint32_t)(sm->now / MILLISECONDS));
+	if (call->step == READ_DATA)
+		take_data(counters, field64(data, IB_PC_EXT_XMT_BYTES_F),
+			  field64(data, IB_PC_EXT_RCV_BYTES_F));
 }
 
 static bool take_failure(struct sm *sm, struct port *port, const struct call *call, int status)
@@ -143,10 +166,15 @@ static bool take_failure(struct sm *sm, struct port *port, const struct call *ca
 	struct port_counters *counters = counters_of(port);
 
 	(void)sm;
-	(void)status;
 	counters->flags |= COUNTERS_FAILED;
-	if (call->step == READ_DATA)
-		counters->data_readings = 0;
+	if (call->step != READ_DATA)
+		return false;
+	counters->data_readings = 0;
+	/* An agent that refuses the attribute that it claims still has its narrow counters. */
+	if (status != CALL_UNANSWERED && (abilities_of(port) & COUNTERS_WIDE_ERRORS)) {
+		end_port_of(port)->counters->flags &= ~COUNTERS_WIDE_ERRORS;
+		counters->readings = 0;
+	}
 	return false;
 }
 

@@ -114,6 +114,7 @@ struct model_node {
 	uint16_t lft_cap, mft_cap; /* 0xc000 and 1024 */
 	bool enhanced_port0;
 	bool has_mft_top, bulk_sl2vl, can_enforce, has_congestion_control, wide_counters; /* true */
+	bool wide_errors; /* PortCountersExtended has the error and wait counters too */
 	bool fussy; /* refuses a Set that changes both the state and the LID, MTU or VLs */
 
 	/* What ails it. */

@@ -12,14 +12,14 @@ struct model_record {
 	uint8_t data[SERVICE_DATA];
 };
 
-static uint16_t show_class(struct model_mad *mad, uint16_t capabilities)
+static uint16_t show_class(struct model_mad *mad, uint16_t capabilities, uint32_t capabilities2)
 {
 	uint8_t *info = memset(mad->bytes + AT_DATA, 0, SERVICE_DATA);
 
 	info[0] = 1;
 	info[1] = mad->bytes[2];
 	put_be(info + 2, 2, capabilities);
-	info[7] = 18;
+	put_be(info + 4, 4, capabilities2 << 5 | 18);
 	return STATUS_OK;
 }
 
@@ -45,6 +45,13 @@ static void show_narrow_counters(const struct model_port *port, uint8_t *data)
 	}
 }
 
+static void show_wide_errors(const struct model_port *port, uint8_t *data)
+{
+	for (int i = MODEL_SYMBOL_ERRORS; i <= MODEL_VL15_DROPPED; i++)
+		put_be(data + 72 + 8 * i, 8, port->counters[i]);
+	put_be(data + 168, 8, port->counters[MODEL_XMIT_WAIT]);
+}
+
 uint16_t serve_counters(struct model_mad *mad, bool set)
 {
 	struct model_node *node = mad->to->node;
@@ -52,7 +59,7 @@ uint16_t serve_counters(struct model_mad *mad, bool set)
 	bool wide = mad_attribute(mad) == WIDE_COUNTERS && node->wide_counters;
 
 	if (mad_attribute(mad) == CLASS_INFO)
-		return show_class(mad, 1 << 12 | node->wide_counters << 9);
+		return show_class(mad, 1 << 12 | node->wide_counters << 9, node->wide_errors << 1);
 	if (!wide && mad_attribute(mad) != PORT_COUNTERS)
 		return STATUS_UNSUPPORTED;
 	if (on_switch(mad->to) ? data[1] > node->port_count : data[1] != mad->to->number)
@@ -69,6 +76,8 @@ uint16_t serve_counters(struct model_mad *mad, bool set)
 		show_narrow_counters(port, data);
 	for (int i = 0; wide && i < 4; i++)
 		put_be(data + 8 + 8 * i, 8, port->counters[MODEL_XMIT_DATA + i]);
+	if (wide && node->wide_errors)
+		show_wide_errors(port, data);
 	return STATUS_OK;
 }
 
@@ -111,7 +120,7 @@ uint16_t serve_congestion(struct model_mad *mad, bool set)
 	uint8_t *data = mad->bytes + AT_DATA;
 
 	if (attribute == CLASS_INFO)
-		return show_class(mad, 0);
+		return show_class(mad, 0, 0);
 	if (attribute == CC_INFO) {
 		memset(data, 0, SERVICE_DATA);
 		data[2] = on_switch(port) ? 0 : CC_TABLE_BLOCKS;

@@ -122,21 +122,31 @@ static void check_departed(struct findings *findings, const struct node *node)
 			    "%s (0x%016" PRIx64 ") is gone", node->name, node->guid);
 }
 
+static bool check_saturation(struct findings *findings, const struct port *port, int counter)
+{
+	if (!measure_of(port, counter).saturated)
+		return false;
+	finding_add(findings, FINDING_SATURATED, port, 0,
+		    "%s has saturated its count of %s, which hides new ones", port_label(port).text,
+		    counter_kinds[counter].name);
+	return true;
+}
+
 static void check_counters(struct findings *findings, const struct port *port)
 {
 	struct label here = port_label(port), there = port_label(port->peer);
 	unsigned int recent = port->counters->cable_errors;
 	unsigned int quiet = port->counters->quiet_seconds + counters_age(port);
 	struct measure discards = measure_of(port, COUNTER_DISCARDS);
-	const char *saturated = NULL;
+	bool saturated = false;
 	uint64_t total = 0;
 
-	for (int counter = 0; counter < CABLE_COUNTERS; counter++) {
-		struct measure measure = measure_of(port, counter);
-
-		total += measure.total;
-		saturated = measure.saturated ? counter_kinds[counter].name : saturated;
+	for (int counter = CABLE_COUNTERS; counter-- > 0;) {
+		total += measure_of(port, counter).total;
+		saturated = saturated || check_saturation(findings, port, counter);
 	}
+	check_saturation(findings, port, COUNTER_DISCARDS);
+	check_saturation(findings, port, COUNTER_WAIT);
 	if (recent && quiet < ERROR_MEMORY_SECONDS)
 		finding_add(findings, FINDING_ERRORS, port, recent,
 			    "%s has counted %u new error%s from %s, the last seen %u s ago",
@@ -145,10 +155,6 @@ static void check_counters(struct findings *findings, const struct port *port)
 		finding_add(findings, FINDING_OLD_ERRORS, port, total,
 			    "%s has %" PRIu64 " error%s from %s, none seen to be new", here.text,
 			    total, plural(total), there.text);
-	if (saturated)
-		finding_add(findings, FINDING_SATURATED, port, 0,
-			    "%s has saturated its count of %s, which hides new ones", here.text,
-			    saturated);
 	if (discards.per_second > 0)
 		finding_add(findings, FINDING_DISCARDS, port,
 			    (uint64_t)(discards.per_second * 1000),

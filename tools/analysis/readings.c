@@ -1,27 +1,26 @@
 /* A port's counters as totals and rates. */
 #include "tools/analysis/readings.h"
 
-enum { BYTES_PER_WORD = 4, NIBBLE_MAX = 15 };
+enum { BYTES_PER_WORD = 4 };
 
 const struct counter_kind counter_kinds[ALL_COUNTERS] = {
-	[COUNTER_SYMBOL_ERRORS] = { "symbol_errors", "Minor errors on the lanes", UINT16_MAX },
-	[COUNTER_RECOVERIES] = { "link_recoveries", "Times the link retrained", UINT8_MAX },
-	[COUNTER_RECEIVE_ERRORS] = { "receive_errors", "Bad packets received", UINT16_MAX },
-	[COUNTER_INTEGRITY_ERRORS] = { "link_integrity_errors", "Bursts of errors", NIBBLE_MAX },
-	[COUNTER_OVERRUNS] = { "buffer_overruns", "Bursts of overruns", NIBBLE_MAX },
-	[COUNTER_LINK_DOWNED] = { "link_downed", "Times the link failed to retrain", UINT8_MAX },
-	[COUNTER_REMOTE_ERRORS] = { "remote_errors", "Packets that came marked as bad",
-				    UINT16_MAX },
-	[COUNTER_RELAY_ERRORS] = { "relay_errors", "Packets that had no route", UINT16_MAX },
-	[COUNTER_DISCARDS] = { "transmit_discards", "Packets dropped, not sent", UINT16_MAX },
+	[COUNTER_SYMBOL_ERRORS] = { "symbol_errors", "Minor errors on the lanes" },
+	[COUNTER_RECOVERIES] = { "link_recoveries", "Times the link retrained" },
+	[COUNTER_RECEIVE_ERRORS] = { "receive_errors", "Bad packets received" },
+	[COUNTER_INTEGRITY_ERRORS] = { "link_integrity_errors", "Bursts of errors" },
+	[COUNTER_OVERRUNS] = { "buffer_overruns", "Bursts of overruns" },
+	[COUNTER_LINK_DOWNED] = { "link_downed", "Times the link failed to retrain" },
+	[COUNTER_REMOTE_ERRORS] = { "remote_errors", "Packets that came marked as bad" },
+	[COUNTER_RELAY_ERRORS] = { "relay_errors", "Packets that had no route" },
+	[COUNTER_DISCARDS] = { "transmit_discards", "Packets dropped, not sent" },
 	[COUNTER_SEND_CONSTRAINTS] = { "transmit_constraint_errors",
-				       "Packets not sent for a wrong P_Key", UINT8_MAX },
+				       "Packets not sent for a wrong P_Key" },
 	[COUNTER_RECEIVE_CONSTRAINTS] = { "receive_constraint_errors",
-					  "Packets refused for a wrong P_Key", UINT8_MAX },
-	[COUNTER_VL15_DROPS] = { "vl15_drops", "Management packets dropped", UINT16_MAX },
-	[COUNTER_WAIT] = { "transmit_wait", "Ticks spent waiting to send", UINT32_MAX },
-	[COUNTER_SENT] = { "transmit_bytes", "Data sent", UINT32_MAX },
-	[COUNTER_RECEIVED] = { "receive_bytes", "Data received", UINT32_MAX },
+					  "Packets refused for a wrong P_Key" },
+	[COUNTER_VL15_DROPS] = { "vl15_drops", "Management packets dropped" },
+	[COUNTER_WAIT] = { "transmit_wait", "Ticks spent waiting to send" },
+	[COUNTER_SENT] = { "transmit_bytes", "Data sent" },
+	[COUNTER_RECEIVED] = { "receive_bytes", "Data received" },
 };
 
 static uint64_t value_of(const struct port_counters *counters, int counter, enum reading age)
@@ -31,6 +30,14 @@ static uint64_t value_of(const struct port_counters *counters, int counter, enum
 	if (counter == COUNTER_WAIT)
 		return counters->wait[age];
 	return counter == COUNTER_SENT ? counters->sent[age] : counters->received[age];
+}
+
+/* The value at which it sticks. */
+static uint64_t top_of(const struct port_counters *counters, int counter)
+{
+	if (counters->flags & (counter >= COUNTER_SENT ? COUNTERS_WIDE : COUNTERS_WIDE_ERRORS))
+		return UINT64_MAX;
+	return counter < ERROR_COUNTERS ? narrow_counter_top(counter) : UINT32_MAX;
 }
 
 struct measure measure_of(const struct port *port, int counter)
@@ -43,10 +50,9 @@ struct measure measure_of(const struct port *port, int counter)
 	unsigned int readings = is_data ? counters->data_readings : counters->readings;
 	uint64_t now = value_of(counters, counter, LATEST), scale = is_data ? BYTES_PER_WORD : 1;
 	uint64_t before = value_of(counters, counter, PREVIOUS);
-	bool wide = is_data && (counters->flags & COUNTERS_WIDE);
 	struct measure measure = {
 		.known = readings > 0,
-		.saturated = now == (wide ? UINT64_MAX : counter_kinds[counter].most),
+		.saturated = readings > 0 && now == top_of(counters, counter),
 		.reset = readings >= READINGS && now < before,
 		.total = now <= INT64_MAX / scale ? now * scale : INT64_MAX,
 	};

@@ -8,7 +8,6 @@ enum { COUNTER_WAIT = ERROR_COUNTERS, COUNTER_SENT, COUNTER_RECEIVED, ALL_COUNTE
 
 struct counter_kind {
 	const char *name, *meaning;
-	uint32_t most; /* where it sticks, in PortCounters */
 };
 
 extern const struct counter_kind counter_kinds[ALL_COUNTERS];

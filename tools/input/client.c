@@ -131,7 +131,7 @@ bool client_snapshot(const char *path, unsigned int sections, uint64_t node_guid
 	json_t *names = json_array();
 
 	for (enum section section = 0; section < SECTION_END; section++)
-		if (sections >> section & 1)
+		if ((sections & ~SUPPLEMENTS) >> section & 1)
 			json_array_append_new(names, json_string(section_formats[section].name));
 	json_t *request = json_pack("{ss so so*}", "request", "snapshot", "sections", names, "node",
 				    node_guid ? guid_json(node_guid) : NULL);

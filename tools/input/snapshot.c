@@ -206,6 +206,27 @@ static bool read_counters(struct node *node, const struct records *records)
 	return true;
 }
 
+static bool read_wide_counters(struct node *node, const struct records *records)
+{
+	for (size_t i = 0; i < records->count; i++) {
+		const struct wide_counters_record *record = record_at(records, i);
+		const struct port *port = cable_port(node, record->port);
+
+		if (!port || !port->counters)
+			return false;
+		port->counters->flags |= COUNTERS_WIDE_ERRORS;
+		for (int age = 0; age < READINGS; age++) {
+			const struct wide_reading_record *reading = &record->reading[age];
+
+			port->counters->wait[age] = GET(reading->wait);
+			for (int counter = 0; counter < ERROR_COUNTERS; counter++)
+				port->counters->errors[age][counter] =
+					GET(reading->errors[counter]);
+		}
+	}
+	return true;
+}
+
 static bool read_pkeys(struct node *node, const struct records *records)
 {
 	FOR_EACH_PORT(port, node)
@@ -254,6 +275,7 @@ static bool read_section(struct subnet *subnet, enum section section, uint64_t n
 	static bool (*const of_node[SECTION_COUNT])(struct node *, const struct records *) = {
 		[SECTION_TABLE] = read_table,
 		[SECTION_COUNTERS] = read_counters,
+		[SECTION_WIDE_COUNTERS] = read_wide_counters,
 		[SECTION_PKEYS] = read_pkeys,
 		[SECTION_PORT_INFO] = read_port_info,
 	};
