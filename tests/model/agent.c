@@ -23,7 +23,7 @@ static uint16_t serve_node_info(struct model_mad *mad, bool set)
 	put_be(info + 28, 2, addressed(mad->to)->pkey_cap);
 	put_be(info + 30, 2, node->kind == MODEL_SWITCH ? 0xd2f0 : 0x101b);
 	info[36] = mad->to->number;
-	put_be(info + 37, 3, 0x0002c9);
+	put_be(info + 37, 3, node->vendor.foreign ? 0x001175 : 0x0002c9);
 	return set ? refuse(mad, "read-only") : STATUS_OK;
 }
 
@@ -49,6 +49,11 @@ static uint16_t serve(struct model_mad *mad, bool set)
 		return serve_counters(mad, set);
 	if (mad_class(mad) == CLASS_CONGESTION)
 		return serve_congestion(mad, set);
+	if (is_vendor_request(mad))
+		return serve_vendor(mad);
+	if (is_smp(mad) && mad_attribute(mad) == UMAD_SM_ATTR_LINEAR_FT &&
+	    model_is_adaptive(mad->to->node))
+		return serve_adaptive_lft(mad, set);
 	switch (is_smp(mad) ? mad_attribute(mad) : 0) {
 	case UMAD_SM_ATTR_NODE_DESC:
 		return serve_description(mad, set);
@@ -106,6 +111,8 @@ static bool is_heard(const struct model_mad *mad)
 	}
 	if (node->mute || (mad_class(mad) == CLASS_CONGESTION && !node->has_congestion_control))
 		return false;
+	if (is_vendor_request(mad) && node->vendor.deaf)
+		return false;
 	return is_smp(mad) ? key_admits(mad) : mad->target_qp == 1;
 }
 
@@ -134,6 +141,7 @@ void agent_receive(struct model_mad *mad)
 {
 	if (mad->misled && mad->sender)
 		mad->sender->own->misled_at = mad->to->node->misled_at = model_of(mad->to)->now;
+	vendor_watch(mad);
 	if (!is_heard(mad)) {
 		free(mad);
 	} else if (mad_method(mad) == UMAD_METHOD_TRAP_REPRESS) {

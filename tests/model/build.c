@@ -37,6 +37,7 @@ static void node_free(struct model_node *node)
 		free(port->host);
 		mads_free(port->inbox);
 	}
+	free(node->vendor.shown_lft);
 	free(node->ports);
 	free(node);
 }

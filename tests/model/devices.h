@@ -5,6 +5,7 @@
 #pragma once
 
 #include "mad/wire.h"
+#include "tests/model/vendor.h"
 
 struct model;
 
@@ -78,6 +79,7 @@ struct model_port {
 	uint8_t lanes; /* 4 */
 	uint8_t mtu_cap, vl_cap; /* codes; 5 (4096 bytes) and 4 (8 VLs) */
 	uint8_t pkey_cap; /* 64 on adapters, 8 on port 0, 32 on other switch ports */
+	struct model_vendor_port vendor;
 
 	bool cut;
 	uint8_t state; /* enum port_state */
@@ -116,6 +118,7 @@ struct model_node {
 	bool has_mft_top, bulk_sl2vl, can_enforce, has_congestion_control, wide_counters; /* true */
 	bool wide_errors; /* PortCountersExtended has the error and wait counters too */
 	bool fussy; /* refuses a Set that changes both the state and the LID, MTU or VLs */
+	struct model_vendor_node vendor;
 
 	/* What ails it. */
 	bool mute; /* forwards, but answers nothing and sends no trap */

@@ -15,6 +15,7 @@ model = declare_dependency(
     'services.c',
     'tables.c',
     'traps.c',
+    'vendor.c',
     'verify.c',
     'watch.c',
     'wire.c',

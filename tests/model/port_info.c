@@ -37,6 +37,8 @@ static void show_address(const struct model_port *port, uint8_t *info)
 	unsigned int speed = generation(port);
 	uint16_t mask2 = speed >= MODEL_HDR ? 1 << 4 | 1 << 5 : 0;
 
+	if (port->vendor.vport_capacity)
+		mask2 |= 1 << 2;
 	if (speed >= MODEL_NDR)
 		mask2 |= 1 << 10;
 	if (speed >= MODEL_XDR)

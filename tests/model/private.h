@@ -147,6 +147,12 @@ void congestion_free(struct model_port *port);
 /* Notes that no timing excuses this request, and returns STATUS_INVALID. */
 uint16_t refuse(const struct model_mad *mad, const char *why);
 
+/* vendor.c */
+bool is_vendor_request(const struct model_mad *mad);
+void vendor_watch(const struct model_mad *mad);
+uint16_t serve_vendor(struct model_mad *mad);
+uint16_t serve_adaptive_lft(struct model_mad *mad, bool set);
+
 /* traps.c */
 enum model_trap {
 	TRAP_LINK,
