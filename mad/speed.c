@@ -13,6 +13,7 @@ static const struct {
 	[SPEED_UNKNOWN] = { "???", 0 }, [SDR] = { "SDR", 2500 },   [DDR] = { "DDR", 5000 },
 	[QDR] = { "QDR", 10000 },       [FDR] = { "FDR", 14000 },  [EDR] = { "EDR", 25000 },
 	[HDR] = { "HDR", 50000 },       [NDR] = { "NDR", 100000 }, [XDR] = { "XDR", 200000 },
+	[FDR10] = { "FDR10", 10000 },
 };
 
 static const uint32_t code_mbps[] = {
@@ -87,12 +88,19 @@ struct link_rate link_rate_possible(const uint8_t *info_a, uint64_t capabilities
 
 uint32_t link_rate_mbps(struct link_rate rate)
 {
-	return rate.speed <= XDR ? rate.lanes * speeds[rate.speed].lane_mbps : 0;
+	return rate.speed < SPEEDS ? rate.lanes * speeds[rate.speed].lane_mbps : 0;
+}
+
+bool link_rate_is_below(struct link_rate rate, struct link_rate other)
+{
+	if (link_rate_mbps(rate) != link_rate_mbps(other))
+		return link_rate_mbps(rate) < link_rate_mbps(other);
+	return rate.speed == QDR && other.speed == FDR10;
 }
 
 const char *speed_name(enum speed speed)
 {
-	return speeds[speed <= XDR ? speed : SPEED_UNKNOWN].name;
+	return speeds[speed < SPEEDS ? speed : SPEED_UNKNOWN].name;
 }
 
 uint32_t rate_code_mbps(unsigned int code)

@@ -1,9 +1,11 @@
 /* Link widths and speeds, SDR to XDR, and the rate codes of the SA. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
-enum speed { SPEED_UNKNOWN, SDR, DDR, QDR, FDR, EDR, HDR, NDR, XDR };
+/* PortInfo shows FDR10 as QDR. It has the same rate, but a leaner code that carries more data. */
+enum speed { SPEED_UNKNOWN, SDR, DDR, QDR, FDR, EDR, HDR, NDR, XDR, FDR10, SPEEDS };
 
 struct link_rate {
 	uint8_t lanes; /* 1, 2, 4, 8 or 12; 0 if not known */
@@ -19,6 +21,8 @@ struct link_rate link_rate_possible(const uint8_t *info_a, uint64_t capabilities
 
 /* The signalling rate that the link is sold by: 200,000 for 4x HDR. */
 uint32_t link_rate_mbps(struct link_rate rate);
+
+bool link_rate_is_below(struct link_rate rate, struct link_rate other);
 
 const char *speed_name(enum speed speed);
 

@@ -64,6 +64,7 @@ struct config {
 	unsigned int master_timeout; /* seconds that a silent master gets */
 	unsigned int counter_interval; /* seconds; 0 never polls */
 	unsigned int max_path_gbps; /* for hosts that refuse new rate codes; 0 is no ceiling */
+	bool multi_plane; /* take over even a fabric of several planes */
 
 	uint64_t sm_key, sa_key;
 	uint64_t m_key; /* 0 is no protection */

@@ -19,6 +19,7 @@ const struct section_format section_formats[SECTION_COUNT] = {
 	[SECTION_PARTITIONS] = { "partitions", sizeof(struct partition_record) },
 	[SECTION_GROUPS] = { "groups", sizeof(struct group_record) },
 	[SECTION_MEMBERS] = { "members", sizeof(struct member_record) },
+	[SECTION_VENDOR] = { "vendor", sizeof(struct vendor_record) },
 	[SECTION_TABLE] = { "table", 1 },
 	[SECTION_COUNTERS] = { "counters", sizeof(struct counters_record) },
 	[SECTION_WIDE_COUNTERS] = { "counters64", sizeof(struct wide_counters_record) },
@@ -84,7 +85,7 @@ static void fill_port(struct port_record *record, const struct port *port)
 	record->state = port->state;
 	record->fault = port->fault;
 	record->lanes = port->rate.lanes;
-	record->speed = port->rate.speed;
+	record->speed = port->rate.speed == FDR10 ? QDR : port->rate.speed;
 	record->flags |= port->drained * PORT_DRAINED | port->held_down * PORT_HELD_DOWN;
 	if (far) {
 		record->flags |= port->peer ? PORT_LINKED : PORT_LOST_LINK;
@@ -147,6 +148,43 @@ static void write_members(struct buffer *out, const struct sm *sm)
 
 			PUT(record->port_guid, member->port->guid);
 			record->join_state = member->state;
+		}
+	}
+}
+
+static void fill_virtual_ports(struct vendor_record *record, const struct virtual_ports *found)
+{
+	record->flags |= found->enabled * VENDOR_VIRTUALIZED;
+	PUT(record->capacity, found->capacity);
+	PUT(record->top_index, found->top_index);
+	PUT(record->waiting, found->waiting);
+	PUT(record->active, found->active);
+	PUT(record->down, found->down);
+	PUT(record->proof_index, found->proof_index);
+	record->proof = found->proof;
+	record->revision = found->revision;
+}
+
+static void write_vendor(struct buffer *out, const struct sm *sm)
+{
+	FOR_EACH_NODE(node, &sm->fabric) {
+		struct vendor_node of_node = node->vendor;
+
+		FOR_EACH_PORT(port, node) {
+			if (!of_node.aggregation && !of_node.adaptive_modes &&
+			    !port->vendor.marks && !port->vendor.virtual_ports)
+				continue;
+			struct vendor_record *record = add_record(out, sizeof(*record));
+
+			PUT(record->node, node->index);
+			record->port = port->number;
+			record->flags = of_node.aggregation * VENDOR_AGGREGATION |
+					of_node.rewritten * VENDOR_REWRITTEN;
+			record->marks = port->vendor.marks;
+			record->adaptive_modes = of_node.adaptive_modes;
+			if (port->vendor.virtual_ports)
+				fill_virtual_ports(record, port->vendor.virtual_ports);
+			of_node = (struct vendor_node){ 0 };
 		}
 	}
 }
@@ -259,10 +297,12 @@ void snapshot_begin(struct snapshot_writer *writer, const struct sm *sm, unsigne
 		[SECTION_STATUS] = write_status,         [SECTION_EVENTS] = write_events,
 		[SECTION_NODES] = write_nodes,           [SECTION_PORTS] = write_ports,
 		[SECTION_PARTITIONS] = write_partitions, [SECTION_GROUPS] = write_groups,
-		[SECTION_MEMBERS] = write_members,
+		[SECTION_MEMBERS] = write_members,       [SECTION_VENDOR] = write_vendor,
 	};
 	struct snapshot_header *header = add_record(out, sizeof(*header));
 
+	if (sections & SECTION(PORTS))
+		sections |= SECTION(VENDOR);
 	if (sections & SECTION(COUNTERS))
 		sections |= SECTION(WIDE_COUNTERS);
 	put_text(header->magic, sizeof(header->magic), SNAPSHOT_MAGIC);

@@ -18,6 +18,7 @@ enum section {
 	SECTION_PARTITIONS,
 	SECTION_GROUPS,
 	SECTION_MEMBERS,
+	SECTION_VENDOR,
 	/* From here to the end, each node that has any has a section of its own. */
 	SECTION_TABLE,
 	SECTION_COUNTERS,
@@ -35,7 +36,7 @@ enum section {
  * These come with the section that they add to. A client does not name them, since an older
  * manager would refuse the whole request.
  */
-#define SUPPLEMENTS SECTION(WIDE_COUNTERS)
+#define SUPPLEMENTS (SECTION(VENDOR) | SECTION(WIDE_COUNTERS))
 
 /* Records are made of bytes alone, so they have no padding. Numbers are big-endian. */
 #define GET(member) get_be(member, sizeof(member))
@@ -78,6 +79,18 @@ struct group_record {
 /* In the order of the groups. */
 struct member_record {
 	uint8_t port_guid[8], join_state;
+};
+
+enum { VENDOR_AGGREGATION = 1, VENDOR_REWRITTEN = 2, VENDOR_VIRTUALIZED = 4 };
+
+/*
+ * For each port of which NVIDIA's attributes have shown anything; see sm/fabric/vendor.h. What they
+ * show of a node goes with its first port. A port_record has FDR10 as QDR.
+ */
+struct vendor_record {
+	uint8_t node[4], port, flags, marks, adaptive_modes;
+	uint8_t capacity[2], top_index[2], waiting[2], active[2], down[2];
+	uint8_t proof_index[2], proof, revision;
 };
 
 struct counters_record {

@@ -5,6 +5,7 @@
 
 #include "sm/base/memory.h"
 #include "sm/core/manager.h"
+#include "sm/sweep/vendor_planes.h"
 
 enum { MOST_NAMED = 100 };
 
@@ -33,6 +34,11 @@ static const char *state_name(enum sm_state state)
 	return state <= SM_MASTER ? names[state] : "unknown";
 }
 
+static enum sm_state own_state(const struct sm *sm)
+{
+	return planes_bar_takeover(sm) ? SM_NOT_ACTIVE : sm->election.state;
+}
+
 static json_t *manager_json(const struct peer_manager *manager, bool self)
 {
 	const struct port *port = manager->port;
@@ -47,7 +53,7 @@ static json_t *manager_json(const struct peer_manager *manager, bool self)
 static json_t *managers_json(const struct sm *sm)
 {
 	const struct peer_manager self = { .port = sm->fabric.local,
-					   .state = sm->election.state,
+					   .state = own_state(sm),
 					   .priority = sm->config->priority };
 	json_t *list = json_array();
 
@@ -113,6 +119,9 @@ static json_t *census_json(const struct fabric *fabric)
 		faults += node->silent;
 		if (node->silent)
 			name_port(degraded, node->ports, "does not answer");
+		faults += node->vendor.adaptive_modes != 0;
+		if (node->vendor.adaptive_modes)
+			name_port(degraded, node->ports, ADAPTIVE_TROUBLE);
 		FOR_EACH_PORT(port, node) {
 			/* A loopback plug is both ends of its link. */
 			link_ends += (port->peer != NULL) + (port->peer == port);
@@ -135,7 +144,7 @@ json_t *status_json(const struct sm *sm)
 	sm_status_line(sm, summary, sizeof(summary));
 	json_t *status = json_pack(
 		"{ss so ss ss sf sf ss so si so so sb so}", "condition", condition_name(condition),
-		"summary", text_json(summary), "role", state_name(sm->election.state), "version",
+		"summary", text_json(summary), "role", state_name(own_state(sm)), "version",
 		IBSM_VERSION, "time", seconds(sm->now + sm->host.wall_clock_offset), "uptime_s",
 		seconds(sm->now - sm->started), "routing",
 		sm->config->routing == ROUTE_MINHOP ? "minhop" : "updn", "subnet_prefix",
@@ -145,6 +154,8 @@ json_t *status_json(const struct sm *sm)
 		"reroute_would_help", sm->round.reroute_would_help, "totals", totals_json(sm));
 
 	json_object_update_new(status, census_json(&sm->fabric));
+	if (planes_found(sm))
+		json_object_set_new(status, "planes", text_json(sm->vendor.sign_of_planes.text));
 	return status;
 }
 

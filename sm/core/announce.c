@@ -35,6 +35,8 @@ static struct census take_census(const struct sm *sm)
 			note_trouble(&census, node->name, "does not answer");
 		if (is_switch(node) && multicast_is_refused(node))
 			note_trouble(&census, node->name, "refuses its multicast table");
+		if (node->vendor.adaptive_modes)
+			note_trouble(&census, node->name, ADAPTIVE_TROUBLE);
 		FOR_EACH_PORT(port, node) {
 			census.adapter_ports += port->number && is_attached(port);
 			census.any_lagging |= link_lags(port);

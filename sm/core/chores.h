@@ -18,6 +18,8 @@ enum chore_id {
 	CHORE_PROBE,
 	CHORE_IDENTIFY,
 	CHORE_READ_MANAGER,
+	/* In several stages; see sm/sweep/vendor.h. */
+	CHORE_ASK_VENDOR,
 	/* Surveying what an earlier manager left, once it is certain that we are master. */
 	CHORE_READ_PKEYS,
 	CHORE_READ_TABLE,
@@ -39,6 +41,7 @@ enum chore_id {
 	CHORE_KNOCK,
 	CHORE_LOOK_UP,
 	CHORE_CONGESTION,
+	CHORE_ASK_VENDOR_LATER,
 	CHORE_COUNTERS,
 	CHORE_COUNT,
 	FIRST_BACKGROUND_CHORE = CHORE_POLL_MANAGER,

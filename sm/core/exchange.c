@@ -1,6 +1,7 @@
 /* Carries one call of a chore to its node and back: route, key, deadline and retries. */
 #include "sm/core/exchange.h"
 
+#include "mad/vendor.h"
 #include "sm/core/manager.h"
 #include "sm/core/reach.h"
 #include "sm/sweep/overdue.h"
@@ -28,7 +29,7 @@ static bool is_directed(const struct call *call)
 bool answer_is_owed(enum chore_id chore, const struct call *call)
 {
 	return chore < FIRST_BACKGROUND_CHORE && !call->beyond && !call->breaks_link &&
-	       call->attribute != UMAD_SM_ATTR_SM_INFO;
+	       call->attribute != UMAD_SM_ATTR_SM_INFO && !is_vendor_attribute(call->attribute);
 }
 
 /* The port whose M_Key the request must carry, if we know which it is. */
@@ -168,7 +169,7 @@ static unsigned int allowed_tries(const struct sm *sm, const struct flight *flig
 
 	if (decides_overdue(flight->port, flight->chore))
 		tries--;
-	else if (flight->chore >= FIRST_BACKGROUND_CHORE)
+	else if (flight->chore >= FIRST_BACKGROUND_CHORE || flight->chore == CHORE_ASK_VENDOR)
 		tries = BACKGROUND_TRIES;
 	if (flight->call.breaks_link ||
 	    (flight->chore == CHORE_CONGESTION && !election_may_write(sm)))
@@ -190,7 +191,8 @@ static void take_loss(struct sm *sm, int slot)
 {
 	struct flight *flight = &sm->exchange.flights[slot];
 
-	sm->totals.lost_smps += is_directed(&flight->call);
+	sm->totals.lost_smps +=
+		is_directed(&flight->call) && !is_vendor_attribute(flight->call.attribute);
 	window_note_loss(&sm->exchange.window, slot, sm->now);
 	/* The likeliest cause is a dead cable on the way, and asking is quicker than retrying. */
 	if (++flight->losses == 1 && flight->chore <= CHORE_POLL_MANAGER)

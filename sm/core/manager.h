@@ -15,6 +15,7 @@
 #include "sm/sweep/links.h"
 #include "sm/sweep/nodes.h"
 #include "sm/sweep/ports.h"
+#include "sm/sweep/vendor.h"
 #include "sm/sweep/watch.h"
 
 /* Counts since the start. */
@@ -43,6 +44,7 @@ struct sm {
 	struct keys keys;
 	struct saving saving;
 	struct watch watch;
+	struct vendor vendor;
 	struct totals totals;
 	struct policy *policy;
 	struct sa *sa;

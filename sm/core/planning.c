@@ -4,6 +4,7 @@
 #include "sm/core/manager.h"
 #include "sm/core/rehearsal.h"
 #include "sm/sa/sa.h"
+#include "sm/sweep/vendor_adaptive.h"
 
 /* A fresh plan rewrites many blocks, so one that nobody asked for waits for this much quiet. */
 #define QUIET_BEFORE_REPLAN (5 * SECONDS)
@@ -78,9 +79,13 @@ static void report_result(struct sm *sm)
 	struct planning *planning = &sm->planning;
 	const struct route_result *result = &planning->result;
 	bool own_loop = result->cycle.length && result->rejection != ROUTE_HAD_LOOP;
+	bool some_unread = adaptive_report_found(sm);
 
 	if (result->rejection == ROUTE_HAD_LOOP)
 		report_cycle(sm, "replacing the tables found, which have a credit loop");
+	else if (result->rejection == ROUTE_HAD_HOLES && some_unread)
+		report(sm, SEVERITY_WARNING, EVENT_ROUTING,
+		       "replacing the other switches' tables too, as too few routes are known");
 	else if (result->rejection == ROUTE_HAD_HOLES)
 		report(sm, SEVERITY_WARNING, EVENT_ROUTING,
 		       "replacing the tables found, which leave some LIDs unreachable");
@@ -89,8 +94,8 @@ static void report_result(struct sm *sm)
 		       "replacing the tables found, with which multicast would close a credit loop");
 	else if (planning->mode == ROUTE_ADOPT && !result->planned &&
 		 planning->built.graph.link_count)
-		report(sm, SEVERITY_INFO, EVENT_ROUTING,
-		       "keeping the tables found, which are sound%s",
+		report(sm, SEVERITY_INFO, EVENT_ROUTING, "keeping the %s, which are sound%s",
+		       some_unread ? "other switches' tables" : "tables found",
 		       result->improvable ? "; `ibsmquery reroute` may carry more traffic" : "");
 	if (own_loop && !planning->had_loop)
 		report_cycle(sm, "these routes have a credit loop, which --routing updn would not");

@@ -5,6 +5,7 @@
 
 #include "sm/base/memory.h"
 #include "sm/core/manager.h"
+#include "sm/sweep/vendor_stages.h"
 
 static void measure(struct route_figures *figures, const struct route_graph *graph,
 		    const uint32_t *hosts, uint32_t host_count)
@@ -97,6 +98,7 @@ void rehearsal_finish(struct sm *sm)
 {
 	struct rehearsal *rehearsal = sm->planning.rehearsal;
 	const uint64_t *sets = sm->scheduler.rehearsed;
+	bool adaptive = vendor_report_rehearsal(sm);
 
 	report(sm, SEVERITY_INFO, EVENT_SUBNET,
 	       "would write %" PRIu64 " table blocks, %" PRIu64 " P_Key blocks, %" PRIu64
@@ -105,7 +107,11 @@ void rehearsal_finish(struct sm *sm)
 	       sm->totals.blocks, sets[CHORE_WRITE_PKEYS], sets[CHORE_WRITE_QOS],
 	       sets[CHORE_CONFIGURE], sets[CHORE_ACTIVATE_TRUNK] + sets[CHORE_ACTIVATE_HOST]);
 	if (rehearsal->has_switches) {
-		report_figures(sm, "the present routes", &rehearsal->present);
+		if (adaptive)
+			report(sm, SEVERITY_INFO, EVENT_ROUTING,
+			       "the present routes cannot be judged, since some are adaptive");
+		else
+			report_figures(sm, "the present routes", &rehearsal->present);
 		report_figures(sm, "a fresh plan", &rehearsal->ours);
 	}
 	report(sm, SEVERITY_INFO, EVENT_SUBNET, "this was a dry run: nothing was written");

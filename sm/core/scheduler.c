@@ -42,6 +42,8 @@ static const struct chore *const chores[CHORE_COUNT] = {
 	[CHORE_CONGESTION] = &congestion_chore,
 	[CHORE_COUNTERS] = &counters_chore,
 	[CHORE_LOOK_UP] = &look_up_chore,
+	[CHORE_ASK_VENDOR] = &ask_vendor_chore,
+	[CHORE_ASK_VENDOR_LATER] = &ask_vendor_later_chore,
 };
 
 static void enqueue(struct node_queue *queue, struct node *node, enum urgency urgency)

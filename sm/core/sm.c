@@ -12,6 +12,8 @@
 #include "sm/sa/sa.h"
 #include "sm/sweep/counters.h"
 #include "sm/sweep/discover.h"
+#include "sm/sweep/vendor_planes.h"
+#include "sm/sweep/vendor_stages.h"
 
 /* If we are run this much later than we asked, a standby may have given up on us. */
 #define STALL_TIME SECONDS
@@ -131,6 +133,7 @@ static uint64_t run_timers(struct sm *sm)
 		return next_stop_time(sm);
 	next = sooner(next, watch_run(sm));
 	next = sooner(next, planning_run(sm));
+	next = sooner(next, vendor_run(sm));
 	if (sm->round.announced)
 		next = sooner(next, counters_run(sm));
 	return next;
@@ -197,6 +200,8 @@ enum condition sm_condition(const struct sm *sm)
 		return CONDITION_REHEARSED;
 	if (election->link_awaited)
 		return CONDITION_NO_LINK;
+	if (planes_bar_takeover(sm) && !sm->config->dry_run)
+		return CONDITION_UNSUPPORTED;
 	if (election->state == SM_DISCOVERING)
 		return CONDITION_DISCOVERING;
 	if (election->state != SM_MASTER || election->has_rival)
@@ -216,6 +221,7 @@ const char *condition_name(enum condition condition)
 		[CONDITION_UP] = "up",
 		[CONDITION_DEGRADED] = "degraded",
 		[CONDITION_REHEARSED] = "dry run",
+		[CONDITION_UNSUPPORTED] = "unsupported",
 	};
 
 	return names[condition];
@@ -236,6 +242,8 @@ void sm_status_line(const struct sm *sm, char *line, size_t size)
 	else if (condition == CONDITION_STANDBY && master)
 		snprintf(line, size, "standing by for the master on %s",
 			 port_label(master->port).text);
+	else if (condition == CONDITION_UNSUPPORTED)
+		snprintf(line, size, "%s", planes_refusal(sm).text);
 	else if (condition == CONDITION_DEGRADED)
 		snprintf(line, size, "master, subnet degraded: %s", round->first_trouble);
 	else

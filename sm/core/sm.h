@@ -62,6 +62,7 @@ enum condition {
 	CONDITION_UP, /* every port with a link is Active and every LID reachable */
 	CONDITION_DEGRADED, /* up, but for the silent nodes and faulty ports */
 	CONDITION_REHEARSED, /* a dry run has ended */
+	CONDITION_UNSUPPORTED, /* the fabric has planes, and is left alone */
 };
 
 enum condition sm_condition(const struct sm *sm);

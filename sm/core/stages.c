@@ -13,6 +13,9 @@
 #include "sm/sweep/addresses.h"
 #include "sm/sweep/probe.h"
 #include "sm/sweep/tables.h"
+#include "sm/sweep/vendor_adaptive.h"
+#include "sm/sweep/vendor_planes.h"
+#include "sm/sweep/vendor_stages.h"
 
 /* Visits the ports in use, on listed nodes. A visit may list more nodes. */
 static void visit_ports(struct sm *sm, void (*visit)(struct sm *, struct port *))
@@ -65,6 +68,7 @@ static void survey_switch(struct sm *sm, struct node *sw)
 	tables->surveyed = sm->planning.outdated = true;
 	sm->round.strange_switches += tables->running && !sw->ports[0].lid;
 	table_survey(sm, sw);
+	adaptive_survey(sm, sw);
 	multicast_switch_found(sm, sw);
 }
 
@@ -83,7 +87,7 @@ static bool begin_survey(struct sm *sm)
 {
 	struct round *round = &sm->round;
 
-	if (!election_decide(sm))
+	if (!election_decide(sm) || planes_bar_takeover(sm))
 		return false;
 	round->observed |= round->current.smps || sm->planning.outdated;
 	if (round->must_take_over)
@@ -322,7 +326,9 @@ static const struct stage stages[] = {
 	{ "asking the other managers", CHORES(CHORE_IDENTIFY, CHORE_READ_MANAGER), begin_checking,
 	  election_note_asked },
 	{ "discovering", OBSERVING_CHORES, NULL, take_second_looks },
-	{ "reading tables", CHORES(CHORE_READ_PKEYS, CHORE_READ_TABLE), begin_survey, NULL },
+	{ "looking for planes", CHORE_BIT(CHORE_ASK_VENDOR), vendor_begin_survey,
+	  vendor_end_survey },
+	{ "reading tables", CHORES(CHORE_ASK_VENDOR, CHORE_READ_TABLE), begin_survey, NULL },
 	{ "configuring ports", CHORES(CHORE_CLAIM_SWITCH, CHORE_CONFIGURE), begin_configuring,
 	  NULL },
 	{ "filling tables", CHORE_BIT(CHORE_FILL_TABLE), begin_filling, NULL },
@@ -334,6 +340,8 @@ static const struct stage stages[] = {
 	{ "activating hosts", CHORE_BIT(CHORE_ACTIVATE_HOST), begin_hosts, NULL },
 	{ "confirming cables", CHORE_BIT(CHORE_CONFIRM) | CHORE_BIT(CHORE_CONFIGURE),
 	  begin_confirming, NULL },
+	{ "checking adaptive switches", CHORE_BIT(CHORE_ASK_VENDOR), vendor_begin_review,
+	  vendor_end_review },
 };
 
 const struct stage *stage_begin(struct sm *sm, const struct stage *previous)

@@ -3,6 +3,7 @@
 
 #include "sm/core/manager.h"
 #include "sm/sweep/flapping.h"
+#include "sm/sweep/vendor_virtual.h"
 
 /* Offsets in a Notice. */
 enum { FIRST_LID = 12, PORT_NUMBER = 14, SECOND_LID = 14, SYSTEM_GUID = 16 };
@@ -115,10 +116,11 @@ void trap_receive(struct sm *sm, const struct packet *packet)
 
 	sm->totals.traps++;
 	repress(sm, packet, sender);
-	if (be16toh(smp->attr_id) != UMAD_ATTR_NOTICE ||
-	    !field(smp->data, IB_NOTICE_IS_GENERIC_F) || sm->election.state != SM_MASTER)
+	if (be16toh(smp->attr_id) != UMAD_ATTR_NOTICE || sm->election.state != SM_MASTER)
 		return;
-	if (!sender || !is_attached(sender))
+	if (!field(smp->data, IB_NOTICE_IS_GENERIC_F))
+		virtual_take_notice(sm, sender, smp->data);
+	else if (!sender || !is_attached(sender))
 		watch_sweep_soon(sm);
 	else if (sender->node->silent)
 		chore_add(sm, sender, CHORE_WATCH);

@@ -217,7 +217,7 @@ static void stop_if_finished(struct daemon *daemon)
 		return;
 	if (condition == CONDITION_REHEARSED || (once && condition == CONDITION_UP))
 		stop(daemon, EXIT_SUCCESS);
-	else if (once && (condition == CONDITION_DEGRADED ||
+	else if (once && (condition == CONDITION_DEGRADED || condition == CONDITION_UNSUPPORTED ||
 			  (condition == CONDITION_STANDBY && other_master(daemon->sm))))
 		stop(daemon, EXIT_FAILURE);
 }

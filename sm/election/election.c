@@ -9,6 +9,7 @@
 #include "sm/core/stages.h"
 #include "sm/election/sminfo.h"
 #include "sm/sweep/addresses.h"
+#include "sm/sweep/vendor_planes.h"
 
 /* Not the length of a timeout, lest one manager's polls meet another's retries every time. */
 #define QUICK_POLL (190 * MILLISECONDS)
@@ -312,6 +313,19 @@ void election_note_asker(struct sm *sm, const struct directed_route *way)
 		round_abort(sm);
 }
 
+bool election_is_inactive(const struct sm *sm)
+{
+	return sm->election.disabled || planes_bar_takeover(sm);
+}
+
+/* A fabric may be handed to a newcomer before that has seen its planes, and then goes back. */
+static void abstain(struct sm *sm)
+{
+	if (sm->election.state == SM_MASTER && !election_step_down(sm))
+		become(sm, SM_DISCOVERING);
+	sm->election.surveyed = false;
+}
+
 bool election_decide(struct sm *sm)
 {
 	struct election *election = &sm->election;
@@ -329,12 +343,14 @@ bool election_decide(struct sm *sm)
 		return false;
 	}
 	peers_drop_lost(sm);
+	if (planes_bar_takeover(sm))
+		abstain(sm);
 	const struct peer_manager *master = other_master(sm);
 	if (election->state == SM_MASTER)
 		decide_as_master(sm);
 	else if (master)
 		stand_by(sm, master);
-	else if (!election->disabled)
+	else if (!election_is_inactive(sm))
 		decide_without_master(sm);
 	return election_may_write(sm);
 }
@@ -444,7 +460,7 @@ bool election_obey(struct sm *sm, enum sm_control control, uint64_t sender)
 
 	if (election->stopping)
 		return control == SM_ACKNOWLEDGE;
-	if (control == SM_HANDOVER && !election->disabled)
+	if (control == SM_HANDOVER && !election_is_inactive(sm))
 		accept_handover(sm, sender);
 	else if (control == SM_DISABLE && stands_by)
 		election->disabled = true;

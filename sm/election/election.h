@@ -31,6 +31,9 @@ struct election {
 bool election_decide(struct sm *sm);
 
 bool election_may_write(const struct sm *sm);
+
+/* Whether it would not become master, and shows that to the other managers. */
+bool election_is_inactive(const struct sm *sm);
 uint64_t election_run(struct sm *sm);
 
 /* A peer's record has changed. */

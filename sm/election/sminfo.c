@@ -15,7 +15,7 @@ void sminfo_describe(const struct sm *sm, uint8_t *data)
 	const struct election *election = &sm->election;
 	/* No master hands back to a manager that says it is not active. */
 	bool retired =
-		election->disabled || election->stopping ||
+		election_is_inactive(sm) || election->stopping ||
 		(election->stepped_down && election->state == SM_STANDBY && election->master_guid);
 
 	memset(data, 0, SMP_DATA);
@@ -226,9 +226,9 @@ void sminfo_remind_master(struct sm *sm)
 	const struct port *local = sm->fabric.local;
 	struct outgoing out;
 
-	if (!master || master->foreign_key || sm->now < election->remind_at || election->disabled ||
-	    election->stepped_down || local->state != PORT_ACTIVE || !lid_shown(master->port) ||
-	    (outranks_us(sm, master) && !election->reminders))
+	if (!master || master->foreign_key || sm->now < election->remind_at ||
+	    election_is_inactive(sm) || election->stepped_down || local->state != PORT_ACTIVE ||
+	    !lid_shown(master->port) || (outranks_us(sm, master) && !election->reminders))
 		return;
 	election->reminders -= election->reminders > 0;
 	election->remind_at = sm->now + REMINDER_INTERVAL;

@@ -20,6 +20,7 @@ static void free_node(struct node *node)
 	FOR_EACH_PORT(port, node) {
 		free(port->pkeys);
 		free(port->counters);
+		free(port->vendor.virtual_ports);
 	}
 	if (node->tables)
 		free(node->tables->lft);
@@ -168,7 +169,8 @@ bool is_host(const struct node *node)
 {
 	static const char mark[] = "Aggregation Node";
 
-	return !is_switch(node) && !memmem(node->description, SMP_DATA, mark, sizeof(mark) - 1);
+	return !is_switch(node) && !node->vendor.aggregation &&
+	       !memmem(node->description, SMP_DATA, mark, sizeof(mark) - 1);
 }
 
 bool switch_has_hosts(const struct node *sw)

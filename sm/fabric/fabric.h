@@ -6,6 +6,7 @@
 #include "mad/wire.h"
 #include "routing/router.h"
 #include "sm/base/index.h"
+#include "sm/fabric/vendor.h"
 
 enum {
 	MAX_NODES = 100000, /* twice as many as there are LIDs, as departed nodes count */
@@ -65,6 +66,7 @@ struct port {
 	uint16_t *pkeys; /* its P_Key table, without the empty slots at the end */
 	struct port *last_peer; /* where a link that is gone used to lead */
 	struct port_counters *counters; /* NULL until first polled; one allocation */
+	struct vendor_port vendor;
 
 	/* The rest is the manager's own. */
 	struct sa_client *client; /* what the SA keeps for it; freed when it leaves service */
@@ -127,6 +129,7 @@ struct node {
 	uint8_t description[SMP_DATA]; /* as it came: any bytes, perhaps with no end */
 	uint8_t info[NODE_INFO_SIZE]; /* NodeInfo, as read through any one port */
 	char name[NAME_SIZE]; /* safe to print: from the name map, description or GUID */
+	struct vendor_node vendor;
 
 	/* The rest is the manager's own. */
 	struct pace pace;

@@ -16,6 +16,8 @@ static bool can_carry_routes(const struct port *port)
 {
 	const struct port *peer = port->peer;
 
+	if (link_has_mark(port, MARK_MANAGEMENT))
+		return false;
 	return link_is_active(port) ||
 	       !(port->fault || peer->fault || port->node->silent || peer->node->silent);
 }

@@ -1,1 +1,1 @@
-sm_sources += files('fabric.c', 'graph.c', 'lids.c', 'path.c')
+sm_sources += files('fabric.c', 'graph.c', 'lids.c', 'path.c', 'vendor.c')

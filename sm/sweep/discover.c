@@ -96,7 +96,7 @@ void port_take_info(struct sm *sm, struct port *port, const struct call *call, c
 	if (new_capabilities)
 		sa_capabilities_changed(sm, port);
 	port->state = state_shown(port);
-	port->rate = link_rate_active(port->info, port_capabilities(port));
+	port->rate = vendor_rate(port, link_rate_active(port->info, port_capabilities(port)));
 	if (is_trunk(port) && was == PORT_ACTIVE && link_rate_mbps(port->rate) != old_mbps)
 		sm->planning.outdated = true;
 	if (is_end_port(port))

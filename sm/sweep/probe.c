@@ -127,6 +127,13 @@ static struct port *rival_of(const struct sm *sm, const struct port *near,
 	return is_switch(node) && far->state == PORT_DOWN ? far : NULL;
 }
 
+static void take_link(struct sm *sm, struct port *near, struct port *far)
+{
+	vendor_forget(near);
+	vendor_forget(far);
+	link_found(sm, near, far);
+}
+
 /* True if it will be probed again once all else that is due has been read. */
 static bool look_again(struct sm *sm, struct port *port)
 {
@@ -158,7 +165,7 @@ static void take_conflict(struct sm *sm, struct port *near, struct port *rival,
 	if (near->state == PORT_ACTIVE && asker && asker != rival && asker->state == PORT_INIT &&
 	    rival != sm->fabric.local && is_same(rival, seen)) {
 		link_lost(sm, rival);
-		link_found(sm, near, rival);
+		take_link(sm, near, rival);
 		return;
 	}
 	snprintf(detail, sizeof(detail), "0x%016" PRIx64 " is also %s%s%s", seen->node_guid,
@@ -197,7 +204,7 @@ static void take_new_neighbour(struct sm *sm, struct port *near, const struct id
 	} else if ((rival = rival_of(sm, near, seen))) {
 		take_conflict(sm, near, rival, seen);
 	} else if ((far = enrol(sm, seen))) {
-		link_found(sm, near, far);
+		take_link(sm, near, far);
 	} else {
 		port_set_fault(sm, near, FAULT_TOO_FAR, NULL);
 	}

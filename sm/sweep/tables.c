@@ -222,6 +222,7 @@ static bool compose_block(struct sm *sm, struct node *sw, unsigned int block, ui
 	const uint8_t *held = tables->lft + block * ROUTE_BLOCK;
 	bool known = has_bit(tables->known_blocks, block), whole;
 	bool filling = sw->ports[0].errand.chore == CHORE_FILL_TABLE;
+	bool at_once = filling || (sw->vendor.awaits_whole_table && !known);
 
 	sm->scheduler.effort += EFFORT_PER_BLOCK;
 	/* A running switch is filled only to cut loops: new routes must wait for their cables. */
@@ -232,7 +233,7 @@ static bool compose_block(struct sm *sm, struct node *sw, unsigned int block, ui
 	}
 	router_block(sm->planning.router, tables->route_index, block, ports);
 	whole = !avoid_loopbacks(sw, ports);
-	for (unsigned int i = 0; !filling && i < ROUTE_BLOCK; i++) {
+	for (unsigned int i = 0; !at_once && i < ROUTE_BLOCK; i++) {
 		unsigned int lid = block * ROUTE_BLOCK + i;
 
 		if (ports[i] == held[i])

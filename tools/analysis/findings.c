@@ -24,6 +24,8 @@ const struct finding_class finding_classes[FINDING_KINDS] = {
 	[FINDING_SILENT] = { "silent",
 			     "It may be booting or hung, or have another M_Key; restart it if this lasts." },
 	[FINDING_PORT_FAULT] = { "port-fault", "`ibsmquery events` has the details." },
+	[FINDING_ADAPTIVE] = { "adaptive",
+			       "Reboot the switch, after `ibsmquery drain` if it has no hosts." },
 	[FINDING_FLAPPING] = { "flapping", SWAP_CABLE "." },
 	[FINDING_LOST_CABLE] = { "lost-cable", SWAP_CABLE IF_REMOVED },
 	[FINDING_GONE_HOST] = { "gone-host", "Check the host and its cable" IF_REMOVED },
@@ -35,6 +37,9 @@ const struct finding_class finding_classes[FINDING_KINDS] = {
 	[FINDING_UPLINKS] = { "uneven-uplinks",
 			      "Look for dead or missing cables to the tier above." },
 	[FINDING_OLD_VIEW] = { "old-view", "Ask the master, which `ibsmquery status` names." },
+	[FINDING_PLANES] = { "planes", "Leave a fabric of planes to NVIDIA's manager." },
+	[FINDING_VIRTUAL_FUNCTIONS] = { "virtual-functions",
+					"ibsmd serves only the physical port; these need NVIDIA's manager." },
 	[FINDING_ODD_RATE] = { "odd-rate", "If the adapter can do more, check its cable." },
 	[FINDING_ODD_UPLINKS] = { "odd-uplinks", "Nothing, if it is meant to be that way." },
 	[FINDING_BAD_LID] = { "bad-lid", "Its manager had not set it up; look at the port." },
@@ -191,6 +196,22 @@ static void check_cable(struct findings *findings, const struct port *port, doub
 			    there.text);
 }
 
+static void check_vendor_state(struct findings *findings, const struct port *port)
+{
+	bool names_link = (port->vendor.marks & MARK_MANAGEMENT) && has_link(port) &&
+			  (is_first_end(port) || !(port->peer->vendor.marks & MARK_MANAGEMENT));
+
+	if (!port->number && port->node->vendor.adaptive_modes)
+		finding_add(findings, FINDING_ADAPTIVE, port, 0, "%s",
+			    adaptive_statement(port).text);
+	if (names_link || (has_link(port) && (port->vendor.marks & MARK_MULTI_PLANE)))
+		finding_add(findings, FINDING_PLANES, port, 0, "%s", plane_statement(port).text);
+	if (has_virtual_functions(port))
+		finding_add(findings, FINDING_VIRTUAL_FUNCTIONS, port,
+			    port->vendor.virtual_ports->waiting, "%s",
+			    virtual_ports_statement(port).text);
+}
+
 static void check_port(struct findings *findings, const struct port *port, double uptime)
 {
 	enum finding_kind kind = port->fault == FAULT_DUPLICATE_GUID     ? FINDING_DUPLICATE_GUID
@@ -207,6 +228,7 @@ static void check_port(struct findings *findings, const struct port *port, doubl
 		check_cable(findings, port, uptime);
 	if (has_link(port) && port->counters)
 		check_counters(findings, port);
+	check_vendor_state(findings, port);
 }
 
 /* A capture in which no port has a LID is a plan, or of a fabric that had no manager. */

@@ -16,6 +16,27 @@ static bool same_kind(const struct node *a, const struct node *b)
 	       field(a->info, IB_NODE_DEVID_F) == field(b->info, IB_NODE_DEVID_F);
 }
 
+/* Such a link joins the chips of one switch, or a chip and a node built into it. */
+static bool is_within_system(const struct port *port)
+{
+	uint64_t system = field64(port->node->info, IB_NODE_SYSTEM_GUID_F);
+
+	return system && system == field64(port->peer->node->info, IB_NODE_SYSTEM_GUID_F);
+}
+
+/* The ends of such a link say that it lies inside a switch, where it has a rate of its own. */
+static bool is_inner(const struct port *port)
+{
+	return link_has_mark(port, MARK_MANAGEMENT | MARK_SPECIAL);
+}
+
+/* Whether the link at `a` is a yardstick for that at `b`. */
+static bool is_like(const struct port *a, const struct port *b)
+{
+	return has_link(a) && same_kind(a->peer->node, b->peer->node) && !is_inner(a) &&
+	       (is_within_system(a) || !is_within_system(b));
+}
+
 /* The rate that at least half of this switch's like links have, if it is faster than this one's. */
 static struct link_rate usual_rate(const struct port *port)
 {
@@ -23,13 +44,12 @@ static struct link_rate usual_rate(const struct port *port)
 	unsigned int like = 0, faster = 0;
 
 	FOR_EACH_CABLE_PORT(other, port->node) {
-		if (!has_link(other) || !same_kind(other->peer->node, port->peer->node))
+		if (!is_like(other, port))
 			continue;
 		struct link_rate rate = cable_rate(other);
 
 		like++;
-		if (link_rate_mbps(rate) > link_rate_mbps(own) &&
-		    (!faster++ || link_rate_mbps(rate) < link_rate_mbps(usual)))
+		if (link_rate_is_below(own, rate) && (!faster++ || link_rate_is_below(rate, usual)))
 			usual = rate;
 	}
 	return 2 * faster >= like ? usual : own;
@@ -52,13 +72,13 @@ static struct link_rate possible_rate(const struct port *port, bool enabled)
 			set_field(info, pairs[i][0],
 				  field(info, pairs[i][0]) & field(info, pairs[i][1]));
 	}
-	return link_rate_possible(infos[0], port_capabilities(port), infos[1],
-				  port_capabilities(port->peer));
-}
+	struct link_rate rate = link_rate_possible(infos[0], port_capabilities(port), infos[1],
+						   port_capabilities(port->peer));
 
-static bool is_below(struct link_rate rate, struct link_rate other)
-{
-	return link_rate_mbps(rate) < link_rate_mbps(other);
+	if (rate.speed == QDR &&
+	    (port->vendor.marks & port->peer->vendor.marks & MARK_FDR10_ENABLED))
+		rate.speed = FDR10;
+	return rate;
 }
 
 static void report_rate(struct findings *findings, enum finding_kind kind, const struct port *port,
@@ -74,7 +94,7 @@ static void report_rate(struct findings *findings, enum finding_kind kind, const
 
 static struct link_rate faster_of(struct link_rate a, struct link_rate b)
 {
-	return is_below(a, b) ? b : a;
+	return link_rate_is_below(a, b) ? b : a;
 }
 
 /*
@@ -88,32 +108,37 @@ static void check_live_rate(struct findings *findings, const struct port *port)
 
 	if (rate.lanes == 1)
 		best = faster_of(best, (struct link_rate){ FULL_WIDTH, rate.speed });
-	best = faster_of(is_below(supported, best) ? supported : best, possible_rate(port, true));
-	if (is_below(rate, best))
+	best = faster_of(link_rate_is_below(supported, best) ? supported : best,
+			 possible_rate(port, true));
+	if (link_rate_is_below(rate, best))
 		report_rate(findings, FINDING_SLOW_LINK, port, "both ends can do", best);
 }
 
-/* A slow host may just have an older adapter; a switch that has faster links can do better. */
+/*
+ * A slow host may just have an older adapter; a switch that has faster links can do better. One
+ * lane is by design inside a system, and at XDR, where planes share a cable's lanes.
+ */
 static void check_captured_rate(struct findings *findings, const struct port *port)
 {
 	struct link_rate rate = cable_rate(port), usual = usual_rate(port);
 
-	if (is_trunk(port) && is_below(usual_rate(port->peer), usual))
+	if (is_trunk(port) && link_rate_is_below(usual_rate(port->peer), usual))
 		usual = usual_rate(port->peer);
-	if (is_below(rate, usual))
+	if (link_rate_is_below(rate, usual))
 		report_rate(findings,
 			    is_trunk(port) || rate.lanes == 1 ? FINDING_SLOW_LINK
 							      : FINDING_ODD_RATE,
 			    port, "links like it run at", usual);
-	else if (rate.lanes == 1)
+	else if (rate.lanes == 1 && rate.speed != XDR && !is_within_system(port))
 		report_rate(findings, FINDING_SLOW_LINK, port, "full width would be",
 			    (struct link_rate){ FULL_WIDTH, rate.speed });
 }
 
-/* A rate that is not known is not judged, nor is the link to a switch's own aggregation node. */
+/* A rate that is not known is not judged, nor is a link that is known to lie inside a switch. */
 static void check_rate(struct findings *findings, const struct port *port, bool captured)
 {
-	if (!cable_mbps(port) || (!is_switch(port->peer->node) && !is_host(port->peer->node)))
+	if (!cable_mbps(port) || is_inner(port) ||
+	    (!is_switch(port->peer->node) && !is_host(port->peer->node)))
 		return;
 	if (captured)
 		check_captured_rate(findings, port);

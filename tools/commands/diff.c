@@ -168,6 +168,9 @@ static void compare_old_cable(struct comparison *diff, const struct port *port)
 	if (stayed && has_twin_cable(&diff->old, port)) {
 		struct link_rate was = cable_rate(port), is = cable_rate(stayed);
 
+		/* An older snapshot has FDR10 as QDR, so only the fall from it is a change. */
+		if (was.speed == QDR && is.speed == FDR10 && was.lanes == is.lanes)
+			was.speed = FDR10;
 		if (link_rate_mbps(was) && link_rate_mbps(is) && memcmp(&was, &is, sizeof(is)) != 0)
 			note(diff, "rate-changed", port->node,
 			     json_sprintf("%s to %s runs at %s, not %s", here.text, there.text,

@@ -71,7 +71,7 @@ static uint64_t guid_in_id(const char *id)
 	return strtoull(id + 2, NULL, 16);
 }
 
-/* "4xHDR" or "4x HDR". A speed that is not known is no error. FDR10 runs at QDR's rate. */
+/* "4xHDR" or "4x HDR". A speed that is not known is no error. */
 static bool take_rate(char **at, struct link_rate *rate)
 {
 	unsigned int lanes = 0;
@@ -83,9 +83,10 @@ static bool take_rate(char **at, struct link_rate *rate)
 
 	*at = speed + length;
 	*rate = (struct link_rate){ .lanes = lanes <= 12 ? lanes : 0 };
-	for (enum speed each = SDR; each <= XDR; each++)
-		if (!strncasecmp(speed, speed_name(each), strlen("SDR")))
-			rate->speed = length == strlen("FDR10") && each == FDR ? QDR : each;
+	/* FDR10 comes after FDR, with whose name it begins. */
+	for (enum speed each = SDR; each < SPEEDS; each++)
+		if (!strncasecmp(speed, speed_name(each), strlen(speed_name(each))))
+			rate->speed = each;
 	return length >= strlen("SDR");
 }
 

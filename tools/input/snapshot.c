@@ -161,6 +161,43 @@ static bool read_members(struct subnet *subnet, const struct records *records)
 	return true;
 }
 
+static void read_virtual_ports(struct port *port, const struct vendor_record *record)
+{
+	struct virtual_ports found = { .capacity = GET(record->capacity),
+				       .top_index = GET(record->top_index),
+				       .waiting = GET(record->waiting),
+				       .active = GET(record->active),
+				       .down = GET(record->down),
+				       .proof_index = GET(record->proof_index),
+				       .proof = record->proof,
+				       .revision = record->revision,
+				       .enabled = record->flags & VENDOR_VIRTUALIZED };
+
+	free(port->vendor.virtual_ports);
+	port->vendor.virtual_ports = found.top_index ? duplicate(&found, sizeof(found)) : NULL;
+}
+
+static bool read_vendor(struct subnet *subnet, const struct records *records)
+{
+	for (size_t i = 0; i < records->count; i++) {
+		const struct vendor_record *record = record_at(records, i);
+		struct node *node = fabric_node_at(&subnet->fabric, GET(record->node));
+
+		if (!node || record->port > node->port_count ||
+		    (!is_switch(node) && (!record->port || record->adaptive_modes)))
+			return false;
+		node->vendor.aggregation |= record->flags & VENDOR_AGGREGATION;
+		node->vendor.rewritten |= record->flags & VENDOR_REWRITTEN;
+		node->vendor.adaptive_modes |= record->adaptive_modes;
+		node->ports[record->port].vendor.marks = record->marks;
+		read_virtual_ports(&node->ports[record->port], record);
+	}
+	FOR_EACH_NODE(node, &subnet->fabric)
+		FOR_EACH_CABLE_PORT(port, node)
+			port->rate = vendor_rate(port, port->rate);
+	return true;
+}
+
 static bool read_table(struct node *node, const struct records *records)
 {
 	if (!is_switch(node) || records->count > LID_LIMIT)
@@ -267,10 +304,15 @@ static bool read_section(struct subnet *subnet, enum section section, uint64_t n
 			 const struct records *records)
 {
 	static bool (*const of_fabric[SECTION_COUNT])(struct subnet *, const struct records *) = {
-		[SECTION_STATUS] = read_status,         [SECTION_EVENTS] = read_events,
-		[SECTION_NODES] = read_nodes,           [SECTION_PORTS] = read_ports,
-		[SECTION_PARTITIONS] = read_partitions, [SECTION_GROUPS] = read_groups,
-		[SECTION_MEMBERS] = read_members,       [SECTION_END] = read_end,
+		[SECTION_STATUS] = read_status,
+		[SECTION_EVENTS] = read_events,
+		[SECTION_NODES] = read_nodes,
+		[SECTION_PORTS] = read_ports,
+		[SECTION_PARTITIONS] = read_partitions,
+		[SECTION_GROUPS] = read_groups,
+		[SECTION_MEMBERS] = read_members,
+		[SECTION_VENDOR] = read_vendor,
+		[SECTION_END] = read_end,
 	};
 	static bool (*const of_node[SECTION_COUNT])(struct node *, const struct records *) = {
 		[SECTION_TABLE] = read_table,
