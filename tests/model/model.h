@@ -80,6 +80,7 @@ struct model {
 
 	uint64_t mads, overflows; /* put on the wire, and lost to a full queue */
 	uint64_t last_set_at;
+	uint64_t digest; /* of every MAD that a manager has sent, and when */
 	unsigned int tolerated; /* 1 << rule, for each that model_verify is to overlook */
 	struct model_violation {
 		unsigned int count;

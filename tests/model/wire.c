@@ -240,12 +240,24 @@ static void land(struct model *model, struct model_mad *mad, struct passage time
 	timer_set(model, &mad->timer, time.queued_until + time.under_way);
 }
 
+static void add_to_digest(struct model *model, const struct model_mad *mad)
+{
+	const uint64_t prime = UINT64_C(0x100000001b3);
+	uint64_t digest = (model->digest ^ model->now ^ (uint64_t)mad->dlid << 48) * prime;
+
+	for (size_t at = 0; at + 8 <= mad->length; at += 8)
+		digest = (digest ^ digest >> 29 ^ get_be(mad->bytes + at, 8)) * prime;
+	model->digest = digest;
+}
+
 bool wire_send(struct model_mad *mad, uint64_t delay)
 {
 	struct model *model = model_of(mad->from);
 	struct passage time = { model->now + delay, 1 };
 
 	model->mads++;
+	if (mad->sender)
+		add_to_digest(model, mad);
 	mad->to = (mad_class(mad) == CLASS_DIRECTED ? follow_route : follow_tables)(mad, &time);
 	enum model_fate fate = mad->fate = mad->to ? draw_fate(model, mad) : FATE_LOSE;
 

@@ -18,7 +18,7 @@ static void die(int signal_number)
 	_exit(128 + signal_number);
 }
 
-static bool passes(uint64_t seed, int verbose, uint64_t *meetings)
+static bool passes(uint64_t seed, int verbose, uint64_t *meetings, uint64_t *digest)
 {
 	struct model *model = model_create(seed);
 
@@ -33,6 +33,7 @@ static bool passes(uint64_t seed, int verbose, uint64_t *meetings)
 		       seed);
 	fflush(stdout);
 	*meetings += model->violations[RULE_WRITERS_MET].count > 0;
+	*digest = *digest * 31 + model->digest;
 	model_destroy(model);
 	return !verdict;
 }
@@ -45,7 +46,7 @@ int main(int argc, char **argv)
 		{ "verbose", no_argument, NULL, 'v' },
 		{ 0 },
 	};
-	uint64_t schedules = 300, seed = 1, failures = 0, meetings = 0;
+	uint64_t schedules = 300, seed = 1, failures = 0, meetings = 0, digest = 0;
 	int verbose = 0;
 	bool understood = true;
 
@@ -68,7 +69,8 @@ int main(int argc, char **argv)
 	signal(SIGSEGV, die);
 #endif
 	for (uint64_t i = 0; i < schedules; i++)
-		failures += !passes(seed + i, verbose, &meetings);
+		failures += !passes(seed + i, verbose, &meetings, &digest);
+	printf("digest of the MADs sent: %016" PRIx64 "\n", digest);
 	printf("%" PRIu64 " of %" PRIu64 " schedules failed; in %" PRIu64
 	       ", a round went on writing as two masters' parts were joined\n",
 	       failures, schedules, meetings);
