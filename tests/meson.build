@@ -4,9 +4,9 @@ if not cmocka.found()
 endif
 
 subdir('model')
-subdir('core')
 subdir('routing')
 subdir('config')
+subdir('core')
 subdir('simulate')
 subdir('sa')
 subdir('policy')

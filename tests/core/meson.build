@@ -1,9 +1,11 @@
 scenes = static_library('scenes', 'scenes.c', dependencies: model_testing)
 
 foreach name : ['start', 'hardware', 'repair', 'faults', 'election', 'unresponsive', 'reregister',
-  'live_tables', 'takeover', 'unseen']
+  'live_tables', 'takeover', 'unseen', 'lapses']
   test('core_' + name,
-    executable('test_' + name, 'test_' + name + '.c', link_with: scenes, dependencies: model_testing),
+    executable('test_' + name, 'test_' + name + '.c',
+      link_with: scenes,
+      dependencies: [config_files, model_testing]),
     suite: 'core')
 endforeach
 

@@ -144,3 +144,18 @@ TEST(shortest_paths_round_a_ring)
 				      i == 0 ? 2 : 3);
 	assert_non_null(strstr(model_verify(model), "credit loop"));
 }
+
+PLANTED(a_route_that_is_dropped_for_a_moment, "worked, and now ends")
+{
+	if (is_set(mad, UMAD_SM_ATTR_LINEAR_FT) && !model->violations[RULE_ROUTE_DROPPED].count)
+		mad->bytes[SMP_DATA + model->hosts[0]->set.lid] = 255;
+	return FATE_DELIVER;
+}
+
+PLANTED(an_activation_that_is_taken_on_trust, "says that the subnet is up")
+{
+	bool activates = is_set(mad, UMAD_SM_ATTR_PORT_INFO) &&
+			 (mad->bytes[SMP_DATA + 32] & 15) == PORT_ACTIVE;
+
+	return activates && mad->to == model->hosts[5] ? FATE_FEIGN : FATE_DELIVER;
+}

@@ -1,0 +1,128 @@
+/* Rare orders of events that once left a port down, moved a LID or let a standby write. */
+#include "tests/config/files.h"
+#include "tests/core/scenes.h"
+
+TEST(a_silent_host_that_is_replaced_unseen_gives_way_to_the_new_one)
+{
+	struct model_manager *manager = bring_up_tree(model);
+	struct model_port *old = model->hosts[4], *socket = old->peer;
+
+	model_reset(old->node);
+	run_until_smp(model, NULL, old->node, UMAD_METHOD_GET, UMAD_SM_ATTR_PORT_INFO);
+	old->node->mute = true;
+	run_until_logged(manager, "has stopped answering");
+	model_unplug(old);
+	model_connect(&model_add(model, MODEL_ADAPTER, 1, "successor")->ports[1], socket);
+	assert_converges(model, 3 * LIGHT_SWEEP);
+	assert_condition(manager, CONDITION_UP);
+}
+
+TEST(a_two_port_host_that_loses_a_link_while_it_is_asked_comes_back)
+{
+	usual_tree(model);
+	struct model_node *host = model_add(model, MODEL_ADAPTER, 2, "twin");
+
+	model_link(host, model->switches[1]);
+	model_link(host, model->switches[2]);
+	struct model_manager *manager = bring_up(model, NULL);
+
+	model_cut(&host->ports[2]);
+	assert_settles(model);
+	model_mend(&host->ports[2]);
+	run_until_smp(model, NULL, host, UMAD_METHOD_GET, UMAD_SM_ATTR_PKEY_TABLE);
+	model_cut(&host->ports[2]);
+	model_run(model, 300 * MILLISECONDS);
+	model_mend(&host->ports[2]);
+	assert_converges(model, LIGHT_SWEEP);
+	assert_condition(manager, CONDITION_UP);
+}
+
+/* The model fails the test if the running host is given another LID. */
+TEST(a_host_that_is_silent_at_a_takeover_keeps_its_lid_from_a_newcomer)
+{
+	struct model_manager *first = bring_up_tree(model);
+	struct model_port *silent = model->hosts[4];
+	uint16_t lid = silent->set.lid;
+
+	model_kill(first);
+	silent->node->mute = true;
+	struct model_port *newcomer = model_add_host(model->switches[0]);
+	struct model_manager *second = model_start(model->hosts[1], NULL);
+
+	run_until_logged(second, "subnet degraded");
+	assert_int_not_equal(newcomer->set.lid, lid);
+	silent->node->mute = false;
+	assert_converges(model, LIGHT_SWEEP);
+	assert_int_equal(silent->set.lid, lid);
+}
+
+/* The model fails the test at a second writer. */
+TEST(a_master_that_hands_over_at_once_writes_no_more_congestion_control)
+{
+	usual_tree(model);
+	struct model_manager *first =
+		model_start(model->hosts[0], config_of("[congestion]\nthreshold = 15\n"));
+
+	run_until_logged(first, "SUBNET UP");
+	model_start(model->hosts[5], config_of("priority = 1\n[congestion]\nthreshold = 15\n"));
+	model_run(model, LIGHT_SWEEP);
+	assert_settles(model);
+	assert_condition(first, CONDITION_STANDBY);
+}
+
+TEST(a_master_that_is_stopped_in_mid_sweep_does_not_say_up)
+{
+	struct model_manager *manager = bring_up_tree(model);
+	struct model_port *newcomer = model_add_host(model->switches[1]);
+
+	run_until_state(newcomer, PORT_ARMED);
+	assert_true(model_stop(manager));
+	assert_int_not_equal(newcomer->state, PORT_ACTIVE);
+	assert_null(model_broken_rule(model));
+}
+
+static enum model_fate refuse_tables(struct model *model, struct model_mad *mad)
+{
+	if (mad->fate == FATE_FEIGN)
+		put_be(mad->bytes + 4, 2, UMAD_SMP_DIRECTION | UMAD_STATUS_INVALID_ATTR_VALUE);
+	return is_manager_set(mad, UMAD_SM_ATTR_LINEAR_FT) && mad->to->node == model->context
+		       ? FATE_FEIGN
+		       : FATE_DELIVER;
+}
+
+TEST(a_new_switch_that_refuses_its_table_gets_no_active_link)
+{
+	usual_tree(model);
+	struct model_node *spine = model->context = model_node(model, "spine1");
+
+	model_make_stale(spine);
+	model->meddle = refuse_tables;
+	struct model_manager *manager = model_start(model->hosts[0], NULL);
+
+	run_until_logged(manager, "subnet degraded");
+	for (int number = 1; number <= spine->port_count; number++)
+		assert_int_not_equal(spine->ports[number].state, PORT_ACTIVE);
+	assert_true(model_reaches(model->hosts[0], model->hosts[11], 0xffff));
+	model->meddle = NULL;
+	assert_converges(model, LIGHT_SWEEP);
+}
+
+/* Its discovery waits for a mute host, and meanwhile its link returns to a managed fabric. */
+TEST(a_newcomer_that_an_unknown_master_polls_looks_again_before_it_writes)
+{
+	usual_tree(model);
+	model->hosts[1]->node->mute = true;
+	struct model_manager *first = model_start(model->hosts[0], NULL);
+
+	run_until_logged(first, "now master");
+	model->hosts[2]->node->mute = true;
+	model_cut(model->hosts[0]);
+	struct model_manager *second = model_start(model->hosts[6], model_priority(1));
+
+	model->hosts[1]->node->mute = model->hosts[2]->node->mute = false;
+	run_until_logged(second, "now master");
+	model_mend(model->hosts[0]);
+	assert_converges(model, LIGHT_SWEEP);
+	assert_int_equal(model->violations[RULE_WRITERS_MET].count, 0);
+	assert_true(model_is_master(second));
+}
