@@ -1,0 +1,1 @@
+"""What the trials run on: the guest, and how it is made and driven."""
