@@ -61,6 +61,8 @@ static void add_candidate(struct choice *choice, const umad_ca_t *ca, const umad
 		candidate->flaw = "it is Ethernet (RoCE or iWARP), which has no subnet manager";
 	else if (be32toh(port->capmask) & CAN_NOT_MANAGE)
 		candidate->flaw = "it does not allow a subnet manager, as with a virtual function";
+	else if (!candidate->guid)
+		candidate->flaw = "its GUID is 0, which no working adapter has";
 }
 
 /* libibumad gives up on the whole device if one file of one port cannot be read. */
@@ -82,7 +84,7 @@ static void pair_twins(struct choice *choice)
 	for (struct candidate *smps = choice->candidates; smps < end; smps++) {
 		for (struct candidate *rest = choice->candidates; rest < end; rest++) {
 			if (smps->flaw || smps->twin || !rest->flaw || !rest->is_infiniband ||
-			    !smps->guid || smps->guid != rest->guid)
+			    smps->guid != rest->guid)
 				continue;
 			smps->twin = rest;
 			rest->twin = smps;
@@ -140,6 +142,42 @@ bool local_port_any_link(const struct port_wish *wish)
 	return false;
 }
 
+int local_port_count(const struct port_wish *wish)
+{
+	struct choice choice = { 0 };
+	int count = 0;
+
+	list_candidates(&choice);
+	for (const struct candidate *each = choice.candidates;
+	     each < choice.candidates + choice.count; each++)
+		count += fits(each, wish) && each->is_infiniband;
+	return count;
+}
+
+void local_port_note_others(const struct local_port *port, const struct port_wish *wish,
+			    port_note *note, void *context)
+{
+	struct choice choice = { .note = note, .context = context };
+	const struct candidate *first = NULL;
+	char more[32] = " has";
+	int count = 0;
+
+	list_candidates(&choice);
+	for (const struct candidate *each = choice.candidates;
+	     each < choice.candidates + choice.count; each++)
+		if (fits(each, wish) && !each->flaw && each->has_link && each->guid != port->guid &&
+		    !count++)
+			first = each;
+	if (!first)
+		return;
+	if (count > 1)
+		snprintf(more, sizeof(more), " and %d more have", count - 1);
+	say(&choice,
+	    "%s port %d (0x%016" PRIx64
+	    ")%s a link, but this ibsmd manages only the fabric of %s port %d: choose with guid in ibsmd.conf or with --guid",
+	    first->ca, first->number, first->guid, more, port->ca, port->number);
+}
+
 static const char *remedy_for(int error)
 {
 	if (error == EACCES || error == EPERM)
@@ -156,11 +194,18 @@ static bool open_channel(const struct choice *choice, struct local_port *port,
 		port->channels[port->channel_count++] = fd;
 		return true;
 	}
-	/* Only -EIO means that open() was tried, and that errno is about the device file. */
-	if (fd != -EIO)
+	/* libibumad gives this only when /sys/class/infiniband_mad, which ib_umad makes, is
+	 * missing. */
+	if (fd == -EOPNOTSUPP)
 		return say(choice,
 			   "%s port %d has no umad device: load the driver with `modprobe ib_umad`",
 			   device->ca, device->number);
+	/* Only -EIO means that open() was tried, and that errno is about the device file. */
+	if (fd != -EIO)
+		return say(
+			choice,
+			"%s port %d has no umad device though ib_umad is loaded, as while an adapter's driver starts or stops",
+			device->ca, device->number);
 	return say(choice, "cannot open the umad device of %s port %d: %s%s", device->ca,
 		   device->number, strerror(errno), remedy_for(errno));
 }
@@ -284,7 +329,7 @@ bool local_port_open(struct local_port *port, const struct port_wish *wish, bool
 	if (!choice.count)
 		return say(
 			&choice,
-			"no InfiniBand device: check that the adapter shows in `lspci`, and load its driver (such as `modprobe mlx5_ib`)");
+			"no InfiniBand device: check that `lspci` shows the adapter, and that `lsmod` shows its InfiniBand driver (such as mlx5_ib)");
 	for (int with_link = 1; with_link >= 0; with_link--) {
 		for (const struct candidate *each = choice.candidates;
 		     each < choice.candidates + choice.count; each++) {

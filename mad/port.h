@@ -38,6 +38,13 @@ bool local_port_open(struct local_port *port, const struct port_wish *wish, bool
 		     port_note *note, void *context);
 void local_port_close(struct local_port *port);
 
+/* Names, in one note, the other ports that fit the wish and have a link. */
+void local_port_note_others(const struct local_port *port, const struct port_wish *wish,
+			    port_note *note, void *context);
+
+/* How many InfiniBand ports fit the wish now. */
+int local_port_count(const struct port_wish *wish);
+
 /* Whether any port that fits the wish has a link now. */
 bool local_port_any_link(const struct port_wish *wish);
 

@@ -10,7 +10,12 @@ sm = declare_dependency(
   link_with: static_library('sm', sm_sources, dependencies: sm_needs),
   dependencies: sm_needs)
 
-ibsmd = executable('ibsmd', daemon_sources,
-  dependencies: [sm, ev, threads],
+daemon_needs = [sm, ev, threads]
+daemon = declare_dependency(
+  link_with: static_library('daemon', daemon_sources, dependencies: daemon_needs),
+  dependencies: daemon_needs)
+
+ibsmd = executable('ibsmd', 'daemon/main.c',
+  dependencies: daemon,
   install: true,
   install_dir: get_option('sbindir'))

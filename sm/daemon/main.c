@@ -12,6 +12,7 @@
 #include "sm/daemon/job.h"
 #include "sm/daemon/log.h"
 #include "sm/daemon/notify.h"
+#include "sm/daemon/own_port.h"
 #include "sm/daemon/socket.h"
 #include "sm/daemon/storage.h"
 
@@ -23,11 +24,13 @@ enum { EXIT_WRONG_CALL = 2, RUNNING = -1, CHOOSE_PORT_AGAIN = -2 };
 /* For the port alone, before signals, jobs and the socket are looked at. */
 #define LONGEST_TURN MILLISECONDS
 
+#define RELOAD_REFUSED "the configuration has errors, so the one in force stays"
+
 struct daemon {
 	int argc;
 	char **argv;
 	struct ev_loop *loop;
-	struct local_port port;
+	struct own_port port;
 	struct inbox *inbox;
 	struct sm *sm;
 	struct control_socket *control;
@@ -42,7 +45,7 @@ struct daemon {
 	struct storage storage;
 
 	uint64_t sends_failing_since;
-	bool device_is_dead, may_choose_again;
+	bool device_is_dead;
 	char status[256];
 };
 
@@ -68,11 +71,6 @@ static void log_event(void *context, const struct event *event)
 	control_socket_wake(daemon->control);
 }
 
-static void log_port_note(void *log, const char *text)
-{
-	log_line(log, SEVERITY_WARNING, text);
-}
-
 static void stop(struct daemon *daemon, int outcome)
 {
 	if (daemon->outcome == RUNNING || daemon->outcome == CHOOSE_PORT_AGAIN)
@@ -88,14 +86,14 @@ static void give_up_device(struct daemon *daemon)
 	if (daemon->outcome == RUNNING)
 		report(daemon->sm, SEVERITY_ERROR, EVENT_MANAGER,
 		       "%s has stopped working, as after a driver reload: exiting, to be started again",
-		       daemon->port.ca);
+		       daemon->port.device.ca);
 	stop(daemon, EXIT_FAILURE);
 }
 
 static bool send_packet(void *context, const struct packet *packet, int timeout_ms, int retries)
 {
 	struct daemon *daemon = context;
-	bool sent = local_port_send(&daemon->port, packet, timeout_ms, retries);
+	bool sent = local_port_send(&daemon->port.device, packet, timeout_ms, retries);
 
 	daemon->sends_failing_since = sent ? NEVER : sooner(daemon->sends_failing_since, now());
 	daemon->device_is_dead = !sent && now() > daemon->sends_failing_since + DEAD_DEVICE_TIME;
@@ -156,8 +154,7 @@ static bool reload(void *context, FILE *messages)
 		return true;
 	}
 	daemon->sm->totals.bad_reloads++;
-	report(daemon->sm, SEVERITY_ERROR, EVENT_COMMAND,
-	       "the configuration has errors, so the one in force stays");
+	report(daemon->sm, SEVERITY_ERROR, EVENT_COMMAND, RELOAD_REFUSED);
 	return false;
 }
 
@@ -176,15 +173,9 @@ static void on_signal(struct ev_loop *loop, ev_signal *signal, int events)
 	stop(daemon, daemon->sm->config->once ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
-static struct port_wish wish_in(const struct config *config)
-{
-	return (struct port_wish){ .ca = config->ca, .guid = config->guid, .number = config->port };
-}
-
 static void each_second(struct ev_loop *loop, ev_timer *timer, int events)
 {
 	struct daemon *daemon = ev_userdata(loop);
-	struct port_wish wish = wish_in(daemon->sm->config);
 	enum condition condition = sm_condition(daemon->sm);
 	char status[sizeof(daemon->status)];
 
@@ -196,9 +187,7 @@ static void each_second(struct ev_loop *loop, ev_timer *timer, int events)
 	if (daemon->device_is_dead)
 		give_up_device(daemon);
 	/* At boot no port has a link yet, and the first one that gets it may be another. */
-	daemon->may_choose_again &= !election_has_link(daemon->sm);
-	if (daemon->may_choose_again && condition == CONDITION_NO_LINK &&
-	    local_port_any_link(&wish))
+	if (condition == CONDITION_NO_LINK && own_port_has_rival(&daemon->port, daemon->sm->config))
 		stop(daemon, CHOOSE_PORT_AGAIN);
 }
 
@@ -236,6 +225,8 @@ static void before_sleep(struct ev_loop *loop, ev_prepare *prepare, int events)
 		has_mail = inbox_collect(daemon->inbox, next > time);
 		time = now();
 	} while (has_mail && time < started + LONGEST_TURN);
+	if (election_has_link(daemon->sm))
+		own_port_settle(&daemon->port);
 	stop_if_finished(daemon);
 	if (sm_has_stopped(daemon->sm))
 		ev_break(loop, EVBREAK_ALL);
@@ -283,12 +274,14 @@ static void start_watchers(struct daemon *daemon)
 	daemon->routing =
 		(struct job){ .work = route, .finish = finish_routing, .context = daemon };
 	job_init(&daemon->routing, loop);
+	own_port_start(&daemon->port, loop);
 }
 
 static void stop_watchers(struct daemon *daemon)
 {
 	job_close(&daemon->routing);
 	storage_close(&daemon->storage);
+	own_port_stop(&daemon->port);
 	for (size_t i = 0; i < COUNT(daemon->signals); i++)
 		ev_signal_stop(daemon->loop, &daemon->signals[i]);
 }
@@ -302,7 +295,7 @@ static void open_socket(struct daemon *daemon)
 	struct problem problem;
 
 	snprintf(own_path, sizeof(own_path), DEFAULT_SOCKET_DIR "/0x%016" PRIx64 ".sock",
-		 daemon->port.guid);
+		 daemon->port.device.guid);
 	daemon->control = control_socket_open(daemon->loop, path ? path : own_path, daemon->sm,
 					      &hooks, &problem);
 	if (!daemon->control)
@@ -318,24 +311,24 @@ static void manage(struct daemon *daemon, struct config *config)
 				      .log = log_event,
 				      .compute = start_routing,
 				      .save = start_saving,
-				      .port_guid = daemon->port.guid };
+				      .port_guid = daemon->port.device.guid };
 	struct stored stored;
 	struct problem problem;
 
 	daemon->loop = or_die(ev_loop_new(EVFLAG_AUTO | EVFLAG_NOENV));
-	bool loaded = storage_open(&daemon->storage, daemon->loop, config, daemon->port.guid,
+	bool loaded = storage_open(&daemon->storage, daemon->loop, config, daemon->port.device.guid,
 				   &stored, &problem);
 	daemon->sm = sm_create(&host, config, &stored, now());
 	report(daemon->sm, SEVERITY_INFO, EVENT_MANAGER,
-	       "ibsmd " IBSM_VERSION " on %s port %d (0x%016" PRIx64 ")", daemon->port.ca,
-	       daemon->port.number, daemon->port.guid);
+	       "ibsmd " IBSM_VERSION " on %s port %d (0x%016" PRIx64 ")", daemon->port.device.ca,
+	       daemon->port.device.number, daemon->port.device.guid);
 	if (!loaded)
 		report(daemon->sm, SEVERITY_ERROR, EVENT_STATE,
 		       "%s; going on with the LIDs that the fabric has", problem.text);
 	start_watchers(daemon);
 	if (!config->dry_run)
 		open_socket(daemon);
-	daemon->inbox = inbox_open(daemon->loop, &daemon->port, deliver, daemon);
+	daemon->inbox = inbox_open(daemon->loop, &daemon->port.device, deliver, daemon);
 	notify("READY=1");
 	ev_run(daemon->loop, 0);
 
@@ -344,6 +337,22 @@ static void manage(struct daemon *daemon, struct config *config)
 	stop_watchers(daemon);
 	ev_loop_destroy(daemon->loop);
 	sm_destroy(daemon->sm);
+}
+
+/* A reload starts afresh, as it may name another port. */
+static int await_port(struct daemon *daemon)
+{
+	struct config *config;
+	int signal;
+
+	while ((signal = own_port_await(&daemon->port)) == SIGHUP) {
+		if (config_load(&config, daemon->argc, daemon->argv, stderr) == CONFIG_LOADED) {
+			config_destroy(config);
+			return CHOOSE_PORT_AGAIN;
+		}
+		log_line(&daemon->log, SEVERITY_ERROR, RELOAD_REFUSED);
+	}
+	return signal ? EXIT_SUCCESS : CHOOSE_PORT_AGAIN;
 }
 
 static int run(int argc, char **argv)
@@ -364,14 +373,15 @@ static int run(int argc, char **argv)
 		return EXIT_SUCCESS;
 	}
 	daemon.log = log_to(config->dry_run ? stdout : stderr);
-	struct port_wish wish = wish_in(config);
-	if (!local_port_open(&daemon.port, &wish, !config->dry_run, log_port_note, &daemon.log)) {
+	enum port_opening opening = own_port_open(&daemon.port, config, &daemon.log);
+	if (opening != PORT_OPEN) {
+		int outcome = opening == PORT_ABSENT ? await_port(&daemon) : EXIT_FAILURE;
+
 		config_destroy(config);
-		return EXIT_FAILURE;
+		return outcome;
 	}
-	daemon.may_choose_again = !daemon.port.has_link;
 	manage(&daemon, config);
-	local_port_close(&daemon.port);
+	local_port_close(&daemon.port.device);
 	return daemon.outcome;
 }
 

@@ -11,7 +11,7 @@ from lab.simulator import ADAPTER, PATIENCE_SECONDS
 
 
 class Service(FabricCase):
-    def start_notifying(self):
+    def start_notifying(self, **where):
         """Returns the manager, and a function that waits for one of its messages."""
         systemd = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
         self.addCleanup(systemd.close)
@@ -24,7 +24,7 @@ class Service(FabricCase):
                 self.assertLess(time.monotonic(), deadline, wanted)
 
         env = {"NOTIFY_SOCKET": systemd.getsockname(), "WATCHDOG_USEC": "900000"}
-        return self.start(env=env), await_message
+        return self.start(env=env, **where), await_message
 
     def test_it_tells_systemd_how_it_is(self):
         manager, await_message = self.start_notifying()
@@ -40,6 +40,36 @@ class Service(FabricCase):
         for message in ("READY=1", "STATUS=no link", "WATCHDOG=1"):
             await_message(message)
         self.assertNotIn("SUBNET UP", manager.log())
+
+    def start_waiting(self):
+        """No adapter has a port 99, so not even a faulty ibsmd would find a real one."""
+        home = self.sim.home_of(0)
+        (home / "ibsmd.conf").write_text("port = 99\n")
+        (home / "state").mkdir()
+        (home / "state/chosen-port.99").write_text("ibsm-port 1\nguid 0x00000000000000ab\n")
+        manager, await_message = self.start_notifying(adapter=None)
+        await_message("STATUS=waiting for port 0x00000000000000ab")
+        manager.await_line("waiting for port 0x00000000000000ab")
+        manager.await_line(f"to use another port, .* remove {home}/state/chosen-port.99")
+        return manager, await_message
+
+    def test_it_shows_life_and_can_be_stopped_while_its_port_is_gone(self):
+        manager, await_message = self.start_waiting()
+        for message in ("WATCHDOG=1", "WATCHDOG=1"):
+            await_message(message)
+        self.assertEqual(manager.stop(), 0)
+        self.assertEqual(self.read().states, {"Initialize"})
+
+    def test_a_reload_ends_the_wait_if_it_names_another_port(self):
+        manager, await_message = self.start_waiting()
+        manager.config.write_text("port = 99\npriority = high\n")
+        manager.process.send_signal(signal.SIGHUP)
+        manager.await_line(r"ibsmd.conf:2: .*priority")
+        manager.await_line("the one in force stays")
+        manager.config.write_text(f"ca = {ADAPTER}\n")
+        manager.process.send_signal(signal.SIGHUP)
+        await_message("STATUS=master, subnet up")
+        self.assert_sound()
 
     def test_the_journal_gets_a_priority_in_place_of_the_time(self):
         def complaint(inode_offset):

@@ -1,6 +1,8 @@
-test('port',
-  executable('test_port', 'test_port.c', 'umad.c',
-    dependencies: [mad, cmocka],
-    link_args: '-Wl,--wrap=open,--wrap=close',
-    override_options: 'b_lto=false'),
-  suite: 'port')
+foreach name : ['port', 'own_port']
+  test(name,
+    executable('test_' + name, 'test_@0@.c'.format(name), 'umad.c',
+      dependencies: [daemon, cmocka],
+      link_args: '-Wl,--wrap=open,--wrap=close',
+      override_options: 'b_lto=false'),
+    suite: 'port')
+endforeach

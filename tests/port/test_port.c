@@ -10,11 +10,6 @@
 #include "mad/port.h"
 #include "tests/port/umad.h"
 
-#define HOST_WITH(...) (host = (struct fake_host){ .ports = { __VA_ARGS__ } })
-#define PORT(name, n, ...) \
-	{ \
-		.ca = (name), .number = (n), __VA_ARGS__ \
-	}
 #define BIT(method) (UINT64_C(1) << (method))
 
 static const struct port_wish any = { .number = -1 };
@@ -123,18 +118,62 @@ static void says_what_the_host_lacks(void **state)
 	assert_refuses(any, "no InfiniBand device");
 	HOST_WITH(PORT("a", 1, .unreadable = true));
 	assert_refuses(any, "/sys/class/infiniband cannot be read");
-	HOST_WITH(PORT("a", 1, .open_error = ENOENT));
+	HOST_WITH(PORT("a", 1, .guid = 1, .open_error = ENOENT));
 	assert_refuses(any, "/dev/infiniband");
 	host.no_ib_umad = true;
 	assert_refuses(any, "modprobe ib_umad");
 }
 
+static void advises_modprobe_only_for_a_missing_module(void **state)
+{
+	(void)state;
+	HOST_WITH(PORT("a", 1, .guid = 1, .no_umad_device = true), PORT("b", 1, .guid = 2));
+	assert_refuses(any, "a port 1 has no umad device though ib_umad is loaded");
+	assert_null(strstr(notes, "modprobe"));
+	host = (struct fake_host){ 0 };
+	assert_refuses(any, "no InfiniBand device");
+	assert_null(strstr(notes, "modprobe"));
+}
+
+static void passes_over_a_port_with_no_guid(void **state)
+{
+	(void)state;
+	HOST_WITH(PORT("a", 1, .guid = 0), PORT("b", 1, .guid = 2));
+	assert_chooses(any, 1);
+	assert_noted("passing over a port 1: its GUID is 0");
+}
+
+static const char *others_beside(struct port_wish wish)
+{
+	assert_true(open_as(wish, true));
+	notes[0] = '\0';
+	local_port_note_others(&port, &wish, take_note, NULL);
+	close_port();
+	return notes;
+}
+
+static void names_the_other_ports_that_have_a_link(void **state)
+{
+	(void)state;
+	HOST_WITH(PORT("a", 1, .guid = 1), PORT("a", 2, .guid = 2, .no_link = true),
+		  PORT("b", 1, .guid = 3, .ethernet = true), PORT("c", 1, .guid = 4),
+		  PORT("d", 1, .guid = 5, .no_link = true));
+	assert_string_equal(others_beside((struct port_wish){ .ca = "a", .number = -1 }), "");
+	assert_string_equal(others_beside((struct port_wish){ .guid = 1, .number = -1 }), "");
+	others_beside(any);
+	assert_noted("c port 1 (0x0000000000000004) has a link, but");
+	assert_noted("only the fabric of a port 1: choose with guid");
+	host.ports[4].no_link = false;
+	others_beside(any);
+	assert_noted("c port 1 (0x0000000000000004) and 1 more have a link");
+}
+
 static void says_how_to_get_permission(void **state)
 {
 	(void)state;
-	HOST_WITH(PORT("a", 1, .open_error = EACCES));
+	HOST_WITH(PORT("a", 1, .guid = 1, .open_error = EACCES));
 	assert_refuses(any, "run as root");
-	HOST_WITH(PORT("a", 1, .issm_error = EPERM));
+	HOST_WITH(PORT("a", 1, .guid = 1, .issm_error = EPERM));
 	assert_refuses(any, "run as root");
 }
 
@@ -289,6 +328,9 @@ int main(void)
 		cmocka_unit_test(prefers_a_link_but_does_without),
 		cmocka_unit_test(passes_over_a_virtual_function),
 		cmocka_unit_test(says_what_the_host_lacks),
+		cmocka_unit_test(advises_modprobe_only_for_a_missing_module),
+		cmocka_unit_test(passes_over_a_port_with_no_guid),
+		cmocka_unit_test(names_the_other_ports_that_have_a_link),
 		cmocka_unit_test(says_how_to_get_permission),
 		cmocka_unit_test(stops_at_a_port_that_another_manager_holds),
 		cmocka_unit_test(a_dry_run_fits_beside_another_manager),

@@ -80,6 +80,8 @@ int umad_open_port(const char *ca_name, int portnum)
 	/* Without the driver, errno is whatever the search of /sys left. */
 	if (host.no_ib_umad)
 		return failure(EACCES, -EOPNOTSUPP);
+	if (host.ports[index].no_umad_device)
+		return failure(ENOENT, -EINVAL);
 	if (host.ports[index].open_error)
 		return failure(host.ports[index].open_error, -EIO);
 	host.ports[index].is_open = true;
@@ -126,12 +128,13 @@ int umad_get_issm_path(const char *ca_name, int portnum, char path[], int max)
 int __wrap_open(const char *path, int flags, ...);
 int __wrap_close(int fd);
 int __real_open(const char *path, int flags, ...);
+int __real_close(int fd);
 
 int __wrap_open(const char *path, int flags, ...)
 {
-	/* A build that measures coverage writes its counts through here. */
-	if (strstr(path, ".gcda"))
-		return __real_open(path, flags, 0666);
+	/* State files come through here too, as do the counts of a build that measures coverage. */
+	if (strncmp(path, ISSM_PATH, strlen(ISSM_PATH)) != 0)
+		return __real_open(path, flags, 0600);
 	int index = path[strlen(ISSM_PATH)] - '0';
 	struct fake_port *port = &host.ports[index];
 
@@ -147,6 +150,8 @@ int __wrap_open(const char *path, int flags, ...)
 
 int __wrap_close(int fd)
 {
+	if (fd < FIRST_ISSM)
+		return __real_close(fd);
 	host.ports[fd - FIRST_ISSM].is_sm = false;
 	return 0;
 }

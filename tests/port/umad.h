@@ -16,7 +16,7 @@ struct fake_port {
 	const char *ca;
 	int number;
 	uint64_t guid;
-	bool ethernet, sm_disabled, no_link, on_switch, unreadable;
+	bool ethernet, sm_disabled, no_link, on_switch, unreadable, no_umad_device;
 	int open_error, register_error, issm_error, read_error;
 	struct fake_message queue[FAKE_QUEUE];
 	int queued;
@@ -35,3 +35,9 @@ extern struct fake_host {
 	bool no_ib_umad;
 	struct fake_port ports[FAKE_PORTS];
 } host;
+
+#define HOST_WITH(...) (host = (struct fake_host){ .ports = { __VA_ARGS__ } })
+#define PORT(name, n, ...) \
+	{ \
+		.ca = (name), .number = (n), __VA_ARGS__ \
+	}

@@ -176,16 +176,19 @@ class Process:
 
 
 class Ibsmd(Process):
-    """The ibsmd on PATH, with a configuration, state and socket of its host's own."""
+    """
+    The ibsmd on PATH, with a configuration, state and socket of its host's own. With no `adapter`,
+    the configuration must keep it off this machine's real ports.
+    """
 
     def __init__(self, simulator: Simulator, *flags: str, host: int = 0,
-                 env: dict[str, str] | None = None) -> None:
+                 env: dict[str, str] | None = None, adapter: str | None = ADAPTER) -> None:
         if not shutil.which("ibsmd"):
             raise LabError("ibsmd is not on PATH")
         home = simulator.home_of(host)
         self.config, self.socket = home / "ibsmd.conf", home / "socket"
         self.config.touch()
-        command = ["ibsmd", "--ca", ADAPTER, "--config", str(self.config),
+        command = ["ibsmd", *(["--ca", adapter] if adapter else []), "--config", str(self.config),
                    "--state-dir", str(home / "state"), "--socket", str(self.socket), *flags]
         super().__init__(simulator, command, simulator.env_on(host) | (env or {}))
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from rig.guest import PATIENCE, Failure, Guest
 
 HOSTS = range(6)  # 0 to 2 are on leaf0, and 3 to 5 on leaf1
-PING_INTERVAL = 0.02
 
 
 def guid(host: int) -> str:
@@ -76,10 +75,11 @@ class Hosts(Guest):
             raise Failure(f"no RDMA CM connection: {'; '.join(text.splitlines())}")
         return text
 
-    def start_stream(self, target: str = address(4), host: int = 1) -> str:
+    def start_stream(self, target: str = address(4), host: int = 1, per_second: int = 50,
+                     lead: float = 0.5) -> str:
         """Pings until pings_lost(), which takes what this returns."""
-        return self.do(f"sh -c 'exec {on(host)} ping -n -i {PING_INTERVAL} {target} "
-                       ">/tmp/stream$$ 2>&1' & sleep 0.5; echo $!")
+        return self.do(f"sh -c 'exec {on(host)} ping -n -i {1 / per_second} {target} "
+                       f">/tmp/stream$$ 2>&1' & sleep {lead}; echo $!")
 
     def pings_lost(self, stream: str) -> int:
         text = self.do(f"sleep 1; kill -INT {stream}; wait {stream}; tail /tmp/stream{stream}")

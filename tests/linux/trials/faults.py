@@ -55,10 +55,13 @@ def bounce_own_cable(subnet: Subnet, seconds: float) -> Row:
     before = subnet.times_told_to_reregister()
     streams = [subnet.start_stream(address(b), host=a) for a, b in ((1, 4), (2, 3), (5, 4))]
     subnet.bounce("host0 1", seconds)
+    # Joining again takes a host milliseconds, which the slow streams may miss.
+    dense = subnet.start_stream(address(3), host=1, per_second=500, lead=0)
     subnet.await_active()
+    lost = subnet.pings_lost(dense)
     subnet.await_joins()
     subnet.await_service()
-    lost = sum(map(subnet.pings_lost, streams))
+    lost += sum(map(subnet.pings_lost, streams))
     told = sorted(set(subnet.times_told_to_reregister() - before) - {0})
     faults = [f"hosts {told} are told to reregister"] if told else []
     faults += ["pings between other hosts are lost"] if lost else []

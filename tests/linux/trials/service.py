@@ -17,6 +17,7 @@ def verdict_on_reload(journal: str) -> Row:
     adapters = sorted(set(adapters_in(journal)))
     faults = [f"it came back on {adapters}"] if adapters != ["vhca0"] else []
     faults += ["the journal advises a modprobe"] if "modprobe" in journal else []
+    faults += [] if f"waiting for port {guid(0)}" in journal else ["it does not say that it waits"]
     return {"fault": "; ".join(faults) or None}
 
 
@@ -43,6 +44,10 @@ def systemd(subnet: Subnet, _kind: str, _standby_kind: str) -> Steps:
     yield "status, journal and state file"
     subnet.until("systemctl shows no role", lambda: "master" in show("StatusText"))
     subnet.do(f"journalctl -u ibsmd | grep 'SUBNET UP' && test -s /var/lib/ibsm/{guid(0)}.state")
+    yield "the other local ports are named"
+    subnet.do("systemctl restart ibsmd")
+    expect(f"({guid(1)}) and 4 more have a link" in journal(), "the journal does not name them")
+    await_new_process("0")
     yield "ibsmquery as root and as nobody"
     subnet.do("ibsmquery health && su nobody -c 'ibsmquery status'")
     expect(not subnet.works("su nobody -c 'ibsmquery reload'"), "anyone may reload")
@@ -77,3 +82,16 @@ def systemd(subnet: Subnet, _kind: str, _standby_kind: str) -> Steps:
     expect(show("Result") == "success", "it did not stop cleanly")
     subnet.await_master(3)
     subnet.await_service()
+    yield "started while its adapter is gone"
+    subnet.unplug(0)
+    subnet.do("systemctl start ibsmd")
+    process = show("MainPID")
+    subnet.do("sleep 35")  # past the watchdog's time
+    expect(show("MainPID") == process, "it was started again")
+    expect(show("StatusText") == f"waiting for port {guid(0)}", "systemctl shows no wait")
+    yield "it is told to choose again"
+    subnet.do("rm /var/lib/ibsm/chosen-port; systemctl reload ibsmd")
+    subnet.until("it does not remember a new port",
+                 f"grep -q {guid(1)} /var/lib/ibsm/chosen-port")
+    subnet.until("systemctl shows no role",
+                 lambda: bool(re.search("master|standby", show("StatusText"))))
