@@ -12,6 +12,7 @@ static void measure(struct route_figures *figures, const struct route_graph *gra
 {
 	uint64_t *routes = allocate(graph->link_count, sizeof(*routes));
 
+	*figures = (struct route_figures){ 0 };
 	route_check(graph, &figures->verdict, routes);
 	figures->bandwidth = route_bandwidth(graph, hosts, host_count);
 	for (uint32_t link = 0; link < graph->link_count; link++)
@@ -48,7 +49,7 @@ void rehearsal_compare(struct rehearsal *rehearsal, const struct fabric_graph *b
 	struct route_graph graph = built->graph;
 	uint32_t host_count, *hosts = fabric_graph_hosts(built, &host_count);
 
-	*rehearsal = (struct rehearsal){ .has_switches = graph.switch_count };
+	rehearsal->has_switches = graph.switch_count;
 	measure(&rehearsal->present, &graph, hosts, host_count);
 	graph.switches = duplicate(graph.switches, graph.switch_count * sizeof(*graph.switches));
 	uint8_t *tables = plan_tables(&graph, engine);

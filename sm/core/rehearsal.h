@@ -15,7 +15,7 @@ struct route_figures {
 struct rehearsal {
 	struct route_figures present, ours;
 	bool has_switches;
-	bool finished;
+	bool finished; /* the loop reads it at any time, so the routing job must leave it alone */
 };
 
 /* Part of the routing job. */
