@@ -1,4 +1,4 @@
-"""Adds up the checks and the test cases of one tests/run: tally.py RESULTS TESTLOG."""
+"""Adds up the checks and the test cases of one tests/run: tally.py RESULTS TESTLOG..."""
 
 import json
 import re
@@ -27,15 +27,16 @@ def tally_program(program):
     return Counter({outcome: len(names) for outcome, names in cases.items()})
 
 
-def main(results, testlog):
+def main(results, *testlogs):
     total = Counter("passed" if log.with_suffix(".passed").exists() else "failed"
                     for log in results.glob("*.log"))
-    programs = testlog.read_text().splitlines() if testlog.exists() else []
-    if not programs:
-        print("no test ran")
-        total["failed"] += 1
-    for line in programs:
-        total += tally_program(json.loads(line))
+    for testlog in testlogs:
+        programs = testlog.read_text().splitlines() if testlog.exists() else []
+        if not programs:
+            print(f"no test ran in {testlog.parents[1]}")
+            total["failed"] += 1
+        for line in programs:
+            total += tally_program(json.loads(line))
     print(", ".join(f"{total[outcome]} {outcome}" for outcome in CASES))
     return 1 if total["failed"] else 0
 

@@ -53,7 +53,7 @@ class FabricCase(unittest.TestCase):
     def assert_ends_cleanly(self, manager):
         if manager.process.poll() is None:
             self.assertEqual(manager.stop(), 0, manager.log())
-        self.assertNotRegex(manager.log(), "Sanitizer|runtime error")
+        self.assertFalse(re.search("Sanitizer|runtime error", manager.log()), manager.log())
 
     def bring_up(self, *flags, **where):
         manager = self.start(*flags, **where)

@@ -3,12 +3,19 @@ on_ibsim = environment({'PYTHONDONTWRITEBYTECODE': '1'})
 on_ibsim.prepend('PATH', meson.project_build_root() / 'sm', meson.project_build_root() / 'tools')
 on_ibsim.prepend('PYTHONPATH', meson.project_source_root() / 'tools')
 
-foreach name : ['fabric', 'service', 'state', 'election', 'tools']
+names = ['fabric', 'service', 'state', 'election', 'tools']
+programs = [ibsmd, ibsmquery]
+if get_option('b_sanitize') == 'thread'
+  names = ['threads']
+  programs = [ibsmd]
+endif
+
+foreach name : names
   test('ibsim_' + name, find_program('python3'),
     args: ['-m', 'unittest', '-v', 'test_' + name],
     workdir: meson.current_source_dir(),
     env: on_ibsim,
-    depends: [ibsmd, ibsmquery],
+    depends: programs,
     suite: 'ibsim',
     timeout: 180)
 endforeach
