@@ -21,6 +21,7 @@ jansson = dependency('jansson')
 threads = dependency('threads')
 ev = cc.find_library('ev', has_headers: 'ev.h')
 
+subdir('sm/base')
 subdir('mad')
 subdir('routing')
 subdir('sm')

@@ -1,6 +1,9 @@
 /* The share of line rate that tables give to traffic patterns, by a static count of flows. */
-#include "routing/alloc.h"
+#include <string.h>
+#include <sys/param.h>
+
 #include "routing/walk.h"
+#include "sm/base/memory.h"
 
 enum { HOP_LIMIT = 64, SAMPLES = 48 };
 
@@ -81,8 +84,8 @@ struct route_bandwidth walk_bandwidth(const struct walk *walk, const uint32_t *h
 	struct route_bandwidth result = { .shift_worst = count > 1 }; /* on a host's own link */
 	uint32_t *to, *flows;
 
-	ALLOC(to, count);
-	ALLOC(flows, graph->link_count);
+	ALLOCATE(to, count);
+	ALLOCATE(flows, graph->link_count);
 	for (int sample = 0; count > 1 && sample < samples; sample++) {
 		uint32_t by = 1 + nrand48(seed) % (count - 1);
 

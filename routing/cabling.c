@@ -18,7 +18,7 @@ static void resize(struct router *router, uint32_t capacity, uint32_t stride)
 {
 	struct cable *cables;
 
-	ALLOC(cables, (size_t)capacity * stride);
+	ALLOCATE(cables, (size_t)capacity * stride);
 	FOR_EACH_SLOT(router, x) {
 		uint32_t shift = x * (stride - router->stride);
 
@@ -30,7 +30,7 @@ static void resize(struct router *router, uint32_t capacity, uint32_t stride)
 	free(router->cables);
 	free(router->far);
 	router->cables = cables;
-	ALLOC(router->far, (size_t)capacity * stride);
+	ALLOCATE(router->far, (size_t)capacity * stride);
 	GROW(router->slots, router->slot_count, capacity);
 	GROW(router->links, router->slot_count, capacity);
 	GROW(router->rank, router->slot_count, capacity);
@@ -155,7 +155,7 @@ static void observe_switches(struct router *router, const struct route_graph *gr
 	route_sort(given, graph->switch_count);
 
 	free(router->slot_of);
-	ALLOC(router->slot_of, graph->switch_count);
+	ALLOCATE(router->slot_of, graph->switch_count);
 	find_known_switches(router, given, graph->switch_count);
 	for (uint32_t n = 0; n < graph->switch_count; n++) {
 		uint32_t i = given[n].index;

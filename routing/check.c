@@ -1,8 +1,10 @@
 /* Verdicts on the tables of a graph, whoever made them. */
 #include "routing/check.h"
 
-#include "routing/alloc.h"
+#include <string.h>
+
 #include "routing/walk.h"
+#include "sm/base/memory.h"
 
 struct inspection {
 	const struct route_graph *graph;
@@ -97,7 +99,9 @@ static int by_switch_and_lid(const void *left, const void *right)
 {
 	const struct route_end *a = left, *b = right;
 
-	return a->sw != b->sw ? COMPARE(a->sw, b->sw) : COMPARE(a->lid, b->lid);
+	if (a->sw != b->sw)
+		return a->sw < b->sw ? -1 : 1;
+	return a->lid - b->lid;
 }
 
 static void inspect_ends(struct inspection *in)
@@ -105,7 +109,7 @@ static void inspect_ends(struct inspection *in)
 	const struct route_graph *graph = in->graph;
 	struct route_end *ends;
 
-	ALLOC(ends, graph->end_count);
+	ALLOCATE(ends, graph->end_count);
 	for (uint32_t e = 0; e < graph->end_count; e++) {
 		ends[e] = graph->ends[e];
 		in->hosts[ends[e].sw] += ends[e].is_host;
@@ -132,13 +136,13 @@ void route_check(const struct route_graph *graph, struct route_verdict *verdict,
 	if (link_routes)
 		memset(link_routes, 0, graph->link_count * sizeof(*link_routes));
 	walk_init(&walk, graph);
-	ALLOC(in.host_turns, graph->link_count);
-	ALLOC(in.all_turns, graph->link_count);
-	ALLOC(in.hosts, graph->switch_count);
-	ALLOC(in.distance, graph->switch_count);
-	ALLOC(in.entries, graph->switch_count);
-	ALLOC(in.flow, graph->switch_count);
-	ALLOC(in.queue, graph->switch_count);
+	ALLOCATE(in.host_turns, graph->link_count);
+	ALLOCATE(in.all_turns, graph->link_count);
+	ALLOCATE(in.hosts, graph->switch_count);
+	ALLOCATE(in.distance, graph->switch_count);
+	ALLOCATE(in.entries, graph->switch_count);
+	ALLOCATE(in.flow, graph->switch_count);
+	ALLOCATE(in.queue, graph->switch_count);
 
 	inspect_ends(&in);
 	verdict->hosts_alone_loop = walk_find_loop(graph, in.host_turns, &verdict->cycle);

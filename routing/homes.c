@@ -224,8 +224,8 @@ static struct arrival *sort_arrivals(const struct router *router, const struct a
 	struct arrival *sorted;
 	struct keyed *keys;
 
-	ALLOC(sorted, count);
-	ALLOC(keys, count);
+	ALLOCATE(sorted, count);
+	ALLOCATE(keys, count);
 	for (uint32_t i = 0; i < count; i++) {
 		uint64_t port = (uint64_t)router->rank[arrivals[i].sw] << 8 | arrivals[i].port;
 

@@ -5,7 +5,7 @@
 static void start_blank(struct router *router, enum route_engine engine)
 {
 	*router = (struct router){ .engine = engine, .slot_count = 1 };
-	ALLOC(router->columns, 0);
+	ALLOCATE(router->columns, 0);
 }
 
 static void forget_all(struct router *router)
@@ -22,7 +22,7 @@ static void forget_all(struct router *router)
 
 struct router *router_create(enum route_engine engine)
 {
-	struct router *router = route_alloc(1, sizeof(*router));
+	struct router *router = allocate(1, sizeof(*router));
 
 	start_blank(router, engine);
 	return router;

@@ -10,7 +10,7 @@ struct scratch {
 
 void *route_scratch(struct router *router, size_t count, size_t size)
 {
-	struct scratch *scratch = route_alloc(1, sizeof(*scratch) + count * size);
+	struct scratch *scratch = allocate(1, sizeof(*scratch) + count * size);
 
 	scratch->next = router->scratch;
 	router->scratch = scratch;
@@ -31,7 +31,9 @@ static int by_key(const void *left, const void *right)
 {
 	const struct keyed *a = left, *b = right;
 
-	return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->index, b->index);
+	if (a->key != b->key)
+		return a->key < b->key ? -1 : 1;
+	return (a->index > b->index) - (a->index < b->index);
 }
 
 void route_sort(struct keyed *items, uint32_t count)

@@ -7,8 +7,12 @@
  */
 #pragma once
 
-#include "routing/alloc.h"
+#include <assert.h>
+#include <string.h>
+#include <sys/param.h>
+
 #include "routing/router.h"
+#include "sm/base/memory.h"
 
 enum {
 	NOWHERE = 0, /* the slot of no switch: where a port without a usable cable leads */

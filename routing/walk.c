@@ -1,7 +1,9 @@
 /* Following tables hop by hop, and finding credit loops among the turns that they make. */
 #include "routing/walk.h"
 
-#include "routing/alloc.h"
+#include <string.h>
+
+#include "sm/base/memory.h"
 
 enum { UNSEEN = -2 };
 
@@ -10,10 +12,10 @@ void walk_init(struct walk *walk, const struct route_graph *graph)
 	size_t count = graph->switch_count;
 
 	*walk = (struct walk){ .graph = graph };
-	ALLOC(walk->next, count);
-	ALLOC(walk->hops, count);
-	ALLOC(walk->arrivers, count);
-	ALLOC(walk->nth_link, count * PORTS);
+	ALLOCATE(walk->next, count);
+	ALLOCATE(walk->hops, count);
+	ALLOCATE(walk->arrivers, count);
+	ALLOCATE(walk->nth_link, count * PORTS);
 	memset(walk->nth_link, ROUTE_NO_PORT, count * PORTS);
 	for (size_t x = 0; x < count; x++) {
 		const struct route_switch *sw = &graph->switches[x];
@@ -135,8 +137,8 @@ bool walk_find_loop(const struct route_graph *graph, const struct port_set *turn
 {
 	struct search search = { 0 };
 
-	ALLOC(search.state, graph->link_count);
-	ALLOC(search.path, graph->link_count);
+	ALLOCATE(search.state, graph->link_count);
+	ALLOCATE(search.path, graph->link_count);
 	cycle->length = 0;
 	for (uint32_t link = 0; link < graph->link_count && !cycle->length; link++)
 		if (search.state[link] == UNTRIED)

@@ -1,11 +1,11 @@
 sm_sources = []
 daemon_sources = []
-foreach folder : ['base', 'config', 'fabric', 'core', 'election', 'sweep', 'policy', 'sa',
-                  'control', 'daemon']
+foreach folder : ['config', 'fabric', 'core', 'election', 'sweep', 'policy', 'sa', 'control',
+                  'daemon']
   subdir(folder)
 endforeach
 
-sm_needs = [mad, routing, inih, jansson]
+sm_needs = [base, mad, routing, inih, jansson]
 sm = declare_dependency(
   link_with: static_library('sm', sm_sources, dependencies: sm_needs),
   dependencies: sm_needs)

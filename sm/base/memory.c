@@ -1,6 +1,7 @@
 /* Allocation that cannot fail: without memory the program ends, and the fabric runs on. */
 #include "sm/base/memory.h"
 
+#include <assert.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -21,6 +22,17 @@ void *allocate(size_t count, size_t size)
 void *reallocate(void *array, size_t count, size_t size)
 {
 	return or_die(reallocarray(array, count ? count : 1, size));
+}
+
+void *grow_zeroed(void *array, size_t old_count, size_t count, size_t size)
+{
+	assert(old_count <= count);
+	void *grown = allocate(count, size);
+
+	if (array)
+		memcpy(grown, array, old_count * size);
+	free(array);
+	return grown;
 }
 
 void *duplicate(const void *bytes, size_t size)

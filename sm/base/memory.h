@@ -12,9 +12,17 @@
 #define APPEND(array, count) \
 	((array) = make_room((array), (count), sizeof(*(array))), &(array)[(count)++])
 
-/* Zeroed, and never NULL. */
+/* Points `array` at `count` zeroed elements of its own type. */
+#define ALLOCATE(array, count) ((array) = allocate(count, sizeof(*(array))))
+
+/* Grows an array from `old` to `count` elements. The new elements are zeroed. */
+#define GROW(array, old, count) ((array) = grow_zeroed(array, old, count, sizeof(*(array))))
+
+/* None of these returns NULL. `allocate` zeroes its memory, and `reallocate` does not. */
 __attribute__((returns_nonnull)) void *allocate(size_t count, size_t size);
 __attribute__((returns_nonnull)) void *reallocate(void *array, size_t count, size_t size);
+__attribute__((returns_nonnull)) void *grow_zeroed(void *array, size_t old_count, size_t count,
+						   size_t size);
 __attribute__((returns_nonnull)) void *duplicate(const void *bytes, size_t size);
 __attribute__((returns_nonnull)) void *make_room(void *array, size_t count, size_t size);
 

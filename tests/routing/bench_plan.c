@@ -1,6 +1,6 @@
 /* Times a plan and the repair of a cable on full three-level trees: bench_plan [RADIX...] */
-#include "routing/alloc.h"
 #include "routing/router.h"
+#include "sm/base/memory.h"
 
 #include <assert.h>
 #include <stdio.h>
@@ -78,9 +78,9 @@ static void bench(uint32_t radix)
 	struct route_graph graph = { .switch_count = 2 * leaves + half * half };
 	struct router *router = router_create(ROUTE_UPDN);
 
-	ALLOC(graph.switches, graph.switch_count);
-	ALLOC(graph.links, graph.switch_count * radix);
-	ALLOC(graph.ends, graph.switch_count + leaves * half);
+	ALLOCATE(graph.switches, graph.switch_count);
+	ALLOCATE(graph.links, graph.switch_count * radix);
+	ALLOCATE(graph.ends, graph.switch_count + leaves * half);
 	double plan = time_update(router, &graph, radix, whole);
 
 	printf("%6u %8u %6u %9.1f %12.3f", leaves * half, graph.switch_count, graph.end_count, plan,
