@@ -12,12 +12,12 @@ static bool trace(const struct walk *walk, uint32_t from, uint32_t to, uint32_t 
 		  uint32_t *length)
 {
 	const struct route_graph *graph = walk->graph;
-	const struct route_end *end = &graph->ends[to];
+	const struct route_end *end_port = &graph->ends[to];
 	uint32_t x = graph->ends[from].sw;
 
-	for (*length = 0; x != end->sw && *length < HOP_LIMIT;) {
-		uint8_t port = walk->router ? router_port(walk->router, x, end->lid)
-					    : table_port(&graph->switches[x], end->lid);
+	for (*length = 0; x != end_port->sw && *length < HOP_LIMIT;) {
+		uint8_t port = walk->router ? router_port(walk->router, x, end_port->lid)
+					    : table_port(&graph->switches[x], end_port->lid);
 		uint32_t link = walk_link(walk, x, port);
 
 		if (link == NO_LINK)
@@ -25,7 +25,7 @@ static bool trace(const struct walk *walk, uint32_t from, uint32_t to, uint32_t 
 		path[(*length)++] = link;
 		x = graph->links[link].far;
 	}
-	return x == end->sw;
+	return x == end_port->sw;
 }
 
 /* Each flow gets an equal share of the busiest link on its path, or nothing if it is lost. */

@@ -1,16 +1,16 @@
 /* Matches the switches and cables of a graph with those that the router remembers. */
 #include "routing/state.h"
 
-enum { SPARE_SLOTS = 16 };
+enum { SPARE_INDICES = 16 };
 
 /* Whether the plan is about this fabric. An empty graph is that fabric with everything away. */
 bool route_knows_fabric(const struct router *router, const struct route_graph *graph)
 {
 	for (uint32_t i = 0; i < graph->switch_count; i++)
 		FOR_EACH_SLOT(router, x)
-			if (router->slots[x].guid == graph->switches[i].guid)
+			if (router->switches[x].guid == graph->switches[i].guid)
 				return true;
-	return !graph->switch_count && router->slot_count > 1;
+	return !graph->switch_count && router->index_count > 1;
 }
 
 /* Grows to `capacity` slots of `stride` links each. */
@@ -31,12 +31,12 @@ static void resize(struct router *router, uint32_t capacity, uint32_t stride)
 	free(router->far);
 	router->cables = cables;
 	ALLOCATE(router->far, (size_t)capacity * stride);
-	GROW(router->slots, router->slot_count, capacity);
-	GROW(router->links, router->slot_count, capacity);
-	GROW(router->rank, router->slot_count, capacity);
-	GROW(router->by_rank, router->slot_count, capacity);
-	route_widen_columns(router, capacity);
-	router->slot_capacity = capacity;
+	GROW(router->switches, router->index_count, capacity);
+	GROW(router->links, router->index_count, capacity);
+	GROW(router->rank, router->index_count, capacity);
+	GROW(router->by_rank, router->index_count, capacity);
+	route_widen_lid_routes(router, capacity);
+	router->index_capacity = capacity;
 	router->stride = stride;
 }
 
@@ -49,43 +49,44 @@ static void forget_cable(struct router *router, uint32_t link)
 		return;
 	struct cable *back = &router->cables[link_back(router, link)];
 
-	*back = (struct cable){ .way = back->way };
-	*cable = (struct cable){ .way = cable->way };
+	*back = (struct cable){ .direction = back->direction };
+	*cable = (struct cable){ .direction = cable->direction };
 }
 
 /* The absent switch that had most of this one's known cables, on the same ports; or NOWHERE. */
 static uint32_t replaced_switch(const struct router *router, const struct route_graph *graph,
 				const struct route_switch *sw)
 {
-	uint32_t found = NOWHERE, inherited = 0, known = 0;
+	uint32_t found = NO_SWITCH, inherited = 0, known = 0;
 
 	for (uint32_t nth = 0; nth < sw->link_count; nth++) {
 		const struct route_link *link = &graph->links[sw->first_link + nth];
 		const struct cable *was =
-			cable_at(router, router->slot_of[link->far], link->far_port);
+			cable_at(router, router->index_of[link->far], link->far_port);
 
-		known += was->peer != NOWHERE;
+		known += was->peer != NO_SWITCH;
 		if (!was->peer || is_present(router, was->peer) || was->peer_port != link->port)
 			continue;
 		if (!found)
 			found = was->peer;
 		inherited += was->peer == found;
 	}
-	return 2 * inherited > known ? found : NOWHERE;
+	return 2 * inherited > known ? found : NO_SWITCH;
 }
 
 /* Absent switches are remembered until the slots number twice the most switches ever seen. */
-static uint32_t vacant_slot(struct router *router)
+static uint32_t vacant_index(struct router *router)
 {
 	uint32_t oldest = 1;
 
-	if (router->slot_count <= 2 * router->most_present + SPARE_SLOTS) {
-		if (router->slot_count == router->slot_capacity)
-			resize(router, router->slot_capacity * 9 / 8 + SPARE_SLOTS, router->stride);
-		return router->slot_count++;
+	if (router->index_count <= 2 * router->most_present + SPARE_INDICES) {
+		if (router->index_count == router->index_capacity)
+			resize(router, router->index_capacity * 9 / 8 + SPARE_INDICES,
+			       router->stride);
+		return router->index_count++;
 	}
 	FOR_EACH_SLOT(router, x)
-		if (router->slots[x].seen_at < router->slots[oldest].seen_at)
+		if (router->switches[x].seen_at < router->switches[oldest].seen_at)
 			oldest = x;
 	FOR_EACH_LINK(router, oldest, link)
 		forget_cable(router, link);
@@ -96,13 +97,13 @@ static uint32_t vacant_slot(struct router *router)
 /* A switch that was not there last time may hold any table. */
 static void mark_present(struct router *router, uint32_t x)
 {
-	struct slot *slot = &router->slots[x];
-	bool arrives = slot->seen_at == THE_START || slot->seen_at != router->now - 1;
+	struct known_switch *known = &router->switches[x];
+	bool arrives = known->seen_at == UPDATE_ZERO || known->seen_at != router->now - 1;
 
-	router->news.all_suspect |= arrives;
-	memset(slot->changed_blocks, arrives || router->planning ? 0xff : 0,
-	       sizeof(slot->changed_blocks));
-	slot->seen_at = router->now;
+	router->delta.validate_all |= arrives;
+	memset(known->changed_blocks, arrives || router->replanning ? 0xff : 0,
+	       sizeof(known->changed_blocks));
+	known->seen_at = router->now;
 }
 
 /* `given` lists the graph's switches by GUID. */
@@ -111,9 +112,9 @@ static void find_known_switches(struct router *router, const struct keyed *given
 	uint32_t known_count = 0;
 	struct keyed *known;
 
-	SCRATCH(router, known, router->slot_count);
+	SCRATCH(router, known, router->index_count);
 	FOR_EACH_SLOT(router, x)
-		known[known_count++] = (struct keyed){ router->slots[x].guid, x };
+		known[known_count++] = (struct keyed){ router->switches[x].guid, x };
 	route_sort(known, known_count);
 	for (uint32_t i = 0, k = 0; i < count && k < known_count;) {
 		if (given[i].key < known[k].key) {
@@ -122,7 +123,7 @@ static void find_known_switches(struct router *router, const struct keyed *given
 			k++;
 		} else {
 			mark_present(router, known[k].index);
-			router->slot_of[given[i++].index] = known[k++].index;
+			router->index_of[given[i++].index] = known[k++].index;
 		}
 	}
 }
@@ -134,12 +135,12 @@ static uint32_t admit_switch(struct router *router, const struct route_graph *gr
 	uint32_t x = replaced_switch(router, graph, sw);
 
 	if (!x) {
-		x = vacant_slot(router);
-		router->slots[x] = (struct slot){ .unplanned = true };
-		router->news.away_since = THE_START;
+		x = vacant_index(router);
+		router->switches[x] = (struct known_switch){ .joined_later = true };
+		router->delta.last_usable_at = UPDATE_ZERO;
 	}
-	router->slots[x].guid = sw->guid;
-	router->slots[x].seen_at = THE_START;
+	router->switches[x].guid = sw->guid;
+	router->switches[x].seen_at = UPDATE_ZERO;
 	mark_present(router, x);
 	return x;
 }
@@ -154,14 +155,14 @@ static void observe_switches(struct router *router, const struct route_graph *gr
 		given[i] = (struct keyed){ graph->switches[i].guid, i };
 	route_sort(given, graph->switch_count);
 
-	free(router->slot_of);
-	ALLOCATE(router->slot_of, graph->switch_count);
+	free(router->index_of);
+	ALLOCATE(router->index_of, graph->switch_count);
 	find_known_switches(router, given, graph->switch_count);
 	for (uint32_t n = 0; n < graph->switch_count; n++) {
 		uint32_t i = given[n].index;
 
-		if (!router->slot_of[i])
-			router->slot_of[i] = admit_switch(router, graph, &graph->switches[i]);
+		if (!router->index_of[i])
+			router->index_of[i] = admit_switch(router, graph, &graph->switches[i]);
 	}
 }
 
@@ -193,7 +194,7 @@ static void observe_link(struct router *router, uint32_t x, const struct route_l
 			 bool heed_avoid)
 {
 	struct cable *cable = cable_at(router, x, given->port);
-	uint32_t peer = router->slot_of[given->far];
+	uint32_t peer = router->index_of[given->far];
 
 	if (cable->peer != peer || cable->peer_port != given->far_port) {
 		unplug(router, x, given->port, peer);
@@ -202,9 +203,9 @@ static void observe_link(struct router *router, uint32_t x, const struct route_l
 		plug(router, peer, given->far_port, x, given->port);
 	}
 	cable->gbps = MAX(given->gbps, 1);
-	if (!cable->planned_gbps)
-		cable->planned_gbps = cable->gbps;
-	router->news.speed_changed |= cable->gbps != cable->planned_gbps;
+	if (!cable->baseline_gbps)
+		cable->baseline_gbps = cable->gbps;
+	router->delta.speed_changed |= cable->gbps != cable->baseline_gbps;
 	cable->seen_at = router->now;
 	if (given->avoid && heed_avoid) {
 		cable->avoided_at = router->now;
@@ -216,12 +217,12 @@ static void renew_trust(struct router *router, struct cable *cable)
 {
 	bool trusted = cable->seen_at == router->now && cable->avoided_at != router->now;
 
-	router->news.whole &= trusted || !cable->peer;
-	cable->away_since = NEVER;
+	router->delta.nothing_missing &= trusted || !cable->peer;
+	cable->last_usable_at = NEVER;
 	if (!trusted)
 		return;
-	if (cable->trusted_at == THE_START || cable->trusted_at != router->now - 1)
-		cable->away_since = cable->trusted_at;
+	if (cable->trusted_at == UPDATE_ZERO || cable->trusted_at != router->now - 1)
+		cable->last_usable_at = cable->trusted_at;
 	cable->trusted_at = router->now;
 }
 
@@ -233,19 +234,19 @@ void route_use_trusted_cables(struct router *router)
 			const struct cable *cable = &router->cables[link];
 
 			router->far[link] =
-				cable->trusted_at == router->now ? cable->peer : NOWHERE;
+				cable->trusted_at == router->now ? cable->peer : NO_SWITCH;
 		}
 }
 
-static void find_longest_absences(struct router *router)
+static void find_earliest_last_usable(struct router *router)
 {
 	FOR_EACH_SLOT(router, x) {
 		uint32_t since = NEVER;
 
 		FOR_EACH_LINK(router, x, link)
-			since = MIN(since, router->cables[link].away_since);
-		router->slots[x].away_since = since;
-		router->news.away_since = MIN(router->news.away_since, since);
+			since = MIN(since, router->cables[link].last_usable_at);
+		router->switches[x].last_usable_at = since;
+		router->delta.last_usable_at = MIN(router->delta.last_usable_at, since);
 	}
 }
 
@@ -254,8 +255,8 @@ static void count_all_cables_as_new(struct router *router, uint32_t x)
 {
 	FOR_EACH_LINK(router, x, link)
 		if (router->far[link]) {
-			router->cables[link].away_since = THE_START;
-			router->cables[link_back(router, link)].away_since = THE_START;
+			router->cables[link].last_usable_at = UPDATE_ZERO;
+			router->cables[link_back(router, link)].last_usable_at = UPDATE_ZERO;
 		}
 }
 
@@ -265,14 +266,15 @@ static void find_usable_cables(struct router *router)
 		FOR_EACH_LINK(router, x, link)
 			renew_trust(router, &router->cables[link]);
 	route_use_trusted_cables(router);
-	find_longest_absences(router);
-	if (router->news.away_since != THE_START)
+	find_earliest_last_usable(router);
+	if (router->delta.last_usable_at != UPDATE_ZERO)
 		return;
 
 	FOR_EACH_SLOT(router, x)
-		if (router->slots[x].unplanned && router->slots[x].away_since == THE_START)
+		if (router->switches[x].joined_later &&
+		    router->switches[x].last_usable_at == UPDATE_ZERO)
 			count_all_cables_as_new(router, x);
-	find_longest_absences(router);
+	find_earliest_last_usable(router);
 }
 
 void route_observe_cabling(struct router *router, const struct route_graph *graph, bool heed_avoid)
@@ -281,10 +283,10 @@ void route_observe_cabling(struct router *router, const struct route_graph *grap
 
 	for (uint32_t link = 0; link < graph->link_count; link++)
 		stride = MAX(stride, graph->links[link].port + 1U);
-	if (!router->slot_capacity)
+	if (!router->index_capacity)
 		resize(router, graph->switch_count + 1, stride);
 	else if (stride > router->stride)
-		resize(router, router->slot_capacity, stride);
+		resize(router, router->index_capacity, stride);
 	router->most_present = MAX(router->most_present, graph->switch_count);
 
 	observe_switches(router, graph);
@@ -292,7 +294,7 @@ void route_observe_cabling(struct router *router, const struct route_graph *grap
 		const struct route_switch *sw = &graph->switches[i];
 
 		for (uint32_t nth = 0; nth < sw->link_count; nth++)
-			observe_link(router, router->slot_of[i],
+			observe_link(router, router->index_of[i],
 				     &graph->links[sw->first_link + nth], heed_avoid);
 	}
 	find_usable_cables(router);

@@ -10,17 +10,17 @@
 
 void route_candidates_init(struct candidates *candidates, struct router *router)
 {
-	size_t slots = router->slot_count, links = slots * router->stride;
+	size_t switches = router->index_count, links = switches * router->stride;
 
 	*candidates = (struct candidates){ .router = router };
 	SCRATCH(router, candidates->far_port, links);
 	SCRATCH(router, candidates->ports, links);
 	SCRATCH(router, candidates->feeders, links);
-	SCRATCH(router, candidates->queue, slots);
-	SCRATCH(router, candidates->hops, slots);
-	SCRATCH(router, candidates->goes_up, slots);
-	SCRATCH(router, candidates->count, slots);
-	SCRATCH(router, candidates->feeders_of, slots);
+	SCRATCH(router, candidates->queue, switches);
+	SCRATCH(router, candidates->hops, switches);
+	SCRATCH(router, candidates->goes_up, switches);
+	SCRATCH(router, candidates->count, switches);
+	SCRATCH(router, candidates->feeders_of, switches);
 	FOR_EACH_SLOT(router, x)
 		FOR_EACH_LINK(router, x, link)
 			candidates->far_port[link] = router->cables[link].peer_port;
@@ -40,7 +40,7 @@ static void offer_to_neighbours(struct candidates *candidates, uint32_t y)
 
 		if (c.hops[x] < hops || rank[x] <= barred_up_to)
 			continue;
-		if (c.hops[x] == FAR) {
+		if (c.hops[x] == UNREACHED) {
 			c.hops[x] = hops;
 			c.queue[candidates->reached++] = x;
 		}
@@ -56,8 +56,8 @@ void route_find_candidates(struct candidates *c, uint32_t target)
 	const struct router *router = c->router;
 
 	route_clear_distances(router, c->hops);
-	memset(c->goes_up, 0, router->slot_count * sizeof(*c->goes_up));
-	memset(c->count, 0, router->slot_count * sizeof(*c->count));
+	memset(c->goes_up, 0, router->index_count * sizeof(*c->goes_up));
+	memset(c->count, 0, router->index_count * sizeof(*c->count));
 	c->queue[0] = c->target = target;
 	c->hops[target] = 0;
 	c->reached = 1;

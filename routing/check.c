@@ -80,19 +80,19 @@ static void send_flows(struct inspection *in, uint64_t *link_routes)
 	}
 }
 
-static void inspect_lid(struct inspection *in, const struct route_end *end, uint16_t lid)
+static void inspect_lid(struct inspection *in, const struct route_end *end_port, uint16_t lid)
 {
 	const struct route_graph *graph = in->graph;
-	bool delivered = table_port(&graph->switches[end->sw], lid) == end->port;
+	bool delivered = table_port(&graph->switches[end_port->sw], lid) == end_port->port;
 
 	for (uint32_t x = 0; x < graph->switch_count; x++) {
 		in->entries[x] = table_port(&graph->switches[x], lid);
-		in->flow[x] = end->is_host ? in->hosts[x] : 0;
+		in->flow[x] = end_port->is_host ? in->hosts[x] : 0;
 	}
-	walk_follow(in->walk, in->entries, end->sw);
+	walk_follow(in->walk, in->entries, end_port->sw);
 	count_faults(in, lid, delivered);
 	if (delivered)
-		send_flows(in, lid == end->lid ? in->link_routes : NULL);
+		send_flows(in, lid == end_port->lid ? in->link_routes : NULL);
 }
 
 static int by_switch_and_lid(const void *left, const void *right)
@@ -104,7 +104,7 @@ static int by_switch_and_lid(const void *left, const void *right)
 	return a->lid - b->lid;
 }
 
-static void inspect_ends(struct inspection *in)
+static void inspect_end_ports(struct inspection *in)
 {
 	const struct route_graph *graph = in->graph;
 	struct route_end *ends;
@@ -144,7 +144,7 @@ void route_check(const struct route_graph *graph, struct route_verdict *verdict,
 	ALLOCATE(in.flow, graph->switch_count);
 	ALLOCATE(in.queue, graph->switch_count);
 
-	inspect_ends(&in);
+	inspect_end_ports(&in);
 	verdict->hosts_alone_loop = walk_find_loop(graph, in.host_turns, &verdict->cycle);
 	if (!verdict->hosts_alone_loop)
 		walk_find_loop(graph, in.all_turns, &verdict->cycle);

@@ -2,22 +2,22 @@
  * Living with foreign tables: adopted ones that have no credit loop, but obey no order. No rule
  * says what may be added to them, so each multicast tree is tried, and new LIDs copy old ones.
  */
-#include "routing/audit.h"
+#include "routing/found_tables.h"
 
 enum { ROOTS_TRIED = 32 };
 
 /* Adds the turns of the tree whose parent ports are `audit->entries`. `branches` is by switch. */
-static void add_tree_turns(const struct audit *audit, struct port_set *turns,
+static void add_tree_turns(const struct found_tables *tables, struct port_set *turns,
 			   struct port_set *branches)
 {
-	const struct route_graph *graph = audit->graph;
+	const struct route_graph *graph = tables->graph;
 
 	memset(branches, 0, graph->switch_count * sizeof(*branches));
 	for (uint32_t i = 0; i < graph->switch_count; i++) {
-		uint32_t link = walk_link(&audit->walk, i, audit->entries[i]);
+		uint32_t link = walk_link(&tables->walk, i, tables->entries[i]);
 
 		if (link != NO_LINK) {
-			port_set_add(&branches[i], audit->entries[i]);
+			port_set_add(&branches[i], tables->entries[i]);
 			port_set_add(&branches[graph->links[link].far],
 				     graph->links[link].far_port);
 		}
@@ -39,29 +39,29 @@ static void add_tree_turns(const struct audit *audit, struct port_set *turns,
  * Puts a tree into `audit->entries`: first the router's own, then the routes to one switch after
  * another. Returns false if this attempt has none.
  */
-static bool propose_tree(struct audit *audit, uint32_t attempt)
+static bool propose_tree(struct found_tables *tables, uint32_t attempt)
 {
-	const struct router *router = audit->router;
-	uint32_t count = audit->graph->switch_count;
+	const struct router *router = tables->router;
+	uint32_t count = tables->graph->switch_count;
 
 	if (attempt < ROUTE_TREES) {
 		for (uint32_t i = 0; i < count; i++)
-			audit->entries[i] =
-				router->slots[router->slot_of[i]].planned_parent[attempt];
+			tables->entries[i] =
+				router->switches[router->index_of[i]].baseline_parent[attempt];
 		return true;
 	}
 	uint32_t root = router->by_rank[(uint64_t)(attempt - ROUTE_TREES) * count / ROOTS_TRIED];
 
-	FOR_EACH_COLUMN(router, column)
-		if (column->sw == root && !column->port)
-			return route_audit_read(audit, column - router->columns);
+	FOR_EACH_COLUMN(router, route)
+		if (route->sw == root && !route->port)
+			return route_read_found(tables, route - router->routes);
 	return false;
 }
 
-bool route_find_foreign_trees(struct audit *audit, struct port_set *turns)
+bool route_find_foreign_trees(struct found_tables *tables, struct port_set *turns)
 {
-	struct router *router = audit->router;
-	const struct route_graph *graph = audit->graph;
+	struct router *router = tables->router;
+	const struct route_graph *graph = tables->graph;
 	struct port_set *trial, *branches;
 	struct route_cycle cycle;
 	uint32_t found = 0;
@@ -70,15 +70,15 @@ bool route_find_foreign_trees(struct audit *audit, struct port_set *turns)
 	SCRATCH(router, branches, graph->switch_count);
 	for (uint32_t attempt = 0; attempt < ROUTE_TREES + ROOTS_TRIED && found < ROUTE_TREES;
 	     attempt++) {
-		if (!propose_tree(audit, attempt))
+		if (!propose_tree(tables, attempt))
 			continue;
 		memcpy(trial, turns, graph->link_count * sizeof(*turns));
-		add_tree_turns(audit, trial, branches);
+		add_tree_turns(tables, trial, branches);
 		if (walk_find_loop(graph, trial, &cycle))
 			continue;
 		memcpy(turns, trial, graph->link_count * sizeof(*turns));
 		for (uint32_t i = 0; i < graph->switch_count; i++)
-			router->slots[router->slot_of[i]].parent[found] = audit->entries[i];
+			router->switches[router->index_of[i]].parent[found] = tables->entries[i];
 		found++;
 	}
 	if (!found)
@@ -86,38 +86,38 @@ bool route_find_foreign_trees(struct audit *audit, struct port_set *turns)
 
 	for (uint32_t tree = found; tree < ROUTE_TREES; tree++)
 		FOR_EACH_SLOT(router, x)
-			router->slots[x].parent[tree] = router->slots[x].parent[tree - found];
+			router->switches[x].parent[tree] = router->switches[x].parent[tree - found];
 	return true;
 }
 
-static bool needs_routes(const struct column *column)
+static bool needs_routes(const struct lid_route *route)
 {
-	return column->fresh || column->suspect;
+	return route->from_scratch || route->needs_validation;
 }
 
 /* The columns are those of one switch. `entries` is working space, by slot. */
-static bool copy_routes(struct router *router, struct column **columns, uint32_t count,
+static bool copy_routes(struct router *router, struct lid_route **routes, uint32_t count,
 			uint8_t *entries)
 {
-	const struct column *models[PORTS];
+	const struct lid_route *models[PORTS];
 	uint32_t model_count = 0;
 
 	for (uint32_t i = 0; i < count && model_count < PORTS; i++)
-		if (!needs_routes(columns[i]))
-			models[model_count++] = columns[i];
+		if (!needs_routes(routes[i]))
+			models[model_count++] = routes[i];
 	if (!model_count)
 		return false;
 
 	for (uint32_t i = 0; i < count; i++) {
-		struct column *column = columns[i];
+		struct lid_route *route = routes[i];
 
-		if (!needs_routes(column))
+		if (!needs_routes(route))
 			continue;
-		memcpy(entries, models[i % model_count]->live, router->slot_count);
-		entries[column->sw] = column->port;
-		route_set_live(router, column, entries);
-		route_make_live_the_plan(column);
-		column->fresh = column->suspect = false;
+		memcpy(entries, models[i % model_count]->current, router->index_count);
+		entries[route->sw] = route->port;
+		route_set_current(router, route, entries);
+		route_make_current_the_baseline(route);
+		route->from_scratch = route->needs_validation = false;
 	}
 	return true;
 }
@@ -129,10 +129,10 @@ static bool copy_routes(struct router *router, struct column **columns, uint32_t
 bool route_extend_foreign(struct router *router)
 {
 	uint32_t count;
-	struct column **sorted = route_sorted_columns(router, &count);
+	struct lid_route **sorted = route_sorted_lid_routes(router, &count);
 	uint8_t *entries;
 
-	SCRATCH(router, entries, router->slot_count);
+	SCRATCH(router, entries, router->index_count);
 	for (uint32_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && sorted[end]->sw == sorted[first]->sw)
 			end++;

@@ -4,48 +4,48 @@
  */
 #include "routing/state.h"
 
-struct standing {
+struct attachment {
 	uint32_t cables; /* to switches that are placed */
 	uint32_t met; /* counts up as switches get their first such cable */
-	bool placed;
+	bool ordered;
 };
 
-struct placing {
+struct ordering {
 	struct router *router;
-	struct standing *standing; /* by slot */
-	uint32_t *by_place;
-	uint32_t placed, met;
+	struct attachment *attachment; /* by slot */
+	uint32_t *order;
+	uint32_t ordered, met;
 };
 
-static void place(struct placing *placing, uint32_t x)
+static void append(struct ordering *ordering, uint32_t x)
 {
-	struct router *router = placing->router;
+	struct router *router = ordering->router;
 
-	router->slots[x].place = placing->placed;
-	placing->by_place[placing->placed++] = x;
-	placing->standing[x].placed = true;
+	router->switches[x].baseline_rank = ordering->ordered;
+	ordering->order[ordering->ordered++] = x;
+	ordering->attachment[x].ordered = true;
 	FOR_EACH_LINK(router, x, link) {
-		struct standing *neighbour = &placing->standing[router->far[link]];
+		struct attachment *neighbour = &ordering->attachment[router->far[link]];
 
 		if (!neighbour->cables++)
-			neighbour->met = ++placing->met;
+			neighbour->met = ++ordering->met;
 	}
 }
 
 /* Places a switch and then, breadth first, all that risers reach from it. */
-static void place_with_all_above(struct placing *placing, uint32_t start)
+static void append_with_all_above(struct ordering *ordering, uint32_t start)
 {
-	struct router *router = placing->router;
-	uint32_t head = placing->placed;
+	struct router *router = ordering->router;
+	uint32_t head = ordering->ordered;
 
-	place(placing, start);
-	while (head < placing->placed) {
-		uint32_t x = placing->by_place[head++];
+	append(ordering, start);
+	while (head < ordering->ordered) {
+		uint32_t x = ordering->order[head++];
 
 		FOR_EACH_LINK(router, x, link)
-			if (is_riser(router, x, link) &&
-			    !placing->standing[router->far[link]].placed)
-				place(placing, router->far[link]);
+			if (is_uplink(router, x, link) &&
+			    !ordering->attachment[router->far[link]].ordered)
+				append(ordering, router->far[link]);
 	}
 }
 
@@ -53,54 +53,54 @@ static void place_with_all_above(struct placing *placing, uint32_t start)
  * Switches next to placed ones go first: the highest, then the best connected, then the first met.
  * If there are none, a new part of the fabric starts with its first leaf.
  */
-static bool goes_before(const struct placing *placing, uint32_t x, uint32_t y)
+static bool goes_before(const struct ordering *ordering, uint32_t x, uint32_t y)
 {
-	const struct standing *a = &placing->standing[x], *b = &placing->standing[y];
-	const struct slot *slots = placing->router->slots;
+	const struct attachment *a = &ordering->attachment[x], *b = &ordering->attachment[y];
+	const struct known_switch *switches = ordering->router->switches;
 
 	if (!a->cables && !b->cables)
-		return slots[x].tier < slots[y].tier;
+		return switches[x].tier < switches[y].tier;
 	if (!a->cables || !b->cables)
 		return a->cables > b->cables;
-	if (slots[x].tier != slots[y].tier)
-		return slots[x].tier > slots[y].tier;
+	if (switches[x].tier != switches[y].tier)
+		return switches[x].tier > switches[y].tier;
 	if (a->cables != b->cables)
 		return a->cables > b->cables;
 	return a->met < b->met;
 }
 
-void route_plan_order(struct router *router)
+void route_build_order(struct router *router)
 {
-	struct placing placing = { .router = router };
+	struct ordering ordering = { .router = router };
 	const uint32_t *tier = route_find_tiers(router);
 
-	SCRATCH(router, placing.by_place, router->slot_count);
-	SCRATCH(router, placing.standing, router->slot_count);
+	SCRATCH(router, ordering.order, router->index_count);
+	SCRATCH(router, ordering.attachment, router->index_count);
 	FOR_EACH_SLOT(router, x) {
-		router->slots[x].tier = tier[x];
-		router->slots[x].unplanned = false;
+		router->switches[x].tier = tier[x];
+		router->switches[x].joined_later = false;
 	}
-	while (placing.placed < router->slot_count - 1) {
-		uint32_t best = NOWHERE;
+	while (ordering.ordered < router->index_count - 1) {
+		uint32_t best = NO_SWITCH;
 
 		FOR_EACH_SLOT(router, x)
-			if (!placing.standing[x].placed &&
-			    (!best || goes_before(&placing, x, best)))
+			if (!ordering.attachment[x].ordered &&
+			    (!best || goes_before(&ordering, x, best)))
 				best = x;
-		place_with_all_above(&placing, best);
+		append_with_all_above(&ordering, best);
 	}
 }
 
 /* Moves a switch ahead of those below it, or it could carry nothing between them. */
 static void move_ahead(const struct router *router, uint32_t x, const uint32_t *tier,
-		       struct keyed *places)
+		       struct keyed *keys)
 {
 	FOR_EACH_LINK(router, x, link) {
 		uint32_t y = router->far[link];
-		uint64_t ahead = MAX(places[y].key, 2) - 1; /* never before the first switch */
+		uint64_t ahead = MAX(keys[y].key, 2) - 1; /* never before the first switch */
 
 		if (y && tier[y] < tier[x])
-			places[x].key = MIN(places[x].key, ahead);
+			keys[x].key = MIN(keys[x].key, ahead);
 	}
 }
 
@@ -112,28 +112,28 @@ void route_amend_order(struct router *router)
 {
 	enum { SPACING = 256 }; /* room between two places for those that move in */
 	const uint32_t *tier = route_find_tiers(router);
-	struct keyed *places, *movers;
+	struct keyed *keys, *movers;
 	uint32_t mover_count = 0;
 
-	SCRATCH(router, places, router->slot_count);
-	SCRATCH(router, movers, router->slot_count);
+	SCRATCH(router, keys, router->index_count);
+	SCRATCH(router, movers, router->index_count);
 	FOR_EACH_SLOT(router, x) {
-		struct slot *slot = &router->slots[x];
-		bool has_new_cable = slot->away_since == THE_START;
-		bool starts_last = slot->unplanned && (has_new_cable || !slot->place);
-		uint64_t start = starts_last ? router->slot_count : slot->place;
+		struct known_switch *known = &router->switches[x];
+		bool has_new_cable = known->last_usable_at == UPDATE_ZERO;
+		bool starts_last = known->joined_later && (has_new_cable || !known->baseline_rank);
+		uint64_t start = starts_last ? router->index_count : known->baseline_rank;
 
-		places[x] = (struct keyed){ start * SPACING, x };
+		keys[x] = (struct keyed){ start * SPACING, x };
 		if (has_new_cable) {
-			slot->tier = tier[x];
+			known->tier = tier[x];
 			movers[mover_count++] = (struct keyed){ tier[x], x };
 		}
 	}
 	route_sort(movers, mover_count);
 	for (uint32_t i = 0; i < mover_count; i++)
-		move_ahead(router, movers[i].index, tier, places);
+		move_ahead(router, movers[i].index, tier, keys);
 
-	route_sort(places + 1, router->slot_count - 1);
-	for (uint32_t i = 1; i < router->slot_count; i++)
-		router->slots[places[i].index].place = i - 1;
+	route_sort(keys + 1, router->index_count - 1);
+	for (uint32_t i = 1; i < router->index_count; i++)
+		router->switches[keys[i].index].baseline_rank = i - 1;
 }

@@ -10,9 +10,9 @@
 
 struct ranking {
 	struct router *router;
-	uint32_t *by_place;
+	uint32_t *by_baseline_rank;
 	uint32_t *island, *island_size; /* by slot; an island goes by its earliest switch */
-	uint32_t parts;
+	uint32_t components;
 
 	/* Sets of switches, with a bit for each place: */
 	uint64_t *unranked;
@@ -20,9 +20,9 @@ struct ranking {
 	uint32_t words;
 };
 
-static void add(uint64_t *set, uint32_t place)
+static void add(uint64_t *set, uint32_t baseline_rank)
 {
-	set[place / 64] |= UINT64_C(1) << place % 64;
+	set[baseline_rank / 64] |= UINT64_C(1) << baseline_rank % 64;
 }
 
 static uint32_t earliest_unranked(const struct ranking *ranking, const uint64_t *among)
@@ -31,22 +31,22 @@ static uint32_t earliest_unranked(const struct ranking *ranking, const uint64_t 
 		uint64_t bits = ranking->unranked[word] & among[word];
 
 		if (bits)
-			return ranking->by_place[word * 64 + __builtin_ctzll(bits)];
+			return ranking->by_baseline_rank[word * 64 + __builtin_ctzll(bits)];
 	}
-	return NOWHERE;
+	return NO_SWITCH;
 }
 
 /* Returns the largest island. */
 static uint32_t find_islands(struct ranking *ranking)
 {
 	struct router *router = ranking->router;
-	uint32_t largest = NOWHERE, *queue, *hops;
+	uint32_t largest = NO_SWITCH, *queue, *hops;
 
-	SCRATCH(router, queue, router->slot_count);
-	SCRATCH(router, hops, router->slot_count);
+	SCRATCH(router, queue, router->index_count);
+	SCRATCH(router, hops, router->index_count);
 	route_clear_distances(router, hops);
-	for (uint32_t place = 0; place < router->slot_count - 1; place++) {
-		uint32_t x = ranking->by_place[place];
+	for (uint32_t baseline_rank = 0; baseline_rank < router->index_count - 1; baseline_rank++) {
+		uint32_t x = ranking->by_baseline_rank[baseline_rank];
 
 		if (!is_present(router, x) || ranking->island[x])
 			continue;
@@ -70,7 +70,7 @@ static void use_cable(struct router *router, uint32_t x, uint32_t link)
 static void hang_island(struct ranking *ranking, uint32_t x)
 {
 	struct router *router = ranking->router;
-	uint32_t best = NO_CABLE, anchor = NOWHERE;
+	uint32_t best = NO_CABLE, anchor = NO_SWITCH;
 
 	FOR_EACH_LINK(router, x, link) {
 		uint32_t y = router->cables[link].peer;
@@ -103,66 +103,70 @@ static uint32_t next_to_rank(struct ranking *ranking)
 		hang_island(ranking, x);
 		return x;
 	}
-	ranking->parts++;
+	ranking->components++;
 	return earliest_unranked(ranking, ranking->unranked);
 }
 
 static void give_rank(struct ranking *ranking, uint32_t x)
 {
 	struct router *router = ranking->router;
-	struct slot *slot = &router->slots[x];
+	struct known_switch *known = &router->switches[x];
 
 	router->by_rank[router->present++] = x;
 	router->rank[x] = router->present;
-	slot->part = ranking->parts;
-	ranking->unranked[slot->place / 64] &= ~(UINT64_C(1) << slot->place % 64);
+	known->component = ranking->components;
+	ranking->unranked[known->baseline_rank / 64] &= ~(UINT64_C(1) << known->baseline_rank % 64);
 	FOR_EACH_LINK(router, x, link) {
 		const struct cable *cable = &router->cables[link];
 
 		if (cable->seen_at == router->now && !router->rank[cable->peer])
 			add(router->far[link] ? ranking->by_trusted : ranking->by_avoided,
-			    router->slots[cable->peer].place);
+			    router->switches[cable->peer].baseline_rank);
 	}
 }
 
-static void note_way(struct router *router, uint32_t x, uint32_t link)
+static void note_direction(struct router *router, uint32_t x, uint32_t link)
 {
 	struct cable *cable = &router->cables[link];
-	enum way way = cable->seen_at == router->now ? WAY_AVOIDED : WAY_ABSENT;
+	enum direction direction =
+		cable->seen_at == router->now ? DIRECTION_AVOIDED : DIRECTION_ABSENT;
 
 	if (router->far[link]) {
-		way = router->rank[cable->peer] < router->rank[x] ? WAY_UP : WAY_DOWN;
-		router->news.gained |= cable->way == WAY_ABSENT || cable->way == WAY_AVOIDED;
+		direction =
+			router->rank[cable->peer] < router->rank[x] ? DIRECTION_UP : DIRECTION_DOWN;
+		router->delta.gained |= cable->direction == DIRECTION_ABSENT ||
+					cable->direction == DIRECTION_AVOIDED;
 	}
-	cable->turned = way != cable->way;
-	cable->way = way;
-	router->news.turned |= cable->turned;
+	cable->direction_changed = direction != cable->direction;
+	cable->direction = direction;
+	router->delta.direction_changed |= cable->direction_changed;
 }
 
 void route_assign_ranks(struct router *router)
 {
-	struct ranking ranking = { .router = router, .words = router->slot_count / 64 + 1 };
+	struct ranking ranking = { .router = router, .words = router->index_count / 64 + 1 };
 	bool was_split = router->split;
 
-	SCRATCH(router, ranking.by_place, router->slot_count);
-	SCRATCH(router, ranking.island, router->slot_count);
-	SCRATCH(router, ranking.island_size, router->slot_count);
+	SCRATCH(router, ranking.by_baseline_rank, router->index_count);
+	SCRATCH(router, ranking.island, router->index_count);
+	SCRATCH(router, ranking.island_size, router->index_count);
 	SCRATCH(router, ranking.unranked, ranking.words);
 	SCRATCH(router, ranking.by_trusted, ranking.words);
 	SCRATCH(router, ranking.by_avoided, ranking.words);
 	router->present = 0;
 	FOR_EACH_SLOT(router, x) {
 		router->rank[x] = 0;
-		ranking.by_place[router->slots[x].place] = x;
+		ranking.by_baseline_rank[router->switches[x].baseline_rank] = x;
 		if (is_present(router, x))
-			add(ranking.unranked, router->slots[x].place);
+			add(ranking.unranked, router->switches[x].baseline_rank);
 	}
 	for (uint32_t x = find_islands(&ranking); x; x = next_to_rank(&ranking))
 		give_rank(&ranking, x);
-	router->split = ranking.parts > 1;
+	router->split = ranking.components > 1;
 
 	FOR_EACH_SLOT(router, x)
 		FOR_EACH_LINK(router, x, link)
-			note_way(router, x, link);
-	router->news.all_suspect |= router->news.turned && (was_split || router->split);
+			note_direction(router, x, link);
+	router->delta.validate_all |=
+		router->delta.direction_changed && (was_split || router->split);
 }

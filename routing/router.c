@@ -4,18 +4,18 @@
 
 static void start_blank(struct router *router, enum route_engine engine)
 {
-	*router = (struct router){ .engine = engine, .slot_count = 1 };
-	ALLOCATE(router->columns, 0);
+	*router = (struct router){ .engine = engine, .index_count = 1 };
+	ALLOCATE(router->routes, 0);
 }
 
 static void forget_all(struct router *router)
 {
-	route_free_columns(router);
-	free(router->slots);
+	route_free_lid_routes(router);
+	free(router->switches);
 	free(router->links);
 	free(router->rank);
 	free(router->by_rank);
-	free(router->slot_of);
+	free(router->index_of);
 	free(router->cables);
 	free(router->far);
 }
@@ -38,58 +38,59 @@ void router_destroy(struct router *router)
 static void observe(struct router *router, const struct route_graph *graph, bool heed_avoid)
 {
 	router->now++;
-	router->news = (struct news){ .away_since = NEVER, .whole = true };
+	router->delta = (struct topology_delta){ .last_usable_at = NEVER, .nothing_missing = true };
 	route_observe_cabling(router, graph, heed_avoid);
-	route_observe_ends(router, graph);
+	route_observe_end_ports(router, graph);
 }
 
-static bool some_home_may_change(const struct router *router)
+static bool some_down_path_may_change(const struct router *router)
 {
-	FOR_EACH_COLUMN(router, column)
-		if (column->fresh || was_routed_without(column, router->news.away_since))
+	FOR_EACH_COLUMN(router, route)
+		if (route->from_scratch || was_routed_without(route, router->delta.last_usable_at))
 			return true;
 	return false;
 }
 
 /* Brings the order, the tables and the trees in line with what was last observed. */
-void route_follow_news(struct router *router)
+void route_apply_delta(struct router *router)
 {
-	struct news *news = &router->news;
+	struct topology_delta *delta = &router->delta;
 
-	if (news->away_since == THE_START)
+	if (delta->last_usable_at == UPDATE_ZERO)
 		route_amend_order(router);
 	route_assign_ranks(router);
 	if (router->foreign) {
-		bool same_cabling = news->whole && !news->turned && !news->all_suspect;
+		bool same_cabling =
+			delta->nothing_missing && !delta->direction_changed && !delta->validate_all;
 
 		if (same_cabling && route_extend_foreign(router))
 			return;
 		router->foreign = false;
-		news->all_suspect = true;
+		delta->validate_all = true;
 	}
-	if (some_home_may_change(router)) {
-		route_assign_homes(router);
+	if (some_down_path_may_change(router)) {
+		route_assign_down_paths(router);
 		route_choose_ports(router);
 	}
-	route_repair_columns(router);
+	route_repair_lid_routes(router);
 	route_repair_trees(router);
 }
 
 /* A plan counts on avoided cables too, so that they have routes to take back when they recover. */
-static void plan(struct router *router, const struct route_graph *graph)
+static void compute_baseline(struct router *router, const struct route_graph *graph)
 {
 	forget_all(router);
 	start_blank(router, router->engine);
-	router->planning = true;
+	router->replanning = true;
 	observe(router, graph, false);
-	router->planned_hosts = router->hosts;
-	router->planned_switches = graph->switch_count;
+	router->baseline_hosts = router->hosts;
+	router->baseline_switches = graph->switch_count;
 
-	route_plan_order(router);
+	route_build_order(router);
 	route_assign_ranks(router);
-	route_assign_homes(router);
+	route_assign_down_paths(router);
 	route_choose_ports(router);
-	route_plan_trees(router);
+	route_build_trees(router);
 	route_free_scratch(router);
 }
 
@@ -103,17 +104,17 @@ static void find_credit_loop(struct router *router, const struct route_graph *gr
 	walk_init(&walk, graph);
 	SCRATCH(router, turns, graph->link_count);
 	SCRATCH(router, entries, graph->switch_count);
-	FOR_EACH_COLUMN(router, column) {
-		route_read_live(router, column, graph, entries);
+	FOR_EACH_COLUMN(router, route) {
+		route_read_current(router, route, graph, entries);
 		walk_add_turns(&walk, entries, turns);
 	}
 	walk_find_loop(graph, turns, cycle);
 	walk_free(&walk);
 }
 
-static bool has_doubled(uint32_t count, uint32_t planned)
+static bool has_doubled(uint32_t count, uint32_t baseline)
 {
-	return count && count >= 2 * planned;
+	return count && count >= 2 * baseline;
 }
 
 void router_update(struct router *router, const struct route_graph *graph, enum route_mode mode,
@@ -124,27 +125,27 @@ void router_update(struct router *router, const struct route_graph *graph, enum 
 	*result = (struct route_result){ .planned = afresh };
 	router->unsound = false;
 	if (afresh)
-		plan(router, graph);
+		compute_baseline(router, graph);
 	observe(router, graph, true);
-	route_follow_news(router);
+	route_apply_delta(router);
 	if (mode == ROUTE_ADOPT)
 		route_adopt(router, graph, result);
 	if (afresh && router->engine == ROUTE_MINHOP)
 		find_credit_loop(router, graph, &result->cycle);
-	router->planning = false;
+	router->replanning = false;
 	route_free_scratch(router);
 
 	result->unsound = router->unsound;
-	result->improvable = router->improvable || router->news.speed_changed;
-	result->outgrown = has_doubled(router->hosts, router->planned_hosts) ||
-			   has_doubled(router->present, router->planned_switches);
+	result->improvable = router->improvable || router->delta.speed_changed;
+	result->outgrown = has_doubled(router->hosts, router->baseline_hosts) ||
+			   has_doubled(router->present, router->baseline_switches);
 }
 
 uint8_t router_port(const struct router *router, uint32_t sw, uint16_t lid)
 {
-	const uint8_t *entries = lid < router->lid_end ? router->columns[lid].live : NULL;
+	const uint8_t *entries = lid < router->lid_end ? router->routes[lid].current : NULL;
 
-	return entries ? entries[router->slot_of[sw]] : ROUTE_NO_PORT;
+	return entries ? entries[router->index_of[sw]] : ROUTE_NO_PORT;
 }
 
 void router_block(const struct router *router, uint32_t sw, uint32_t block,
@@ -154,19 +155,19 @@ void router_block(const struct router *router, uint32_t sw, uint32_t block,
 		memset(ports, ROUTE_NO_PORT, ROUTE_BLOCK);
 		return;
 	}
-	const struct column *columns = &router->columns[block * ROUTE_BLOCK];
-	uint32_t x = router->slot_of[sw];
+	const struct lid_route *routes = &router->routes[block * ROUTE_BLOCK];
+	uint32_t x = router->index_of[sw];
 
 	for (uint32_t i = 0; i < ROUTE_BLOCK; i++)
-		ports[i] = columns[i].live ? columns[i].live[x] : ROUTE_NO_PORT;
+		ports[i] = routes[i].current ? routes[i].current[x] : ROUTE_NO_PORT;
 }
 
 const uint64_t *router_changed_blocks(const struct router *router, uint32_t sw)
 {
-	return router->slots[router->slot_of[sw]].changed_blocks;
+	return router->switches[router->index_of[sw]].changed_blocks;
 }
 
 void router_tree_ports(const struct router *router, uint32_t sw, uint8_t ports[ROUTE_TREES])
 {
-	memcpy(ports, router->slots[router->slot_of[sw]].parent, ROUTE_TREES);
+	memcpy(ports, router->switches[router->index_of[sw]].parent, ROUTE_TREES);
 }

@@ -43,18 +43,18 @@ void route_sort(struct keyed *items, uint32_t count)
 
 void route_clear_distances(const struct router *router, uint32_t *hops)
 {
-	memset(hops, 0xff, router->slot_count * sizeof(*hops));
+	memset(hops, 0xff, router->index_count * sizeof(*hops));
 }
 
 uint32_t route_distances(const struct router *router, uint32_t *queue, uint32_t count,
 			 uint32_t *hops)
 {
-	hops[NOWHERE] = 0; /* so that it is never queued */
+	hops[NO_SWITCH] = 0; /* so that it is never queued */
 	for (uint32_t i = 0; i < count; i++)
 		hops[queue[i]] = 0;
 	for (uint32_t head = 0; head < count; head++)
 		FOR_EACH_LINK(router, queue[head], link)
-			if (hops[router->far[link]] == FAR) {
+			if (hops[router->far[link]] == UNREACHED) {
 				hops[router->far[link]] = hops[queue[head]] + 1;
 				queue[count++] = router->far[link];
 			}

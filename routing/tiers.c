@@ -12,7 +12,7 @@ static uint32_t typical_hosts(const struct router *router)
 	for (uint32_t counted = 0; 2 * counted < router->hosts;) {
 		typical++;
 		FOR_EACH_SLOT(router, x)
-			if (router->slots[x].hosts == typical)
+			if (router->switches[x].hosts == typical)
 				counted += typical;
 	}
 	return typical;
@@ -34,7 +34,7 @@ static bool is_cabled_like(const struct router *router, uint32_t x, uint32_t lea
 static bool is_empty_leaf(const struct router *router, uint32_t x, const bool *full,
 			  uint32_t *next_to)
 {
-	uint32_t neighbour = NOWHERE;
+	uint32_t neighbour = NO_SWITCH;
 
 	FOR_EACH_LINK(router, x, link) {
 		if (full[router->far[link]])
@@ -56,12 +56,12 @@ uint32_t *route_find_tiers(struct router *router)
 	uint32_t *tier, *queue, *next_to;
 	bool *full;
 
-	SCRATCH(router, tier, router->slot_count);
-	SCRATCH(router, queue, router->slot_count);
-	SCRATCH(router, next_to, router->slot_count);
-	SCRATCH(router, full, router->slot_count);
+	SCRATCH(router, tier, router->index_count);
+	SCRATCH(router, queue, router->index_count);
+	SCRATCH(router, next_to, router->index_count);
+	SCRATCH(router, full, router->index_count);
 	FOR_EACH_SLOT(router, x)
-		full[x] = 2 * router->slots[x].hosts > typical;
+		full[x] = 2 * router->switches[x].hosts > typical;
 	FOR_EACH_SLOT(router, x)
 		if (full[x] || is_empty_leaf(router, x, full, next_to))
 			queue[leaves++] = x;
@@ -70,7 +70,7 @@ uint32_t *route_find_tiers(struct router *router)
 
 	/* In a part of the fabric that has no leaf, the first switch stands in for one. */
 	FOR_EACH_SLOT(router, x)
-		if (tier[x] == FAR) {
+		if (tier[x] == UNREACHED) {
 			queue[0] = x;
 			route_distances(router, queue, 1, tier);
 		}

@@ -6,7 +6,7 @@
 
 static bool goes_up(const struct router *router, uint32_t x, uint8_t port)
 {
-	return cable_at(router, x, port)->way == WAY_UP;
+	return cable_at(router, x, port)->direction == DIRECTION_UP;
 }
 
 /* The way up of least `distance`; trees take turns among equals. Port 0 if there is none. */
@@ -14,7 +14,7 @@ static uint8_t nearest_parent(const struct router *router, uint32_t x, uint32_t 
 			      const uint32_t *distance)
 {
 	uint8_t ports[ROUTE_NO_PORT];
-	uint32_t count = 0, least = FAR;
+	uint32_t count = 0, least = UNREACHED;
 
 	FOR_EACH_LINK(router, x, link) {
 		uint32_t y = router->far[link];
@@ -31,55 +31,55 @@ static uint8_t nearest_parent(const struct router *router, uint32_t x, uint32_t 
 
 static uint32_t parent_of(const struct router *router, uint32_t x, uint32_t tree)
 {
-	return router->far[link_at(router, x, router->slots[x].parent[tree])];
+	return router->far[link_at(router, x, router->switches[x].parent[tree])];
 }
 
 /*
  * A tree has a stem from one top switch to the root, which is the first switch. Every other switch
  * takes the shortest way up to the stem.
  */
-static void plan_tree(struct router *router, uint32_t tree, uint32_t top, uint32_t *distance)
+static void build_tree(struct router *router, uint32_t tree, uint32_t top, uint32_t *distance)
 {
 	route_clear_distances(router, distance);
 	for (uint32_t x = top; x; x = parent_of(router, x, tree)) {
-		router->slots[x].parent[tree] = nearest_parent(router, x, tree, router->rank);
+		router->switches[x].parent[tree] = nearest_parent(router, x, tree, router->rank);
 		distance[x] = 0;
 	}
-	distance[NOWHERE] = 0;
+	distance[NO_SWITCH] = 0;
 	for (uint32_t i = 0; i < router->present; i++) {
 		uint32_t x = router->by_rank[i];
-		struct slot *slot = &router->slots[x];
+		struct known_switch *known = &router->switches[x];
 
 		if (distance[x]) {
-			slot->parent[tree] = nearest_parent(router, x, tree, distance);
+			known->parent[tree] = nearest_parent(router, x, tree, distance);
 			distance[x] = distance[parent_of(router, x, tree)] + 1;
 		}
-		slot->planned_parent[tree] = slot->parent[tree];
+		known->baseline_parent[tree] = known->parent[tree];
 	}
 }
 
 static bool is_top(const struct router *router, uint32_t x)
 {
 	FOR_EACH_LINK(router, x, link)
-		if (is_riser(router, x, link))
+		if (is_uplink(router, x, link))
 			return false;
 	return true;
 }
 
 /* The stems are spread evenly over the top switches. */
-void route_plan_trees(struct router *router)
+void route_build_trees(struct router *router)
 {
 	uint32_t *tops, *distance, count = 0;
 
-	SCRATCH(router, tops, router->slot_count);
-	SCRATCH(router, distance, router->slot_count);
+	SCRATCH(router, tops, router->index_count);
+	SCRATCH(router, distance, router->index_count);
 	for (uint32_t i = 0; i < router->present; i++)
 		if (is_top(router, router->by_rank[i]))
 			tops[count++] = router->by_rank[i];
 	for (uint32_t tree = 0; count && tree < ROUTE_TREES; tree++) {
 		uint32_t nth = count < ROUTE_TREES ? tree % count : tree * count / ROUTE_TREES;
 
-		plan_tree(router, tree, tops[nth], distance);
+		build_tree(router, tree, tops[nth], distance);
 	}
 }
 
@@ -88,18 +88,18 @@ void route_repair_trees(struct router *router)
 {
 	uint32_t *depth;
 
-	SCRATCH(router, depth, router->slot_count);
+	SCRATCH(router, depth, router->index_count);
 	for (uint32_t tree = 0; tree < ROUTE_TREES; tree++)
 		for (uint32_t i = 0; i < router->present; i++) {
 			uint32_t x = router->by_rank[i];
-			struct slot *slot = &router->slots[x];
+			struct known_switch *known = &router->switches[x];
 
-			if (goes_up(router, x, slot->planned_parent[tree]))
-				slot->parent[tree] = slot->planned_parent[tree];
-			else if (!goes_up(router, x, slot->parent[tree]))
-				slot->parent[tree] = nearest_parent(router, x, tree, depth);
-			if (router->news.whole)
-				slot->planned_parent[tree] = slot->parent[tree];
+			if (goes_up(router, x, known->baseline_parent[tree]))
+				known->parent[tree] = known->baseline_parent[tree];
+			else if (!goes_up(router, x, known->parent[tree]))
+				known->parent[tree] = nearest_parent(router, x, tree, depth);
+			if (router->delta.nothing_missing)
+				known->baseline_parent[tree] = known->parent[tree];
 			depth[x] = depth[parent_of(router, x, tree)] + 1;
 		}
 }

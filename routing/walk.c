@@ -78,21 +78,21 @@ void walk_add_turns(const struct walk *walk, const uint8_t *entries, struct port
 
 enum link_state { UNTRIED, ON_PATH, CLEARED };
 
-struct step {
+struct search_step {
 	uint32_t link;
 	uint32_t tried; /* how many links of its far switch */
 };
 
 /* A depth-first search over links, in which each link on the path waits for the next. */
-struct search {
+struct cycle_search {
 	enum link_state *state;
-	struct step *path;
+	struct search_step *path;
 	uint32_t depth;
 };
 
 /* The path has come back to `link`. */
-static void name_cycle(const struct route_graph *graph, const struct search *search, uint32_t link,
-		       struct route_cycle *cycle)
+static void name_cycle(const struct route_graph *graph, const struct cycle_search *search,
+		       uint32_t link, struct route_cycle *cycle)
 {
 	uint32_t first = 0, sw = graph->links[search->path[search->depth - 1].link].far;
 
@@ -108,11 +108,11 @@ static void name_cycle(const struct route_graph *graph, const struct search *sea
 }
 
 static void search_from(const struct route_graph *graph, const struct port_set *turns,
-			struct search *search, uint32_t start, struct route_cycle *cycle)
+			struct cycle_search *search, uint32_t start, struct route_cycle *cycle)
 {
-	search->path[search->depth++] = (struct step){ start, 0 };
+	search->path[search->depth++] = (struct search_step){ start, 0 };
 	while (search->depth && !cycle->length) {
-		struct step *step = &search->path[search->depth - 1];
+		struct search_step *step = &search->path[search->depth - 1];
 		const struct route_switch *far = &graph->switches[graph->links[step->link].far];
 
 		if (step->tried == far->link_count) {
@@ -128,14 +128,14 @@ static void search_from(const struct route_graph *graph, const struct port_set *
 		if (search->state[next] == ON_PATH)
 			name_cycle(graph, search, next, cycle);
 		else if (search->state[next] == UNTRIED)
-			search->path[search->depth++] = (struct step){ next, 0 };
+			search->path[search->depth++] = (struct search_step){ next, 0 };
 	}
 }
 
 bool walk_find_loop(const struct route_graph *graph, const struct port_set *turns,
 		    struct route_cycle *cycle)
 {
-	struct search search = { 0 };
+	struct cycle_search search = { 0 };
 
 	ALLOCATE(search.state, graph->link_count);
 	ALLOCATE(search.path, graph->link_count);

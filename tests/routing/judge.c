@@ -10,9 +10,9 @@ bool judge_works(const struct net *net, int sw, int port)
 	return cable->peer != NONE && !cable->down && net->sw[cable->peer].seen;
 }
 
-bool judge_is_present(const struct net *net, const struct net_end *end)
+bool judge_is_present(const struct net *net, const struct net_end_port *end_port)
 {
-	return !end->off && net->sw[end->sw].seen;
+	return !end_port->off && net->sw[end_port->sw].seen;
 }
 
 static bool is_avoided(const struct net *net, int sw, int port)
@@ -22,7 +22,7 @@ static bool is_avoided(const struct net *net, int sw, int port)
 	return cable->avoid || net->sw[cable->peer].port[cable->peer_port].avoid;
 }
 
-int judge_path(const struct net *net, int from, const struct net_end *to, int lid, int *path)
+int judge_path(const struct net *net, int from, const struct net_end_port *to, int lid, int *path)
 {
 	for (int hops = 0, x = from; hops < net->switch_count; hops++) {
 		int port = net->sw[x].table[lid];
@@ -110,9 +110,11 @@ static void count_routes(const struct net *net, int routes[NET_SWITCHES * NET_PO
 {
 	int hosts[NET_SWITCHES] = { 0 }, path[NET_SWITCHES];
 
-	for (const struct net_end *end = net->end; end < net->end + net->end_count; end++)
-		hosts[end->sw] += end->is_host && judge_is_present(net, end);
-	for (const struct net_end *to = net->end; to < net->end + net->end_count; to++)
+	for (const struct net_end_port *end_port = net->end_ports;
+	     end_port < net->end_ports + net->end_port_count; end_port++)
+		hosts[end_port->sw] += end_port->is_host && judge_is_present(net, end_port);
+	for (const struct net_end_port *to = net->end_ports;
+	     to < net->end_ports + net->end_port_count; to++)
 		for (int x = 0; to->is_host && judge_is_present(net, to) && x < net->switch_count;
 		     x++)
 			for (int hop = judge_path(net, x, to, to->lid, path); hop > 0; hop--)
@@ -137,7 +139,7 @@ int judge_busiest_link(const struct net *net)
 	return most;
 }
 
-static void judge_end(const struct net *net, const struct net_end *to)
+static void judge_end_port(const struct net *net, const struct net_end_port *to)
 {
 	int by_any[NET_SWITCHES], by_trusted[NET_SWITCHES], path[NET_SWITCHES];
 
@@ -194,9 +196,9 @@ static void judge_switch(const struct net *net, int x)
 
 void judge_all(const struct net *net)
 {
-	for (int e = 0; e < net->end_count; e++)
-		if (judge_is_present(net, &net->end[e]))
-			judge_end(net, &net->end[e]);
+	for (int e = 0; e < net->end_port_count; e++)
+		if (judge_is_present(net, &net->end_ports[e]))
+			judge_end_port(net, &net->end_ports[e]);
 	for (int x = 0; x < net->switch_count; x++)
 		if (net->sw[x].seen)
 			judge_switch(net, x);

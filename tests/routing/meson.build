@@ -1,9 +1,9 @@
 routing_judge = static_library('routing_judge', 'judge.c', 'net.c',
   dependencies: [routing, cmocka])
 
-foreach name : ['adopt', 'check', 'mend', 'plan']
+foreach name : ['adopt', 'check', 'plan', 'repair']
   test('routing_' + name,
-    executable('test_' + name, 'test_' + name + '.c',
+    executable('test_routing_' + name, 'test_' + name + '.c',
       dependencies: [routing, cmocka],
       link_with: routing_judge),
     suite: 'routing',

@@ -45,14 +45,15 @@ void net_restart(struct net *net)
 	net->router = router_create(net->engine);
 }
 
-static struct net_end *add_end(struct net *net, int sw, int port, int lmc)
+static struct net_end_port *add_end_port(struct net *net, int sw, int port, int lmc)
 {
 	int size = 1 << lmc, lid = (net->next_lid + size - 1) / size * size;
 
 	net->next_lid = lid + size;
 	assert_true(net->next_lid <= NET_LIDS);
-	net->end[net->end_count] = (struct net_end){ sw, port, lid, lmc, port > 0, false };
-	return &net->end[net->end_count++];
+	net->end_ports[net->end_port_count] =
+		(struct net_end_port){ sw, port, lid, lmc, port > 0, false };
+	return &net->end_ports[net->end_port_count++];
 }
 
 int net_add_switch(struct net *net)
@@ -64,13 +65,13 @@ int net_add_switch(struct net *net)
 	for (int port = 0; port < NET_PORTS; port++)
 		sw->port[port].peer = NONE;
 	memset(sw->table, ROUTE_NO_PORT, sizeof(sw->table));
-	add_end(net, net->switch_count, 0, 0);
+	add_end_port(net, net->switch_count, 0, 0);
 	return net->switch_count++;
 }
 
-struct net_end *net_add_host(struct net *net, int sw)
+struct net_end_port *net_add_host(struct net *net, int sw)
 {
-	return add_end(net, sw, ++net->sw[sw].ports, net->lmc);
+	return add_end_port(net, sw, ++net->sw[sw].ports, net->lmc);
 }
 
 void net_plug(struct net *net, int a, int port_a, int b, int port_b)
@@ -205,18 +206,18 @@ void net_any_fabric(struct net *net)
 	for (int wear = net_random(net, 2) ? 5 : 0; wear; wear--) {
 		net->lmc = net_random(net, 2);
 		net_add_host(net, net_random(net, net->switch_count))->is_host = wear > 1;
-		net->end[1 + net_random(net, net->end_count - 1)].off = true;
+		net->end_ports[1 + net_random(net, net->end_port_count - 1)].off = true;
 		net_set_speed(net, net_any_cable(net), 25 << net_random(net, 5));
 		net_set_down(net, net_any_cable(net), wear % 2);
 	}
-	for (int e = 0; e < net->end_count; e++)
-		net->end[e].off &= net->end[e].port > 0;
+	for (int e = 0; e < net->end_port_count; e++)
+		net->end_ports[e].off &= net->end_ports[e].port > 0;
 }
 
 void net_disturb(struct net *net)
 {
 	struct net_switch *sw = &net->sw[net_random(net, net->switch_count)];
-	struct net_end *end = &net->end[net_random(net, net->end_count)];
+	struct net_end_port *end_port = &net->end_ports[net_random(net, net->end_port_count)];
 	struct net_port *cable = net_any_cable(net);
 	int kind = net_random(net, 12);
 	bool bad = !net_random(net, 2);
@@ -226,7 +227,7 @@ void net_disturb(struct net *net)
 	else if (kind < 7)
 		cable->avoid = bad;
 	else if (kind < 9)
-		end->off = bad && end->port;
+		end_port->off = bad && end_port->port;
 	else if (kind < 11)
 		sw->off = bad;
 	for (int port = 1; kind == 11 && port <= sw->ports; port++)
@@ -248,9 +249,9 @@ static void swap_cables(struct net *net, struct net_port a, struct net_port b)
 void net_rebuild(struct net *net)
 {
 	int a = net_random(net, net->switch_count), b = net_random(net, net->switch_count);
-	struct net_end *end = &net->end[net_random(net, net->end_count)];
+	struct net_end_port *end_port = &net->end_ports[net_random(net, net->end_port_count)];
 	struct net_port cable = *net_any_cable(net);
-	int kind = net_random(net, 7), left = end->sw, port = end->port;
+	int kind = net_random(net, 7), left = end_port->sw, port = end_port->port;
 
 	if (kind == 0) {
 		net_add_host(net, a);
@@ -265,9 +266,9 @@ void net_rebuild(struct net *net)
 	} else if (kind == 4) {
 		swap_cables(net, cable, *net_any_cable(net));
 	} else if (port) { /* a host moves, perhaps unplugged, and a cable may take its port */
-		end->sw = a;
-		end->port = ++net->sw[a].ports;
-		end->off = kind == 5;
+		end_port->sw = a;
+		end_port->port = ++net->sw[a].ports;
+		end_port->off = kind == 5;
 		if (left != b && net_random(net, 2))
 			net_plug(net, left, port, b, ++net->sw[b].ports);
 	}
@@ -284,12 +285,12 @@ static void reach(struct net *net, int x)
 }
 
 /* Adds an item to a list at a random place. */
-static void deal(struct net *net, int *list, uint32_t *count, int item)
+static void insert_at_random(struct net *net, int *list, uint32_t *count, int item)
 {
-	int place = net_random(net, (int)*count + 1);
+	int position = net_random(net, (int)*count + 1);
 
-	list[(*count)++] = list[place];
-	list[place] = item;
+	list[(*count)++] = list[position];
+	list[position] = item;
 }
 
 static void list_links(struct net *net, int i, const int *index_of)
@@ -323,19 +324,20 @@ void net_make_graph(struct net *net)
 			reach(net, x);
 	for (int x = 0; x < net->switch_count; x++)
 		if (net->sw[x].seen)
-			deal(net, net->switch_of, &graph->switch_count, x);
+			insert_at_random(net, net->switch_of, &graph->switch_count, x);
 	for (uint32_t i = 0; i < graph->switch_count; i++)
 		index_of[net->switch_of[i]] = (int)i;
 	for (uint32_t i = 0; i < graph->switch_count; i++)
 		list_links(net, (int)i, index_of);
-	for (int e = 0; e < net->end_count; e++)
-		if (judge_is_present(net, &net->end[e]))
-			deal(net, ends, &graph->end_count, e);
+	for (int e = 0; e < net->end_port_count; e++)
+		if (judge_is_present(net, &net->end_ports[e]))
+			insert_at_random(net, ends, &graph->end_count, e);
 	for (uint32_t i = 0; i < graph->end_count; i++) {
-		const struct net_end *end = &net->end[ends[i]];
+		const struct net_end_port *end_port = &net->end_ports[ends[i]];
 
-		graph->ends[i] = (struct route_end){ index_of[end->sw], end->lid, end->lmc,
-						     end->port, end->is_host };
+		graph->ends[i] =
+			(struct route_end){ index_of[end_port->sw], end_port->lid, end_port->lmc,
+					    end_port->port, end_port->is_host };
 	}
 }
 
@@ -390,7 +392,7 @@ struct net *net_copy(const struct net *net)
 	return memcpy(copy, net, sizeof(*copy));
 }
 
-bool net_same_column(const struct net *a, const struct net *b, int lid)
+bool net_same_lid_route(const struct net *a, const struct net *b, int lid)
 {
 	for (int x = 0; x < a->switch_count; x++)
 		if (a->sw[x].seen && b->sw[x].seen && a->sw[x].table[lid] != b->sw[x].table[lid])

@@ -29,7 +29,7 @@ struct net_switch {
 	uint8_t parent[ROUTE_TREES];
 };
 
-struct net_end {
+struct net_end_port {
 	int sw, port, lid, lmc;
 	bool is_host, off;
 };
@@ -37,11 +37,11 @@ struct net_end {
 struct net {
 	int seed;
 	uint64_t random;
-	int switch_count, end_count, next_lid;
+	int switch_count, end_port_count, next_lid;
 	int manager; /* the switch whose part of the fabric is routed; NONE for all parts */
 	int lmc; /* of the hosts yet to be added */
 	struct net_switch sw[NET_SWITCHES];
-	struct net_end end[NET_LIDS];
+	struct net_end_port end_ports[NET_LIDS];
 
 	struct router *router;
 	enum route_engine engine;
@@ -66,7 +66,7 @@ void net_destroy(struct net *net);
 int net_random(struct net *net, int below);
 
 int net_add_switch(struct net *net);
-struct net_end *net_add_host(struct net *net, int sw);
+struct net_end_port *net_add_host(struct net *net, int sw);
 int net_add_cable(struct net *net, int a, int b); /* returns a's port */
 void net_plug(struct net *net, int a, int port_a, int b, int port_b);
 void net_unplug(struct net *net, int sw, int port);
@@ -93,14 +93,14 @@ void net_route(struct net *net, enum route_mode mode);
 void net_route_graph(struct net *net, enum route_mode mode); /* on the graph already made */
 
 struct net *net_copy(const struct net *net); /* to look at, and to free() */
-bool net_same_column(const struct net *a, const struct net *b, int lid);
+bool net_same_lid_route(const struct net *a, const struct net *b, int lid);
 bool net_same_routes(const struct net *a, const struct net *b); /* tables and trees */
 
 bool judge_works(const struct net *net, int sw, int port);
-bool judge_is_present(const struct net *net, const struct net_end *end);
+bool judge_is_present(const struct net *net, const struct net_end_port *end_port);
 
 /* Hops from a switch to a LID of an end, or NONE. `path` gets switch * NET_PORTS + port of each. */
-int judge_path(const struct net *net, int from, const struct net_end *to, int lid, int *path);
+int judge_path(const struct net *net, int from, const struct net_end_port *to, int lid, int *path);
 void judge_distances(const struct net *net, int from, bool by_avoided, int *hops);
 bool judge_has_credit_loop(const struct net *net, bool with_trees);
 int judge_routes_on(const struct net *net, int sw, int port); /* from host to host */

@@ -28,20 +28,20 @@ static void a_restart_changes_nothing(void **state)
 		for (int step = 0; step < 4; step++) {
 			net_set_down(net, net_any_cable(net), true);
 			net->sw[1 + net_random(net, net->switch_count - 1)].off |= step == 2;
-			net->end[net->end_count - 1].off = true;
+			net->end_ports[net->end_port_count - 1].off = true;
 			net_route(net, ROUTE_MEND);
 		}
 		adopt(net);
 		expect_kept(net);
 		EXPECT(net, !net->changed_entries);
-		net->end[net->end_count - 1].off = false;
+		net->end_ports[net->end_port_count - 1].off = false;
 		net_route(net, ROUTE_MEND);
 		EXPECT(net, !net->changed_entries);
 		net_destroy(net);
 	}
 }
 
-static void a_cable_that_was_down_at_the_restart_takes_its_share(void **state)
+static void routes_are_rebalanced_onto_a_cable_that_was_down_at_the_restart(void **state)
 {
 	(void)state;
 	for (int seed = 0; seed < net_seeds(20); seed++) {
@@ -112,7 +112,7 @@ static void tables_with_many_holes_are_replaced(void **state)
 	net_route(net, ROUTE_PLAN);
 	for (int spine = 0; spine < 8; spine++)
 		for (int other = 0; other < 8; other++)
-			net->sw[spine].table[net->end[other].lid] =
+			net->sw[spine].table[net->end_ports[other].lid] =
 				other == spine ? 0 : ROUTE_NO_PORT;
 	adopt(net);
 	assert_true(net->result.planned);
@@ -126,7 +126,8 @@ static void route_by_first_port(struct net *net)
 	int hops[NET_SWITCHES];
 
 	net_make_graph(net);
-	for (struct net_end *to = net->end; to < net->end + net->end_count; to++) {
+	for (struct net_end_port *to = net->end_ports; to < net->end_ports + net->end_port_count;
+	     to++) {
 		judge_distances(net, to->sw, true, hops);
 		for (int x = 0; x < net->switch_count; x++) {
 			int port = x == to->sw ? to->port : 1;
@@ -245,7 +246,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_restart_changes_nothing),
-		cmocka_unit_test(a_cable_that_was_down_at_the_restart_takes_its_share),
+		cmocka_unit_test(routes_are_rebalanced_onto_a_cable_that_was_down_at_the_restart),
 		cmocka_unit_test(missing_entries_are_filled_in),
 		cmocka_unit_test(blank_tables_get_a_plan),
 		cmocka_unit_test(tables_with_many_holes_are_replaced),

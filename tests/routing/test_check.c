@@ -107,8 +107,8 @@ static void loops_of_switch_traffic_are_told_apart(void **state)
 	struct net *tree = small_tree(), *ring = net_create(1, ROUTE_MINHOP);
 
 	(void)state;
-	tree->sw[SPINE].table[tree->end[SPINE + 1].lid] = 1;
-	tree->sw[SPINE + 1].table[tree->end[SPINE].lid] = 2;
+	tree->sw[SPINE].table[tree->end_ports[SPINE + 1].lid] = 1;
+	tree->sw[SPINE + 1].table[tree->end_ports[SPINE].lid] = 2;
 	assert_int_equal(check(tree).cycle.length, 4);
 	assert_false(check(tree).hosts_alone_loop);
 

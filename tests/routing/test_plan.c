@@ -57,14 +57,15 @@ static void a_plan_owes_nothing_to_lids_or_input_order(void **state)
 		struct net *before = net_copy(net);
 
 		net->next_lid = NET_LIDS;
-		for (struct net_end *end = net->end; end < net->end + net->end_count; end++)
-			end->lid = NET_LIDS - end->lid - (1 << end->lmc);
+		for (struct net_end_port *end_port = net->end_ports;
+		     end_port < net->end_ports + net->end_port_count; end_port++)
+			end_port->lid = NET_LIDS - end_port->lid - (1 << end_port->lmc);
 		net_route(net, ROUTE_PLAN);
-		for (int e = 0; e < net->end_count; e++)
+		for (int e = 0; e < net->end_port_count; e++)
 			for (int x = 0; x < net->switch_count; x++)
-				EXPECT(net, !memcmp(net->sw[x].table + net->end[e].lid,
-						    before->sw[x].table + before->end[e].lid,
-						    1U << net->end[e].lmc));
+				EXPECT(net, !memcmp(net->sw[x].table + net->end_ports[e].lid,
+						    before->sw[x].table + before->end_ports[e].lid,
+						    1U << net->end_ports[e].lmc));
 		EXPECT(net, !net->changed_parents);
 		free(before);
 		net_destroy(net);
@@ -106,8 +107,8 @@ static void expect_share(const struct net *net, int sw, int first, double share)
 		routes[0] += judge_routes_on(net, sw, port);
 		routes[1] += judge_routes_on(net, cable->peer, cable->peer_port);
 	}
-	for (int way = 0; way < 2; way++) {
-		double ratio = slow[way] / fast[way] * (net->sw[sw].ports - first);
+	for (int direction = 0; direction < 2; direction++) {
+		double ratio = slow[direction] / fast[direction] * (net->sw[sw].ports - first);
 
 		if (ratio < 0.7 * share || ratio > 1.3 * share)
 			fail_msg("a link of %.2f times the speed carries %.2f times the routes",
@@ -136,7 +137,7 @@ static void slow_links_carry_less_in_proportion(void **state)
 	}
 }
 
-static bool paths_are_disjoint(const struct net *net, int from, const struct net_end *to)
+static bool paths_are_disjoint(const struct net *net, int from, const struct net_end_port *to)
 {
 	int links[4 * NET_SWITCHES], count = 0;
 
@@ -149,7 +150,7 @@ static bool paths_are_disjoint(const struct net *net, int from, const struct net
 	return true;
 }
 
-static void the_lids_of_an_end_take_disjoint_paths(void **state)
+static void the_lids_of_an_end_port_take_disjoint_paths(void **state)
 {
 	(void)state;
 	for (int seed = 0; seed < 12; seed++) {
@@ -163,9 +164,10 @@ static void the_lids_of_an_end_take_disjoint_paths(void **state)
 		else
 			net_torus(net, 2, 1, 5);
 		net_route(net, ROUTE_PLAN);
-		for (struct net_end *to = net->end; to < net->end + net->end_count; to++)
-			for (struct net_end *from = net->end; from < net->end + net->end_count;
-			     from++)
+		for (struct net_end_port *to = net->end_ports;
+		     to < net->end_ports + net->end_port_count; to++)
+			for (struct net_end_port *from = net->end_ports;
+			     from < net->end_ports + net->end_port_count; from++)
 				EXPECT(net,
 				       !from->is_host || paths_are_disjoint(net, from->sw, to));
 		net_destroy(net);
@@ -198,7 +200,7 @@ int main(void)
 		cmocka_unit_test(a_plan_owes_nothing_to_lids_or_input_order),
 		cmocka_unit_test(full_trees_carry_every_shift_at_line_rate),
 		cmocka_unit_test(slow_links_carry_less_in_proportion),
-		cmocka_unit_test(the_lids_of_an_end_take_disjoint_paths),
+		cmocka_unit_test(the_lids_of_an_end_port_take_disjoint_paths),
 		cmocka_unit_test(trees_are_spread_over_the_spines),
 	};
 

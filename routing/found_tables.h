@@ -5,7 +5,7 @@
 #include "routing/walk.h"
 
 /* Here a switch is an index into the graph, `i`, unless it is called a slot or `x`. */
-struct audit {
+struct found_tables {
 	struct router *router; /* it holds a fresh plan */
 	const struct route_graph *graph;
 	struct walk walk;
@@ -20,20 +20,21 @@ struct audit {
 
 	uint32_t blank_switches;
 	bool partly_routed; /* some LID in use has entries, but not on every switch */
-	bool as_planned; /* the tables are exactly the router's */
+	bool match_baseline; /* the tables are exactly the router's */
 };
 
 /* The caller frees `audit->walk`. */
-void route_audit(struct audit *audit, struct router *router, const struct route_graph *graph);
+void route_examine_found(struct found_tables *tables, struct router *router,
+			 const struct route_graph *graph);
 
 /* NULL unless an end of the graph has the LID. */
-const struct column *route_column_in_use(const struct router *router, uint32_t lid);
+const struct lid_route *route_of_lid_in_use(const struct router *router, uint32_t lid);
 
 /* Reads `audit->entries`. Returns false if they are blank, or lead away from where the LID is. */
-bool route_audit_read(struct audit *audit, uint32_t lid);
+bool route_read_found(struct found_tables *tables, uint32_t lid);
 
 /* Gives the switches places in which no turn goes down and then up, if there are any. */
-bool route_recover_order(struct audit *audit, const struct port_set *turns);
+bool route_recover_order(struct found_tables *tables, const struct port_set *turns);
 
 /* In foreign.c: sets trees that add no credit loop to `turns`, and adds theirs, if it finds any. */
-bool route_find_foreign_trees(struct audit *audit, struct port_set *turns);
+bool route_find_foreign_trees(struct found_tables *tables, struct port_set *turns);

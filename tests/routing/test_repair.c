@@ -1,13 +1,14 @@
 /* Repairs: always sound, as small as can be, and undone when the fabric is whole again. */
 #include "tests/routing/net.h"
 
-static struct net_end *any_host(struct net *net)
+static struct net_end_port *any_host(struct net *net)
 {
 	for (int tries = 0; tries < 100; tries++) {
-		struct net_end *end = &net->end[net_random(net, net->end_count)];
+		struct net_end_port *end_port =
+			&net->end_ports[net_random(net, net->end_port_count)];
 
-		if (end->port)
-			return end;
+		if (end_port->port)
+			return end_port;
 	}
 	return net_add_host(net, 0);
 }
@@ -18,7 +19,7 @@ static void restore(struct net *net, const struct net *before)
 		net->sw[x].off = false;
 		memcpy(net->sw[x].port, before->sw[x].port, sizeof(net->sw[x].port));
 	}
-	memcpy(net->end, before->end, sizeof(net->end));
+	memcpy(net->end_ports, before->end_ports, sizeof(net->end_ports));
 }
 
 static void churn_leaves_no_trace(void **state)
@@ -31,12 +32,12 @@ static void churn_leaves_no_trace(void **state)
 		for (int x = 0; x < net->switch_count; x++)
 			for (int port = 1; port <= net->sw[x].ports; port++)
 				net->sw[x].port[port].down = false;
-		for (int e = 0; e < net->end_count; e++)
-			net->end[e].off = false;
+		for (int e = 0; e < net->end_port_count; e++)
+			net->end_ports[e].off = false;
 		any_host(net);
 		net->manager = seed % 5 ? 0 : NONE;
 		net_route(net, ROUTE_PLAN);
-		struct net *planned = net_copy(net);
+		struct net *baseline = net_copy(net);
 
 		for (int step = 0; step < 30; step++) {
 			do
@@ -45,10 +46,10 @@ static void churn_leaves_no_trace(void **state)
 			net_route(net, ROUTE_MEND);
 			EXPECT(net, !net->result.planned);
 		}
-		restore(net, planned);
+		restore(net, baseline);
 		net_route(net, ROUTE_MEND);
-		EXPECT(net, net_same_routes(net, planned));
-		free(planned);
+		EXPECT(net, net_same_routes(net, baseline));
+		free(baseline);
 		net_destroy(net);
 	}
 }
@@ -73,7 +74,7 @@ static void rebuilding_keeps_the_tables_sound(void **state)
 
 /* A path that still works in `net` must be the same there. */
 static void expect_working_paths_kept(const struct net *net, const struct net *before, int from,
-				      const struct net_end *to)
+				      const struct net_end_port *to)
 {
 	int old[NET_SWITCHES], hops = judge_path(before, from, to, to->lid, old);
 
@@ -93,7 +94,7 @@ static void only_routes_that_crossed_a_failure_change(void **state)
 		net_any_tree(net);
 		net->manager = NONE;
 		net_route(net, ROUTE_PLAN);
-		struct net *planned = net_copy(net);
+		struct net *baseline = net_copy(net);
 
 		for (int failure = 0; failure < 15; failure++) {
 			if (failure % 3)
@@ -102,16 +103,17 @@ static void only_routes_that_crossed_a_failure_change(void **state)
 				net->sw[net_random(net, net->switch_count)].off = true;
 			net_route(net, ROUTE_MEND);
 			EXPECT(net, !(failure % 3) || net->flagged_blocks == net->changed_blocks);
-			for (struct net_end *to = net->end; to < net->end + net->end_count; to++)
-				for (struct net_end *from = net->end;
-				     from < net->end + net->end_count; from++)
+			for (struct net_end_port *to = net->end_ports;
+			     to < net->end_ports + net->end_port_count; to++)
+				for (struct net_end_port *from = net->end_ports;
+				     from < net->end_ports + net->end_port_count; from++)
 					if (from->port == 1 && to->is_host && net->sw[to->sw].seen)
-						expect_working_paths_kept(net, planned, from->sw,
+						expect_working_paths_kept(net, baseline, from->sw,
 									  to);
-			restore(net, planned);
+			restore(net, baseline);
 			net_route(net, ROUTE_MEND);
 		}
-		free(planned);
+		free(baseline);
 		net_destroy(net);
 	}
 }
@@ -123,7 +125,7 @@ static void hosts_disturb_no_other_lid(void **state)
 		struct net *net = net_create(seed, ROUTE_UPDN);
 
 		net_any_fabric(net);
-		struct net_end *host = net_add_host(net, 0);
+		struct net_end_port *host = net_add_host(net, 0);
 
 		net_route(net, ROUTE_PLAN);
 		net_set_down(net, net_any_cable(net), seed % 2);
@@ -140,7 +142,7 @@ static void hosts_disturb_no_other_lid(void **state)
 		net_add_host(net, net_random(net, net->switch_count));
 		net_route(net, ROUTE_MEND);
 		for (int lid = 1; lid < host->lid; lid++)
-			EXPECT(net, net_same_column(net, before, lid));
+			EXPECT(net, net_same_lid_route(net, before, lid));
 		free(before);
 		net_destroy(net);
 	}
@@ -152,12 +154,12 @@ static void hosts_added_one_by_one_are_balanced(void **state)
 
 	(void)state;
 	net_two_level(net, 8, 4, 4, 1);
-	for (int e = 0; e < net->end_count; e++)
-		net->end[e].off = net->end[e].port > 2;
+	for (int e = 0; e < net->end_port_count; e++)
+		net->end_ports[e].off = net->end_ports[e].port > 2;
 	net_route(net, ROUTE_PLAN);
-	for (int e = 0; e < net->end_count; e++) {
+	for (int e = 0; e < net->end_port_count; e++) {
 		EXPECT(net, !net->result.outgrown);
-		net->end[e].off = false;
+		net->end_ports[e].off = false;
 		net_route(net, ROUTE_MEND);
 	}
 	assert_true(net->result.outgrown);
@@ -194,7 +196,7 @@ static void arrive_late(struct net *net, enum late kind, struct net_port *cable)
 	net_route(net, ROUTE_MEND);
 }
 
-static void late_cables_and_switches_take_their_share(void **state)
+static void routes_are_rebalanced_onto_late_cables_and_switches(void **state)
 {
 	(void)state;
 	for (int seed = 0; seed < net_seeds(60); seed++) {
@@ -289,7 +291,7 @@ static void endless_replacements_stay_sound(void **state)
 			net_unplug(net, roamer, port);
 		port = net_add_cable(net, roamer, at);
 		net->sw[roamer].guid += 1000;
-		net->end[net->end_count - 1].lid = net->next_lid++;
+		net->end_ports[net->end_port_count - 1].lid = net->next_lid++;
 		net_route(net, ROUTE_MEND);
 	}
 	net_destroy(net);
@@ -303,7 +305,7 @@ int main(void)
 		cmocka_unit_test(only_routes_that_crossed_a_failure_change),
 		cmocka_unit_test(hosts_disturb_no_other_lid),
 		cmocka_unit_test(hosts_added_one_by_one_are_balanced),
-		cmocka_unit_test(late_cables_and_switches_take_their_share),
+		cmocka_unit_test(routes_are_rebalanced_onto_late_cables_and_switches),
 		cmocka_unit_test(a_drained_leaf_keeps_all_its_cables),
 		cmocka_unit_test(trees_move_only_where_they_must),
 		cmocka_unit_test(a_slowed_cable_makes_the_tables_improvable),

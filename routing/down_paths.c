@@ -12,15 +12,15 @@
 
 /* A host on its way up. */
 struct arrival {
-	struct column *column;
+	struct lid_route *route;
 	uint32_t sw;
 	uint8_t port, nth; /* it is the nth to come in by this port */
 	bool done; /* its home goes on by a riser of this switch, or ends here */
 };
 
-struct riser {
+struct uplink {
 	uint32_t link, gbps;
-	uint32_t homes, room;
+	uint32_t down_paths, room;
 	uint8_t port;
 };
 
@@ -29,33 +29,33 @@ struct climb {
 	struct router *router;
 	uint32_t depth, offset;
 	uint32_t lmc; /* the highest of any end */
-	uint8_t favourite[PORTS][PORTS]; /* the riser's port, by an arrival's port and nth */
+	uint8_t preferred[PORTS][PORTS]; /* the riser's port, by an arrival's port and nth */
 	uint32_t used[PORTS]; /* homes on each port number, over the switches done */
 
 	/* The switch at hand: */
-	struct riser risers[PORTS], *by_port[PORTS];
-	uint32_t riser_count;
+	struct uplink uplinks[PORTS], *by_port[PORTS];
+	uint32_t uplink_count;
 };
 
 /* Lists the risers in port order, but with cables to one switch together. */
-static void list_risers(struct climb *climb, uint32_t x)
+static void list_uplinks(struct climb *climb, uint32_t x)
 {
 	const struct router *router = climb->router;
 
 	memset(climb->by_port, 0, sizeof(climb->by_port));
-	climb->riser_count = 0;
+	climb->uplink_count = 0;
 	FOR_EACH_LINK(router, x, first) {
-		if (!is_riser(router, x, first) || climb->by_port[port_of(router, x, first)])
+		if (!is_uplink(router, x, first) || climb->by_port[port_of(router, x, first)])
 			continue;
 		for (uint32_t link = first; link < router->links[x].end; link++) {
 			if (router->far[link] != router->far[first])
 				continue;
-			struct riser *riser = &climb->risers[climb->riser_count++];
+			struct uplink *uplink = &climb->uplinks[climb->uplink_count++];
 
-			*riser = (struct riser){ .link = link,
-						 .port = port_of(router, x, link),
-						 .gbps = router->cables[link].gbps };
-			climb->by_port[riser->port] = riser;
+			*uplink = (struct uplink){ .link = link,
+						   .port = port_of(router, x, link),
+						   .gbps = router->cables[link].gbps };
+			climb->by_port[uplink->port] = uplink;
 		}
 	}
 }
@@ -64,102 +64,103 @@ static void list_risers(struct climb *climb, uint32_t x)
  * Room goes by speed, rounded down, but a riser in the faster half has room for at least one home.
  * Returns the total.
  */
-static uint32_t share_room(struct climb *climb, uint32_t arrivals)
+static uint32_t allot_room(struct climb *climb, uint32_t arrivals)
 {
 	uint32_t gbps = 0, room = 0;
 
-	for (uint32_t i = 0; i < climb->riser_count; i++)
-		gbps += climb->risers[i].gbps;
-	for (uint32_t i = 0; i < climb->riser_count; i++) {
-		struct riser *riser = &climb->risers[i];
+	for (uint32_t i = 0; i < climb->uplink_count; i++)
+		gbps += climb->uplinks[i].gbps;
+	for (uint32_t i = 0; i < climb->uplink_count; i++) {
+		struct uplink *uplink = &climb->uplinks[i];
 		uint32_t faster = 0;
 
-		for (uint32_t j = 0; j < climb->riser_count; j++)
-			faster += climb->risers[j].gbps > riser->gbps;
-		riser->room = (uint64_t)arrivals * riser->gbps / gbps;
-		if (!riser->room && 2 * faster < climb->riser_count)
-			riser->room = 1;
-		room += riser->room;
+		for (uint32_t j = 0; j < climb->uplink_count; j++)
+			faster += climb->uplinks[j].gbps > uplink->gbps;
+		uplink->room = (uint64_t)arrivals * uplink->gbps / gbps;
+		if (!uplink->room && 2 * faster < climb->uplink_count)
+			uplink->room = 1;
+		room += uplink->room;
 	}
 	return room;
 }
 
 /* How many of the end's earlier LIDs have come the same way and take this riser. */
-static uint32_t siblings_on(const struct climb *climb, const struct column *own, uint8_t port)
+static uint32_t siblings_on(const struct climb *climb, const struct lid_route *own, uint8_t port)
 {
 	uint32_t count = 0;
 
-	for (const struct column *other = own - own->offset; other != own; other++)
-		count += other->home[climb->depth] == port &&
-			 !memcmp(other->home, own->home, climb->depth);
+	for (const struct lid_route *other = own - own->offset; other != own; other++)
+		count += other->down_path[climb->depth] == port &&
+			 !memcmp(other->down_path, own->down_path, climb->depth);
 	return count;
 }
 
 /* The LIDs of one end share a riser only once they outnumber the risers. */
 static bool may_take(const struct climb *climb, const struct arrival *arrival,
-		     const struct riser *riser)
+		     const struct uplink *uplink)
 {
-	if (!riser || riser->homes >= riser->room)
+	if (!uplink || uplink->down_paths >= uplink->room)
 		return false;
-	return siblings_on(climb, arrival->column, riser->port) * climb->riser_count <=
+	return siblings_on(climb, arrival->route, uplink->port) * climb->uplink_count <=
 	       climb->offset;
 }
 
 /* Without a riser, the home ends here. */
-static void take(struct climb *climb, struct arrival *arrival, struct riser *riser)
+static void take(struct climb *climb, struct arrival *arrival, struct uplink *uplink)
 {
-	uint8_t *favourite = &climb->favourite[arrival->port][arrival->nth];
-	uint8_t *home = arrival->column->home, port = riser ? riser->port : 0;
+	uint8_t *preferred = &climb->preferred[arrival->port][arrival->nth];
+	uint8_t *down_path = arrival->route->down_path, port = uplink ? uplink->port : 0;
 
 	arrival->done = true;
-	if (home[climb->depth] != port) {
-		memset(home + climb->depth, 0, HOME_DEPTH - climb->depth);
-		home[climb->depth] = port;
-		arrival->column->fresh = true;
+	if (down_path[climb->depth] != port) {
+		memset(down_path + climb->depth, 0, DOWN_PATH_DEPTH - climb->depth);
+		down_path[climb->depth] = port;
+		arrival->route->from_scratch = true;
 	}
-	if (riser)
-		riser->homes++;
-	if (!*favourite)
-		*favourite = port;
+	if (uplink)
+		uplink->down_paths++;
+	if (!*preferred)
+		*preferred = port;
 }
 
 /* The riser of the home that the host has, if there is one and it works. */
-static struct riser *home_riser(const struct climb *climb, const struct arrival *arrival)
+static struct uplink *down_path_uplink(const struct climb *climb, const struct arrival *arrival)
 {
-	return climb->by_port[arrival->column->home[climb->depth]];
+	return climb->by_port[arrival->route->down_path[climb->depth]];
 }
 
 /* Hosts that have had their choice keep what they have. The others do so if there is room. */
-static void keep_homes(struct climb *climb, struct arrival *arrivals, uint32_t count)
+static void keep_down_paths(struct climb *climb, struct arrival *arrivals, uint32_t count)
 {
-	uint32_t away_since = climb->router->slots[arrivals->sw].away_since;
+	uint32_t last_usable_at = climb->router->switches[arrivals->sw].last_usable_at;
 
 	for (struct arrival *arrival = arrivals; arrival < arrivals + count; arrival++) {
-		if (arrival->column->fresh || was_routed_without(arrival->column, away_since))
+		if (arrival->route->from_scratch ||
+		    was_routed_without(arrival->route, last_usable_at))
 			continue;
 		arrival->done = true;
-		if (home_riser(climb, arrival))
-			take(climb, arrival, home_riser(climb, arrival));
+		if (down_path_uplink(climb, arrival))
+			take(climb, arrival, down_path_uplink(climb, arrival));
 	}
 	for (struct arrival *arrival = arrivals; arrival < arrivals + count; arrival++)
-		if (!arrival->done && may_take(climb, arrival, home_riser(climb, arrival)))
-			take(climb, arrival, home_riser(climb, arrival));
+		if (!arrival->done && may_take(climb, arrival, down_path_uplink(climb, arrival)))
+			take(climb, arrival, down_path_uplink(climb, arrival));
 }
 
 /*
  * Unless the arrivals fill the risers exactly, a port number loses favour when it has more than 1.1
  * times the mean number of homes, plus one.
  */
-static void take_favourites(struct climb *climb, struct arrival *arrivals, uint32_t count,
-			    bool exact_fit)
+static void take_preferred(struct climb *climb, struct arrival *arrivals, uint32_t count,
+			   bool exact_fit)
 {
-	uint64_t used = 0, risers = climb->riser_count;
+	uint64_t used = 0, uplinks = climb->uplink_count;
 
-	for (uint32_t i = 0; i < risers; i++)
-		used += climb->used[climb->risers[i].port];
+	for (uint32_t i = 0; i < uplinks; i++)
+		used += climb->used[climb->uplinks[i].port];
 	for (struct arrival *arrival = arrivals; arrival < arrivals + count; arrival++) {
-		uint8_t port = climb->favourite[arrival->port][arrival->nth];
-		bool overused = 10 * risers * climb->used[port] > 11 * used + 10 * risers;
+		uint8_t port = climb->preferred[arrival->port][arrival->nth];
+		bool overused = 10 * uplinks * climb->used[port] > 11 * used + 10 * uplinks;
 
 		if (!arrival->done && (exact_fit || !overused) &&
 		    may_take(climb, arrival, climb->by_port[port]))
@@ -168,53 +169,54 @@ static void take_favourites(struct climb *climb, struct arrival *arrivals, uint3
 }
 
 /* By homes per unit of speed, with one home more; then by the use of its port number. */
-static bool is_emptier(const struct climb *climb, const struct riser *a, const struct riser *b)
+static bool is_emptier(const struct climb *climb, const struct uplink *a, const struct uplink *b)
 {
-	uint32_t a_share = (a->homes + 1) * b->gbps, b_share = (b->homes + 1) * a->gbps;
+	uint32_t a_load = (a->down_paths + 1) * b->gbps, b_load = (b->down_paths + 1) * a->gbps;
 
-	if (a_share != b_share)
-		return a_share < b_share;
+	if (a_load != b_load)
+		return a_load < b_load;
 	return climb->used[a->port] < climb->used[b->port];
 }
 
 /* Each LID offset starts looking at another riser, so that an end's paths part at once. */
-static struct riser *emptiest(struct climb *climb, const struct arrival *arrival)
+static struct uplink *emptiest(struct climb *climb, const struct arrival *arrival)
 {
-	uint32_t count = climb->riser_count, start = climb->offset * MAX(count >> climb->lmc, 1);
-	struct riser *best = NULL;
+	uint32_t count = climb->uplink_count, start = climb->offset * MAX(count >> climb->lmc, 1);
+	struct uplink *best = NULL;
 
 	for (uint32_t i = 0; i < count; i++) {
-		struct riser *riser = &climb->risers[(start + i) % count];
+		struct uplink *uplink = &climb->uplinks[(start + i) % count];
 
-		if (may_take(climb, arrival, riser) && (!best || is_emptier(climb, riser, best)))
-			best = riser;
+		if (may_take(climb, arrival, uplink) && (!best || is_emptier(climb, uplink, best)))
+			best = uplink;
 	}
 	return best;
 }
 
 /* Moves the arrivals at one switch on to the next, or to NOWHERE if their homes end here. */
-static void share_risers(struct climb *climb, struct arrival *arrivals, uint32_t count)
+static void assign_uplinks(struct climb *climb, struct arrival *arrivals, uint32_t count)
 {
-	list_risers(climb, arrivals->sw);
-	uint32_t room = share_room(climb, count);
+	list_uplinks(climb, arrivals->sw);
+	uint32_t room = allot_room(climb, count);
 
 	for (uint32_t i = 1; i < count; i++)
 		if (arrivals[i].port == arrivals[i - 1].port)
 			arrivals[i].nth = arrivals[i - 1].nth + 1;
-	keep_homes(climb, arrivals, count);
-	take_favourites(climb, arrivals, count, room == count);
+	keep_down_paths(climb, arrivals, count);
+	take_preferred(climb, arrivals, count, room == count);
 	for (struct arrival *arrival = arrivals; arrival < arrivals + count; arrival++) {
 		if (!arrival->done)
 			take(climb, arrival, emptiest(climb, arrival));
-		const struct riser *riser = home_riser(climb, arrival);
-		const struct cable *cable = &climb->router->cables[riser ? riser->link : NO_CABLE];
+		const struct uplink *uplink = down_path_uplink(climb, arrival);
+		const struct cable *cable =
+			&climb->router->cables[uplink ? uplink->link : NO_CABLE];
 
-		*arrival = (struct arrival){ .column = arrival->column,
+		*arrival = (struct arrival){ .route = arrival->route,
 					     .sw = cable->peer,
 					     .port = cable->peer_port };
 	}
-	for (uint32_t i = 0; i < climb->riser_count; i++)
-		climb->used[climb->risers[i].port] += climb->risers[i].homes;
+	for (uint32_t i = 0; i < climb->uplink_count; i++)
+		climb->used[climb->uplinks[i].port] += climb->uplinks[i].down_paths;
 }
 
 /* A copy, sorted by the rank of the switch, the port of arrival, and the host's own port. */
@@ -229,7 +231,7 @@ static struct arrival *sort_arrivals(const struct router *router, const struct a
 	for (uint32_t i = 0; i < count; i++) {
 		uint64_t port = (uint64_t)router->rank[arrivals[i].sw] << 8 | arrivals[i].port;
 
-		keys[i] = (struct keyed){ port << 8 | arrivals[i].column->port, i };
+		keys[i] = (struct keyed){ port << 8 | arrivals[i].route->port, i };
 	}
 	route_sort(keys, count);
 	for (uint32_t i = 0; i < count; i++)
@@ -244,12 +246,12 @@ static uint32_t climb_tier(struct climb *climb, struct arrival *arrivals, uint32
 	struct arrival *sorted = sort_arrivals(climb->router, arrivals, count);
 	uint32_t left = 0;
 
-	memset(climb->favourite, 0, sizeof(climb->favourite));
+	memset(climb->preferred, 0, sizeof(climb->preferred));
 	memset(climb->used, 0, sizeof(climb->used));
 	for (uint32_t first = 0, end = 0; first < count; first = end) {
 		while (end < count && sorted[end].sw == sorted[first].sw)
 			end++;
-		share_risers(climb, sorted + first, end - first);
+		assign_uplinks(climb, sorted + first, end - first);
 	}
 	for (uint32_t i = 0; i < count; i++)
 		if (sorted[i].sw)
@@ -259,32 +261,31 @@ static uint32_t climb_tier(struct climb *climb, struct arrival *arrivals, uint32
 }
 
 /* Only hosts on leaves have homes. An absent host gives up its room to a successor on its port. */
-static uint32_t list_hosts(const struct climb *climb, struct column **columns, uint32_t count,
+static uint32_t list_hosts(const struct climb *climb, struct lid_route **routes, uint32_t count,
 			   struct arrival *arrivals)
 {
-	const struct column *last = NULL;
+	const struct lid_route *last = NULL;
 	uint32_t listed = 0;
 
 	for (uint32_t i = 0; i < count; i++) {
-		struct column *column = columns[i];
+		struct lid_route *route = routes[i];
 
-		if (!column->is_host || column->offset != climb->offset ||
-		    climb->router->slots[column->sw].tier)
+		if (!route->is_host || route->offset != climb->offset ||
+		    climb->router->switches[route->sw].tier)
 			continue;
-		if (last && last->sw == column->sw && last->port == column->port)
+		if (last && last->sw == route->sw && last->port == route->port)
 			continue;
-		arrivals[listed++] = (struct arrival){ .column = column,
-						       .sw = column->sw,
-						       .port = column->port };
-		last = column;
+		arrivals[listed++] =
+			(struct arrival){ .route = route, .sw = route->sw, .port = route->port };
+		last = route;
 	}
 	return listed;
 }
 
-void route_assign_homes(struct router *router)
+void route_assign_down_paths(struct router *router)
 {
 	uint32_t count;
-	struct column **columns = route_sorted_columns(router, &count);
+	struct lid_route **routes = route_sorted_lid_routes(router, &count);
 	struct arrival *arrivals;
 	struct climb *climb;
 
@@ -292,12 +293,12 @@ void route_assign_homes(struct router *router)
 	SCRATCH(router, climb, 1);
 	climb->router = router;
 	for (uint32_t i = 0; i < count; i++)
-		while (columns[i]->offset >> climb->lmc)
+		while (routes[i]->offset >> climb->lmc)
 			climb->lmc++;
 	for (climb->offset = 0; climb->offset < 1U << climb->lmc; climb->offset++) {
-		uint32_t climbers = list_hosts(climb, columns, count, arrivals);
+		uint32_t climbers = list_hosts(climb, routes, count, arrivals);
 
-		for (climb->depth = 0; climbers && climb->depth < HOME_DEPTH; climb->depth++)
+		for (climb->depth = 0; climbers && climb->depth < DOWN_PATH_DEPTH; climb->depth++)
 			climbers = climb_tier(climb, arrivals, climbers);
 	}
 }

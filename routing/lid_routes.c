@@ -1,0 +1,206 @@
+/* The tables, stored by LID: the planned entries, and a copy only where a repair bends them. */
+#include "routing/state.h"
+
+static uint8_t *widen(uint8_t *entries, uint32_t old_size, uint32_t size)
+{
+	GROW(entries, old_size, size);
+	memset(entries + old_size, ROUTE_NO_PORT, size - old_size);
+	return entries;
+}
+
+static uint8_t *blank_entries(const struct router *router)
+{
+	return widen(NULL, 0, router->index_capacity);
+}
+
+void route_widen_lid_routes(struct router *router, uint32_t capacity)
+{
+	uint32_t old = router->index_capacity;
+
+	FOR_EACH_COLUMN(router, route) {
+		bool rerouted = is_rerouted(route);
+
+		route->baseline = widen(route->baseline, old, capacity);
+		route->current = rerouted ? widen(route->current, old, capacity) : route->baseline;
+	}
+}
+
+/* Blank if the LID is new. Other columns may move in memory. */
+struct lid_route *route_for_lid(struct router *router, uint32_t lid)
+{
+	if (lid >= router->lid_end) {
+		uint32_t end = roundup(lid + lid / 8 + 1, ROUTE_BLOCK);
+
+		GROW(router->routes, router->lid_end, end);
+		router->lid_end = end;
+	}
+	struct lid_route *route = &router->routes[lid];
+
+	if (!route->baseline)
+		route->baseline = route->current = blank_entries(router);
+	return route;
+}
+
+void route_make_current_the_baseline(struct lid_route *route)
+{
+	if (is_rerouted(route))
+		free(route->baseline);
+	route->baseline = route->current;
+}
+
+void route_free_lid_routes(struct router *router)
+{
+	FOR_EACH_COLUMN(router, route) {
+		route_make_current_the_baseline(route);
+		free(route->baseline);
+	}
+	free(router->routes);
+}
+
+static void mark_changed(struct router *router, uint32_t x, const struct lid_route *route)
+{
+	size_t block = (size_t)(route - router->routes) / ROUTE_BLOCK;
+
+	router->switches[x].changed_blocks[block / 64] |= UINT64_C(1) << block % 64;
+}
+
+/* Few entries differ as a rule, so they are compared in chunks. Returns whether any does. */
+static bool mark_differences(struct router *router, const struct lid_route *route,
+			     const uint8_t *entries)
+{
+	enum { CHUNK = 32 };
+	uint32_t count = router->index_count;
+
+	if (!memcmp(entries, route->current, count))
+		return false;
+	for (uint32_t first = 0; first < count; first += CHUNK) {
+		if (first + CHUNK <= count &&
+		    !memcmp(entries + first, route->current + first, CHUNK))
+			continue;
+		for (uint32_t x = first; x < first + CHUNK && x < count; x++)
+			if (entries[x] != route->current[x])
+				mark_changed(router, x, route);
+	}
+	return true;
+}
+
+/* Puts entries in force; for a fresh column they are also the plan. Returns whether any changed. */
+bool route_set_current(struct router *router, struct lid_route *route, const uint8_t *entries)
+{
+	uint32_t count = router->index_count;
+	bool changed = router->replanning || mark_differences(router, route, entries);
+
+	if (!changed && !is_rerouted(route))
+		return false;
+	if (route->from_scratch)
+		memcpy(route->baseline, entries, count);
+	if (!memcmp(entries, route->baseline, count)) {
+		if (is_rerouted(route))
+			free(route->current);
+		route->current = route->baseline;
+	} else {
+		if (!is_rerouted(route))
+			route->current = blank_entries(router);
+		memcpy(route->current, entries, count);
+	}
+	return changed;
+}
+
+/* `entries` is indexed like the graph's switches. */
+void route_read_current(const struct router *router, const struct lid_route *route,
+			const struct route_graph *graph, uint8_t *entries)
+{
+	for (uint32_t i = 0; i < graph->switch_count; i++)
+		entries[i] = route->current[router->index_of[i]];
+}
+
+void route_forget_port(struct router *router, uint32_t x, uint8_t port)
+{
+	FOR_EACH_COLUMN(router, route) {
+		if (route->current[x] != port && route->baseline[x] != port)
+			continue;
+		route->needs_validation = true;
+		mark_changed(router, x, route);
+		if (route->current[x] == port)
+			route->current[x] = ROUTE_NO_PORT;
+		if (route->baseline[x] == port)
+			route->baseline[x] = ROUTE_NO_PORT;
+	}
+}
+
+void route_forget_switch(struct router *router, uint32_t x)
+{
+	FOR_EACH_COLUMN(router, route) {
+		route->baseline[x] = route->current[x] = ROUTE_NO_PORT;
+		if (route->sw == x)
+			route->sw = NO_SWITCH;
+	}
+}
+
+static void observe_lid(struct router *router, const struct route_end *end_port, uint32_t offset)
+{
+	uint32_t lid = end_port->lid + offset, x = router->index_of[end_port->sw];
+	bool is_new = lid >= router->lid_end || !router->routes[lid].baseline;
+	struct lid_route *route = route_for_lid(router, lid);
+
+	if (route->seen_at == router->now) /* two ends claim the LID */
+		return;
+	if (route->sw != x)
+		memset(route->down_path, 0, sizeof(route->down_path));
+	route->from_scratch = is_new || (route->sw && route->sw != x);
+	route->needs_validation |= route->sw != x || route->port != end_port->port;
+	route->sw = x;
+	route->port = end_port->port;
+	route->offset = offset;
+	route->is_host = end_port->is_host;
+	route->seen_at = router->now;
+}
+
+void route_observe_end_ports(struct router *router, const struct route_graph *graph)
+{
+	router->hosts = 0;
+	FOR_EACH_SLOT(router, x)
+		router->switches[x].hosts = 0;
+	for (uint32_t e = 0; e < graph->end_count; e++) {
+		const struct route_end *end_port = &graph->ends[e];
+
+		router->switches[router->index_of[end_port->sw]].hosts += end_port->is_host;
+		router->hosts += end_port->is_host;
+		for (uint32_t offset = 0; end_port->lid && offset < 1U << end_port->lmc; offset++)
+			if (end_port->lid + offset < ROUTE_LID_LIMIT)
+				observe_lid(router, end_port, offset);
+	}
+
+	/* An absent end whose port now leads to a switch has nowhere to return to. */
+	FOR_EACH_COLUMN(router, route)
+		if (route->seen_at != router->now &&
+		    cable_at(router, route->sw, route->port)->seen_at == router->now) {
+			route->sw = NO_SWITCH;
+			route->needs_validation = true;
+		}
+}
+
+/*
+ * The columns of the switches that are present, in an order that owes nothing to their LIDs: by
+ * rank, port and offset, and an end that is present before one that had its port.
+ */
+struct lid_route **route_sorted_lid_routes(struct router *router, uint32_t *count)
+{
+	struct lid_route **sorted;
+	struct keyed *keys;
+
+	SCRATCH(router, keys, router->lid_end);
+	*count = 0;
+	FOR_EACH_COLUMN(router, route) {
+		uint64_t port = (uint64_t)router->rank[route->sw] << 8 | route->port;
+		uint64_t key = (port << 8 | route->offset) << 1 | (route->seen_at != router->now);
+
+		if (is_present(router, route->sw))
+			keys[(*count)++] = (struct keyed){ key, route - router->routes };
+	}
+	route_sort(keys, *count);
+	SCRATCH(router, sorted, *count);
+	for (uint32_t i = 0; i < *count; i++)
+		sorted[i] = &router->routes[keys[i].index];
+	return sorted;
+}
