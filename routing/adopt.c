@@ -1,10 +1,14 @@
 /*
- * Takes over the tables found on a fabric. The router has just made a plan, which stands if they
- * are unsound, and is the yardstick for them if they are not.
+ * Takes over the tables found on a fabric, so that a restart or failover moves no traffic. The
+ * router has just computed a baseline. That stays if the tables found are unsound, and otherwise
+ * shows whether a replan would be worth while.
  */
 #include "routing/found_tables.h"
 
-/* A few holes are the mark of a write cut short; more, of a manager that leaves LIDs unrouted. */
+/*
+ * A few holes come from a write that was cut short, and are filled in. More come from a manager
+ * that leaves LIDs unrouted, and such tables are replaced.
+ */
 static enum route_rejection judge_holes(const struct found_tables *tables)
 {
 	uint32_t switches = tables->graph->switch_count;
@@ -27,7 +31,7 @@ static enum route_rejection judge_turns(struct found_tables *tables, struct rout
 	if (walk_find_loop(tables->graph, tables->turns, cycle))
 		return ROUTE_HAD_LOOP;
 
-	/* Tables that need a repair are brought into the planned order by it. */
+	/* Tables that need a repair are brought into the router's own order by that repair. */
 	if (tables->partly_routed || !router->delta.nothing_missing)
 		return ROUTE_KEPT;
 
@@ -58,7 +62,7 @@ static void locate_absent_lid(const struct found_tables *tables, struct lid_rout
 		route->sw = NO_SWITCH;
 }
 
-/* Makes the tables found the plan. A LID in use that they do not route becomes fresh. */
+/* Makes the tables found the baseline. A LID in use that they lack is routed from scratch. */
 static void take_tables(struct found_tables *tables, bool keep_absent_lids)
 {
 	struct router *router = tables->router;
@@ -84,13 +88,13 @@ static void take_tables(struct found_tables *tables, bool keep_absent_lids)
 	}
 }
 
-/* The routes to one host that come into a switch. */
+/* The flows to one host that come into a switch. */
 struct inflow {
 	uint32_t total, from_above;
 	uint32_t heaviest, heaviest_from; /* the most from one switch above, and which */
 };
 
-/* Sends the routes just walked from far to near, and adds those of a first LID to the loads. */
+/* Sends flows along the entries just walked, far to near. A base LID's add to the loads. */
 static void send_flows(struct found_tables *tables, const struct lid_route *route,
 		       struct inflow *inflows)
 {
@@ -121,7 +125,7 @@ static void send_flows(struct found_tables *tables, const struct lid_route *rout
 	}
 }
 
-/* A host's home goes up for as long as more than half of the routes come down one link. */
+/* A host's down path goes on upwards while more than half of the flows come down one link. */
 static void learn_down_path(const struct found_tables *tables, struct lid_route *route,
 			    uint32_t target, const struct inflow *inflows)
 {
@@ -133,7 +137,10 @@ static void learn_down_path(const struct found_tables *tables, struct lid_route 
 	}
 }
 
-/* Later updates go by loads and homes, which for these tables no plan has left behind. */
+/*
+ * Derives loads and down paths from the adopted tables. Later updates choose ports by them, and
+ * those of the discarded baseline would put new hosts on links that are in fact busy.
+ */
 static void learn_loads_and_down_paths(struct found_tables *tables)
 {
 	struct router *router = tables->router;
@@ -157,7 +164,7 @@ static void learn_loads_and_down_paths(struct found_tables *tables)
 	}
 }
 
-/* Names are unknown here, so sample traffic takes the hosts leaf by leaf, as jobs usually do. */
+/* The router knows no host names, so sample traffic takes the hosts leaf by leaf, as jobs do. */
 static uint32_t *list_hosts(struct router *router, const struct route_graph *graph)
 {
 	struct keyed *keys;

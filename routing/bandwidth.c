@@ -1,4 +1,4 @@
-/* The share of line rate that tables give to traffic patterns, by a static count of flows. */
+/* Estimates the fraction of line rate that tables give to traffic patterns, by counting flows. */
 #include <string.h>
 #include <sys/param.h>
 
@@ -7,7 +7,7 @@
 
 enum { HOP_LIMIT = 64, SAMPLES = 48 };
 
-/* Lists the links from one end to another. Returns whether the route arrives. */
+/* Lists the links from one end port to another. Returns whether the route arrives. */
 static bool trace(const struct walk *walk, uint32_t from, uint32_t to, uint32_t path[HOP_LIMIT],
 		  uint32_t *length)
 {
@@ -28,12 +28,12 @@ static bool trace(const struct walk *walk, uint32_t from, uint32_t to, uint32_t 
 	return x == end_port->sw;
 }
 
-/* Each flow gets an equal share of the busiest link on its path, or nothing if it is lost. */
+/* Each flow gets an equal fraction of the busiest link on its path, or nothing if it is lost. */
 static double permutation(const struct walk *walk, const uint32_t *hosts, const uint32_t *to,
 			  uint32_t count, uint32_t *link_flows)
 {
 	uint32_t path[HOP_LIMIT], length;
-	double share = 0;
+	double fraction = 0;
 
 	memset(link_flows, 0, walk->graph->link_count * sizeof(*link_flows));
 	for (uint32_t i = 0; i < count; i++) {
@@ -48,9 +48,9 @@ static double permutation(const struct walk *walk, const uint32_t *hosts, const 
 			continue;
 		for (uint32_t hop = 0; hop < length; hop++)
 			most = MAX(most, link_flows[path[hop]]);
-		share += 1.0 / most;
+		fraction += 1.0 / most;
 	}
-	return count ? share / count : 0;
+	return count ? fraction / count : 0;
 }
 
 double route_permutation(const struct route_graph *graph, const uint32_t *hosts, const uint32_t *to,
@@ -59,10 +59,10 @@ double route_permutation(const struct route_graph *graph, const uint32_t *hosts,
 	struct walk walk;
 
 	walk_init(&walk, graph);
-	double share = permutation(&walk, hosts, to, count, link_flows);
+	double fraction = permutation(&walk, hosts, to, count, link_flows);
 
 	walk_free(&walk);
-	return share;
+	return fraction;
 }
 
 static void shuffle(uint32_t *items, uint32_t count, unsigned short seed[3])

@@ -3,7 +3,11 @@
 
 enum { SPARE_INDICES = 16 };
 
-/* Whether the plan is about this fabric. An empty graph is that fabric with everything away. */
+/*
+ * Whether the baseline is about this fabric, which it is if they have a switch in common. An empty
+ * graph counts as the same fabric with everything absent, so that the loss of the manager's own
+ * link does not discard the baseline.
+ */
 bool route_knows_fabric(const struct router *router, const struct route_graph *graph)
 {
 	for (uint32_t i = 0; i < graph->switch_count; i++)
@@ -13,11 +17,12 @@ bool route_knows_fabric(const struct router *router, const struct route_graph *g
 	return !graph->switch_count && router->index_count > 1;
 }
 
-/* Grows to `capacity` slots of `stride` links each. */
+/* Grows to `capacity` switches of `stride` links each. A new stride renumbers every link. */
 static void resize(struct router *router, uint32_t capacity, uint32_t stride)
 {
 	struct cable *cables;
 
+	assert(capacity >= router->index_capacity && stride >= router->stride);
 	ALLOCATE(cables, (size_t)capacity * stride);
 	FOR_EACH_SLOT(router, x) {
 		uint32_t shift = x * (stride - router->stride);
@@ -40,7 +45,10 @@ static void resize(struct router *router, uint32_t capacity, uint32_t stride)
 	router->stride = stride;
 }
 
-/* Both ends keep their way, so that the next ranking notices the loss. */
+/*
+ * Both ports keep their direction. The next ranking then sees it change to absent, and has the
+ * routes over the cable repaired.
+ */
 static void forget_cable(struct router *router, uint32_t link)
 {
 	struct cable *cable = &router->cables[link];
@@ -53,7 +61,10 @@ static void forget_cable(struct router *router, uint32_t link)
 	*cable = (struct cable){ .direction = cable->direction };
 }
 
-/* The absent switch that had most of this one's known cables, on the same ports; or NOWHERE. */
+/*
+ * Finds the switch that a new one replaces: the absent switch that had most of the new one's known
+ * cables, on the same ports. Returns NO_SWITCH if there is none.
+ */
 static uint32_t replaced_switch(const struct router *router, const struct route_graph *graph,
 				const struct route_switch *sw)
 {
@@ -74,7 +85,11 @@ static uint32_t replaced_switch(const struct router *router, const struct route_
 	return 2 * inherited > known ? found : NO_SWITCH;
 }
 
-/* Absent switches are remembered until the slots number twice the most switches ever seen. */
+/*
+ * Finds an index for a new switch. Every index costs a byte for each LID, so endless replacements
+ * must not add indices for ever: beyond twice the most switches ever present, the switch that has
+ * been absent longest gives up its own.
+ */
 static uint32_t vacant_index(struct router *router)
 {
 	uint32_t oldest = 1;
@@ -88,13 +103,17 @@ static uint32_t vacant_index(struct router *router)
 	FOR_EACH_SLOT(router, x)
 		if (router->switches[x].seen_at < router->switches[oldest].seen_at)
 			oldest = x;
+	assert(!is_present(router, oldest));
 	FOR_EACH_LINK(router, oldest, link)
 		forget_cable(router, link);
 	route_forget_switch(router, oldest);
 	return oldest;
 }
 
-/* A switch that was not there last time may hold any table. */
+/*
+ * A switch that was absent in the last update may hold any table, so all its blocks count as
+ * changed. Its entries were not repaired while it was absent, so every LID route is validated.
+ */
 static void mark_present(struct router *router, uint32_t x)
 {
 	struct known_switch *known = &router->switches[x];
@@ -106,7 +125,7 @@ static void mark_present(struct router *router, uint32_t x)
 	known->seen_at = router->now;
 }
 
-/* `given` lists the graph's switches by GUID. */
+/* Gives each switch that the router knows its old index. `given` is sorted by GUID. */
 static void find_known_switches(struct router *router, const struct keyed *given, uint32_t count)
 {
 	uint32_t known_count = 0;
@@ -128,7 +147,7 @@ static void find_known_switches(struct router *router, const struct keyed *given
 	}
 }
 
-/* A replacement inherits the old switch's slot, and with it the table. */
+/* A replacement inherits the old switch's index, and with it the table, so no route moves. */
 static uint32_t admit_switch(struct router *router, const struct route_graph *graph,
 			     const struct route_switch *sw)
 {
@@ -145,7 +164,7 @@ static uint32_t admit_switch(struct router *router, const struct route_graph *gr
 	return x;
 }
 
-/* New switches get their slots by GUID, so that nothing depends on the order of the graph. */
+/* New switches get indices in GUID order, so that no result depends on the graph's order. */
 static void observe_switches(struct router *router, const struct route_graph *graph)
 {
 	struct keyed *given;
@@ -178,7 +197,10 @@ static void plug(struct router *router, uint32_t x, uint8_t port, uint32_t peer,
 	router->cables[link] = (struct cable){ .peer = peer, .peer_port = peer_port };
 }
 
-/* Takes a port from whatever cable had it. Routes that would now lead elsewhere are void. */
+/*
+ * Takes a port from whatever cable had it. Entries that name either port of that cable would now
+ * lead to another switch, and could close a loop, so they are dropped.
+ */
 static void unplug(struct router *router, uint32_t x, uint8_t port, uint32_t new_peer)
 {
 	const struct cable *old = cable_at(router, x, port);
@@ -196,6 +218,7 @@ static void observe_link(struct router *router, uint32_t x, const struct route_l
 	struct cable *cable = cable_at(router, x, given->port);
 	uint32_t peer = router->index_of[given->far];
 
+	assert(peer != NO_SWITCH && peer != x);
 	if (cable->peer != peer || cable->peer_port != given->far_port) {
 		unplug(router, x, given->port, peer);
 		unplug(router, peer, given->far_port, x);
@@ -213,6 +236,7 @@ static void observe_link(struct router *router, uint32_t x, const struct route_l
 	}
 }
 
+/* Sets `last_usable_at` if the cable is trusted now but was not in the last update. */
 static void renew_trust(struct router *router, struct cable *cable)
 {
 	bool trusted = cable->seen_at == router->now && cable->avoided_at != router->now;
@@ -226,7 +250,7 @@ static void renew_trust(struct router *router, struct cable *cable)
 	cable->trusted_at = router->now;
 }
 
-/* Ranking may then add some avoided cables. */
+/* Lets routes use the trusted cables. ranks.c then adds the avoided ones that are needed. */
 void route_use_trusted_cables(struct router *router)
 {
 	FOR_EACH_SLOT(router, x)
@@ -250,7 +274,11 @@ static void find_earliest_last_usable(struct router *router)
 	}
 }
 
-/* A new switch's cables come up one by one, and each may be what makes the others useful. */
+/*
+ * The cables of a switch that joined later come up one by one, and the first are useless until a
+ * later one completes a path. Each new cable therefore makes all of them count as new, or the first
+ * would never get routes.
+ */
 static void count_all_cables_as_new(struct router *router, uint32_t x)
 {
 	FOR_EACH_LINK(router, x, link)

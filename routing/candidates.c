@@ -1,10 +1,11 @@
 /*
  * Finds the candidates: the first hops of the shortest legal paths to a switch, by one
- * breadth-first search from it. Any choice among them is safe.
+ * breadth-first search from it. Any choice among them is free of credit loops, because a down hop
+ * leads only to a switch whose candidates all go down.
  *
- * A switch with a candidate that goes up takes no down hops. Yet all are reached: the reached
- * switch of lowest rank can only go down, so all its neighbours are reached too. It therefore has
- * none of lower rank, and is the first switch, which every other can reach by going up.
+ * That rule still leaves no switch without a path. The reached switch of lowest rank can only go
+ * down, so all its neighbours may send to it and are reached too. It therefore has no neighbour of
+ * lower rank, and is the first switch, which every other switch can reach by going up.
  */
 #include "routing/candidates.h"
 
@@ -32,7 +33,9 @@ static void offer_to_neighbours(struct candidates *candidates, uint32_t y)
 	struct candidates c = *candidates; /* a copy, which the stores below cannot alias */
 	const uint32_t *far = c.router->far, *rank = c.router->rank, stride = c.router->stride;
 	uint32_t hops = c.hops[y] + 1;
-	uint32_t barred_up_to = c.goes_up[y] ? rank[y] : 0; /* NOWHERE has rank 0 */
+
+	/* Switches up to this rank may not send to y. That always bars NO_SWITCH, of rank 0. */
+	uint32_t barred_up_to = c.goes_up[y] ? rank[y] : 0;
 	uint32_t up_beyond = c.router->engine == ROUTE_UPDN ? rank[y] : UINT32_MAX;
 
 	FOR_EACH_LINK(c.router, y, link) {

@@ -1,21 +1,26 @@
-/* Every switch's candidates for the LIDs on one switch, the target. Private to routing/. */
+/*
+ * The candidate ports of every switch for the LIDs on one switch, the target. Private to routing/.
+ */
 #pragma once
 
 #include "routing/state.h"
 
 struct candidates {
 	const struct router *router;
-	uint8_t *far_port; /* by link: a compact copy of the cable's */
+	uint8_t *far_port; /* by link: the cable's `peer_port`, copied so that it stays in cache */
 
 	uint32_t target;
 	uint32_t *queue, reached; /* the switches that can reach it, from near to far */
-	uint32_t *hops; /* by slot */
-	bool *goes_up; /* by slot: some candidate does, so that no down hop may lead to it */
+	uint32_t *hops; /* by switch index: the length of its shortest legal path */
+	bool *goes_up; /* by switch index: a candidate goes up, so no down hop may lead here */
 
-	/* Those of x are `count[x]` ports, from `ports[x * stride]` on. */
+	/* The candidates of switch x are `count[x]` ports, from `ports[x * stride]` on. */
 	uint8_t *ports, *count;
 
-	/* Those that lead to y are the range `feeders_of[y]` of `feeders`, as slot << 8 | port. */
+	/*
+	 * The candidates that lead to switch y are the range `feeders_of[y]` of `feeders`. Each is
+	 * stored as switch index << 8 | port.
+	 */
 	struct span *feeders_of;
 	uint32_t *feeders, feeder_count;
 };

@@ -1,4 +1,4 @@
-/* Verdicts on the tables of a graph, whoever made them. */
+/* Follows every route of a graph's tables, to find lost routes, detours and credit loops. */
 #include "routing/check.h"
 
 #include <string.h>

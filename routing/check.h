@@ -1,4 +1,7 @@
-/* Verdicts on the tables of a graph, whoever made them. */
+/*
+ * Checks the tables of a graph, whoever made them, for lost routes, detours and credit loops, and
+ * estimates their bandwidth.
+ */
 #pragma once
 
 #include "routing/router.h"
@@ -21,17 +24,17 @@ struct route_verdict {
 void route_check(const struct route_graph *graph, struct route_verdict *verdict,
 		 uint64_t *link_routes);
 
-/* In the rest, `hosts` lists indices into the graph's ends, in the order of a job's ranks. */
+/* Below, `hosts` lists positions among the graph's end ports, in the order of a job's ranks. */
 
 /*
- * Each hosts[i] sends to hosts[to[i]]. Returns the mean share of line rate, by a static count of
+ * Each hosts[i] sends to hosts[to[i]]. Returns the mean fraction of line rate, by a static count of
  * flows; `link_flows` gets that count for each link.
  */
 double route_permutation(const struct route_graph *graph, const uint32_t *hosts, const uint32_t *to,
 			 uint32_t count, uint32_t *link_flows);
 
 struct route_bandwidth {
-	double shift, random; /* mean share of line rate, over a fixed sample of patterns */
+	double shift, random; /* mean fraction of line rate, over a fixed sample of patterns */
 	uint32_t shift_worst; /* most flows on one link */
 };
 

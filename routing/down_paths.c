@@ -1,21 +1,22 @@
 /*
- * Gives each host a home: a private path down from the top of the tree. If all senders join it,
- * flows to different hosts never meet on the way down. Hosts climb tier by tier, and at each switch
- * share out its risers. Hosts that arrive alike favour the same port, which on a regular tree is
- * D-mod-k, and stays aligned where hosts or cables are missing.
+ * Gives each host a dedicated down path: a chain of links from the top of the tree to its leaf. If
+ * all senders join that path, flows to different hosts never meet while going down. The paths are
+ * built from the leaves up, tier by tier, and each switch divides its uplinks among the hosts that
+ * arrive at it. Hosts that arrive by the same port number prefer the same uplink port. On a regular
+ * tree that is D-mod-k, and it stays aligned where hosts or cables are missing.
  *
- * A host keeps its home unless a switch on it gains a riser that the host never had the choice of.
- * A column whose home changes becomes fresh.
+ * A host keeps its down path unless a switch on it gains an uplink that was missing when the host
+ * was routed. A LID whose down path changes is routed from scratch.
  */
 #include "routing/state.h"
 #include "routing/walk.h"
 
-/* A host on its way up. */
+/* A host whose down path has been built as far as the switch `sw`. */
 struct arrival {
 	struct lid_route *route;
 	uint32_t sw;
-	uint8_t port, nth; /* it is the nth to come in by this port */
-	bool done; /* its home goes on by a riser of this switch, or ends here */
+	uint8_t port, nth; /* it is the nth host to arrive by this port */
+	bool done; /* its uplink from this switch is decided, or it gets none */
 };
 
 struct uplink {
@@ -28,16 +29,16 @@ struct uplink {
 struct climb {
 	struct router *router;
 	uint32_t depth, offset;
-	uint32_t lmc; /* the highest of any end */
-	uint8_t preferred[PORTS][PORTS]; /* the riser's port, by an arrival's port and nth */
-	uint32_t used[PORTS]; /* homes on each port number, over the switches done */
+	uint32_t lmc; /* the highest of any end port */
+	uint8_t preferred[PORTS][PORTS]; /* the uplink port, by an arrival's port and nth */
+	uint32_t used[PORTS]; /* down paths on each port number, over the switches done so far */
 
 	/* The switch at hand: */
 	struct uplink uplinks[PORTS], *by_port[PORTS];
 	uint32_t uplink_count;
 };
 
-/* Lists the risers in port order, but with cables to one switch together. */
+/* Lists the uplinks of x in port order, but with cables to the same switch together. */
 static void list_uplinks(struct climb *climb, uint32_t x)
 {
 	const struct router *router = climb->router;
@@ -61,8 +62,10 @@ static void list_uplinks(struct climb *climb, uint32_t x)
 }
 
 /*
- * Room goes by speed, rounded down, but a riser in the faster half has room for at least one home.
- * Returns the total.
+ * Decides how many down paths each uplink has room for, and returns the total. Room is in
+ * proportion to speed and rounded down, since a link with one path too many would be the
+ * bottleneck. An uplink in the faster half has room for at least one, or a switch with few hosts
+ * would give out none.
  */
 static uint32_t allot_room(struct climb *climb, uint32_t arrivals)
 {
@@ -84,7 +87,7 @@ static uint32_t allot_room(struct climb *climb, uint32_t arrivals)
 	return room;
 }
 
-/* How many of the end's earlier LIDs have come the same way and take this riser. */
+/* How many lower LIDs of the same end port have come by the same links and take this uplink. */
 static uint32_t siblings_on(const struct climb *climb, const struct lid_route *own, uint8_t port)
 {
 	uint32_t count = 0;
@@ -95,7 +98,10 @@ static uint32_t siblings_on(const struct climb *climb, const struct lid_route *o
 	return count;
 }
 
-/* The LIDs of one end share a riser only once they outnumber the risers. */
+/*
+ * An uplink must have room. The LIDs of one end port use the same uplink only once they outnumber
+ * the uplinks, since LMC is meant to give disjoint paths.
+ */
 static bool may_take(const struct climb *climb, const struct arrival *arrival,
 		     const struct uplink *uplink)
 {
@@ -105,12 +111,13 @@ static bool may_take(const struct climb *climb, const struct arrival *arrival,
 	       climb->offset;
 }
 
-/* Without a riser, the home ends here. */
+/* Extends the host's down path by the uplink, or ends it here if that is NULL. */
 static void take(struct climb *climb, struct arrival *arrival, struct uplink *uplink)
 {
 	uint8_t *preferred = &climb->preferred[arrival->port][arrival->nth];
 	uint8_t *down_path = arrival->route->down_path, port = uplink ? uplink->port : 0;
 
+	assert(climb->depth < DOWN_PATH_DEPTH);
 	arrival->done = true;
 	if (down_path[climb->depth] != port) {
 		memset(down_path + climb->depth, 0, DOWN_PATH_DEPTH - climb->depth);
@@ -123,13 +130,18 @@ static void take(struct climb *climb, struct arrival *arrival, struct uplink *up
 		*preferred = port;
 }
 
-/* The riser of the home that the host has, if there is one and it works. */
+/* The uplink by which the host's down path goes on now, or NULL if it has none that works. */
 static struct uplink *down_path_uplink(const struct climb *climb, const struct arrival *arrival)
 {
 	return climb->by_port[arrival->route->down_path[climb->depth]];
 }
 
-/* Hosts that have had their choice keep what they have. The others do so if there is room. */
+/*
+ * Keeps existing down paths, because moving one rewrites that LID in many tables. A host that was
+ * routed while all these uplinks were there keeps its path even if the uplink is full. A host that
+ * missed one, or is routed from scratch, keeps its path only if the uplink has room; the rest are
+ * left for the new uplinks.
+ */
 static void keep_down_paths(struct climb *climb, struct arrival *arrivals, uint32_t count)
 {
 	uint32_t last_usable_at = climb->router->switches[arrivals->sw].last_usable_at;
@@ -148,8 +160,9 @@ static void keep_down_paths(struct climb *climb, struct arrival *arrivals, uint3
 }
 
 /*
- * Unless the arrivals fill the risers exactly, a port number loses favour when it has more than 1.1
- * times the mean number of homes, plus one.
+ * Gives hosts the uplink port that like arrivals took at earlier switches. Unless the arrivals fill
+ * the uplinks exactly, a port number is passed over once it has more than 1.1 times the mean number
+ * of down paths, plus one. Otherwise half-empty leaves would all crowd onto the same spines.
  */
 static void take_preferred(struct climb *climb, struct arrival *arrivals, uint32_t count,
 			   bool exact_fit)
@@ -168,7 +181,7 @@ static void take_preferred(struct climb *climb, struct arrival *arrivals, uint32
 	}
 }
 
-/* By homes per unit of speed, with one home more; then by the use of its port number. */
+/* Compares down paths per unit of speed, with one more path; then the use of the port numbers. */
 static bool is_emptier(const struct climb *climb, const struct uplink *a, const struct uplink *b)
 {
 	uint32_t a_load = (a->down_paths + 1) * b->gbps, b_load = (b->down_paths + 1) * a->gbps;
@@ -178,7 +191,10 @@ static bool is_emptier(const struct climb *climb, const struct uplink *a, const 
 	return climb->used[a->port] < climb->used[b->port];
 }
 
-/* Each LID offset starts looking at another riser, so that an end's paths part at once. */
+/*
+ * The emptiest uplink that the host may take, or NULL. Each LID offset starts its search at another
+ * uplink, so that the paths of one end port part at the first hop.
+ */
 static struct uplink *emptiest(struct climb *climb, const struct arrival *arrival)
 {
 	uint32_t count = climb->uplink_count, start = climb->offset * MAX(count >> climb->lmc, 1);
@@ -193,7 +209,7 @@ static struct uplink *emptiest(struct climb *climb, const struct arrival *arriva
 	return best;
 }
 
-/* Moves the arrivals at one switch on to the next, or to NOWHERE if their homes end here. */
+/* Moves the arrivals at one switch on to the next, or to NO_SWITCH if their paths end here. */
 static void assign_uplinks(struct climb *climb, struct arrival *arrivals, uint32_t count)
 {
 	list_uplinks(climb, arrivals->sw);
@@ -240,7 +256,7 @@ static struct arrival *sort_arrivals(const struct router *router, const struct a
 	return sorted;
 }
 
-/* Leaves in `arrivals` those that climb on, and returns their number. */
+/* Climbs one tier. Keeps in `arrivals` the hosts that climb on, and returns their number. */
 static uint32_t climb_tier(struct climb *climb, struct arrival *arrivals, uint32_t count)
 {
 	struct arrival *sorted = sort_arrivals(climb->router, arrivals, count);
@@ -260,7 +276,11 @@ static uint32_t climb_tier(struct climb *climb, struct arrival *arrivals, uint32
 	return left;
 }
 
-/* Only hosts on leaves have homes. An absent host gives up its room to a successor on its port. */
+/*
+ * Lists the hosts that get a down path, which are those on leaves. Of several LIDs that have been
+ * on one port only the first counts, so that a replaced adapter does not take up the room of its
+ * successor.
+ */
 static uint32_t list_hosts(const struct climb *climb, struct lid_route **routes, uint32_t count,
 			   struct arrival *arrivals)
 {

@@ -1,12 +1,13 @@
 /*
- * Living with foreign tables: adopted ones that have no credit loop, but obey no order. No rule
- * says what may be added to them, so each multicast tree is tried, and new LIDs copy old ones.
+ * Supports foreign tables: adopted tables that have no credit loop, but obey no up/down order. No
+ * rule says what may safely be added to them, so each multicast tree is tested for credit loops,
+ * and a new LID copies the route of an old one.
  */
 #include "routing/found_tables.h"
 
 enum { ROOTS_TRIED = 32 };
 
-/* Adds the turns of the tree whose parent ports are `audit->entries`. `branches` is by switch. */
+/* Adds the turns of the tree whose parent ports are `tables->entries`. `branches` is by switch. */
 static void add_tree_turns(const struct found_tables *tables, struct port_set *turns,
 			   struct port_set *branches)
 {
@@ -36,8 +37,8 @@ static void add_tree_turns(const struct found_tables *tables, struct port_set *t
 }
 
 /*
- * Puts a tree into `audit->entries`: first the router's own, then the routes to one switch after
- * another. Returns false if this attempt has none.
+ * Puts a tree into `tables->entries`. The first attempts give the router's own trees, and later
+ * ones the unicast routes to one switch after another. Returns false if this attempt gives none.
  */
 static bool propose_tree(struct found_tables *tables, uint32_t attempt)
 {
@@ -95,7 +96,7 @@ static bool needs_routes(const struct lid_route *route)
 	return route->from_scratch || route->needs_validation;
 }
 
-/* The columns are those of one switch. `entries` is working space, by slot. */
+/* Routes the new LIDs of one switch like its others. `entries` is working space. */
 static bool copy_routes(struct router *router, struct lid_route **routes, uint32_t count,
 			uint8_t *entries)
 {
@@ -123,8 +124,8 @@ static bool copy_routes(struct router *router, struct lid_route **routes, uint32
 }
 
 /*
- * Routes each new or moved LID like another on its switch, which makes no new turn. Returns false
- * if some switch has no other.
+ * Routes each new or moved LID like another LID on its switch. That makes no new turn, and so no
+ * credit loop. Returns false if some switch has no other LID to copy.
  */
 bool route_extend_foreign(struct router *router)
 {

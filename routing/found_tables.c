@@ -1,4 +1,6 @@
-/* Reads the tables found on a fabric: what they lack, and what order they obey. */
+/*
+ * Reads the tables found on a fabric: which entries they lack, and which up/down order they obey.
+ */
 #include "routing/found_tables.h"
 
 const struct lid_route *route_of_lid_in_use(const struct router *router, uint32_t lid)
@@ -91,7 +93,11 @@ static void examine_lids(struct found_tables *tables, const uint32_t *sizes)
 		tables->holes += holes[i];
 		most = MAX(most, holes[i]);
 	}
-	tables->holes -= most; /* that may be one table, half written */
+
+	/*
+	 * The worst table may be one whose writing was cut short, which says nothing of the rest.
+	 */
+	tables->holes -= most;
 }
 
 void route_examine_found(struct found_tables *tables, struct router *router,
@@ -132,9 +138,9 @@ static bool is_passage(const struct walk *walk, const struct port_set *turns, ui
 }
 
 /*
- * Peels switches off from the end of the order. The last switch is no passage, since a route
- * through it would go down and then up, and peeling it off makes no other switch one. So this
- * finds an order whenever there is one. Of several, it takes the nearest to the planned order.
+ * Peels switches off from the end of the order. No route passes through the last switch, since it
+ * would go down and then up, and peeling a switch off never puts a route through another. So this
+ * finds an order whenever one exists. Of several, it takes the nearest to the router's own.
  */
 bool route_recover_order(struct found_tables *tables, const struct port_set *turns)
 {
@@ -142,6 +148,8 @@ bool route_recover_order(struct found_tables *tables, const struct port_set *tur
 	uint32_t count = tables->graph->switch_count, *order;
 	bool *peeled;
 
+	/* The baseline is new, so no switch is absent and every rank fits `order`. */
+	assert(router->index_count == count + 1);
 	SCRATCH(router, order, count);
 	SCRATCH(router, peeled, count);
 	for (uint32_t i = 0; i < count; i++)

@@ -1,6 +1,7 @@
 /* What routing is told of a fabric: switches, the links between them, and the ports with LIDs. */
 #pragma once
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -11,12 +12,17 @@ enum {
 	ROUTE_BLOCK_WORDS = ROUTE_LID_LIMIT / ROUTE_BLOCK / 64, /* a bit for each block */
 };
 
+static_assert(ROUTE_BLOCK_WORDS * 64 * ROUTE_BLOCK == ROUTE_LID_LIMIT,
+	      "a set of blocks must have a bit for the block of every LID");
+
 /* One direction of a cable between two different switches. Both directions are listed. */
 struct route_link {
-	uint32_t far; /* index of the switch that it leads to */
+	uint32_t far; /* the position in `switches` of the switch that it leads to */
 	uint16_t gbps; /* at least 1 */
 	uint8_t port, far_port;
-	bool avoid; /* drained or unreliable: carries routes only where it is the only way */
+
+	/* It is drained or unreliable, and carries routes only where no other path exists. */
+	bool avoid;
 };
 
 struct route_switch {
@@ -26,16 +32,16 @@ struct route_switch {
 	uint32_t table_size; /* LIDs from here on are dropped */
 };
 
-/* An adapter's or router's port, or port 0 of a switch. */
+/* An end port: a port of an adapter or router, or port 0 of a switch. */
 struct route_end {
-	uint32_t sw; /* index of its switch */
+	uint32_t sw; /* the position in `switches` of its switch */
 	uint16_t lid; /* the first of 2^lmc */
 	uint8_t lmc;
 	uint8_t port; /* on that switch */
 	bool is_host; /* carries traffic, unlike a switch or its aggregation node */
 };
 
-/* Switches and ends may come in any order; no result depends on it. */
+/* Switches and end ports may come in any order; no result depends on it. */
 struct route_graph {
 	struct route_switch *switches;
 	struct route_link *links;

@@ -1,4 +1,7 @@
-/* The tables, stored by LID: the planned entries, and a copy only where a repair bends them. */
+/*
+ * Stores the forwarding tables by destination LID, and matches them with the graph's end ports.
+ * Each LID has its baseline entries, and a second array only while it is rerouted.
+ */
 #include "routing/state.h"
 
 static uint8_t *widen(uint8_t *entries, uint32_t old_size, uint32_t size)
@@ -25,9 +28,10 @@ void route_widen_lid_routes(struct router *router, uint32_t capacity)
 	}
 }
 
-/* Blank if the LID is new. Other columns may move in memory. */
+/* The route of a LID, which is blank if the LID is new. Pointers to other routes become invalid. */
 struct lid_route *route_for_lid(struct router *router, uint32_t lid)
 {
+	assert(lid < ROUTE_LID_LIMIT);
 	if (lid >= router->lid_end) {
 		uint32_t end = roundup(lid + lid / 8 + 1, ROUTE_BLOCK);
 
@@ -64,7 +68,10 @@ static void mark_changed(struct router *router, uint32_t x, const struct lid_rou
 	router->switches[x].changed_blocks[block / 64] |= UINT64_C(1) << block % 64;
 }
 
-/* Few entries differ as a rule, so they are compared in chunks. Returns whether any does. */
+/*
+ * Marks the LID's block as changed on each switch whose entry differs, and returns whether any
+ * does. Few differ as a rule, so they are compared in chunks.
+ */
 static bool mark_differences(struct router *router, const struct lid_route *route,
 			     const uint8_t *entries)
 {
@@ -84,7 +91,10 @@ static bool mark_differences(struct router *router, const struct lid_route *rout
 	return true;
 }
 
-/* Puts entries in force; for a fresh column they are also the plan. Returns whether any changed. */
+/*
+ * Makes the entries current, and also the baseline if the LID is routed from scratch. Returns
+ * whether any changed. It does not validate them; route_commit does.
+ */
 bool route_set_current(struct router *router, struct lid_route *route, const uint8_t *entries)
 {
 	uint32_t count = router->index_count;
@@ -106,7 +116,7 @@ bool route_set_current(struct router *router, struct lid_route *route, const uin
 	return changed;
 }
 
-/* `entries` is indexed like the graph's switches. */
+/* Reads the current entries into an array that is indexed by position in the graph. */
 void route_read_current(const struct router *router, const struct lid_route *route,
 			const struct route_graph *graph, uint8_t *entries)
 {
@@ -114,6 +124,7 @@ void route_read_current(const struct router *router, const struct lid_route *rou
 		entries[i] = route->current[router->index_of[i]];
 }
 
+/* Drops every entry of switch x that names the port, because its cable now leads elsewhere. */
 void route_forget_port(struct router *router, uint32_t x, uint8_t port)
 {
 	FOR_EACH_COLUMN(router, route) {
@@ -128,6 +139,7 @@ void route_forget_port(struct router *router, uint32_t x, uint8_t port)
 	}
 }
 
+/* Drops every entry of switch x, so that a switch that takes over its index inherits none. */
 void route_forget_switch(struct router *router, uint32_t x)
 {
 	FOR_EACH_COLUMN(router, route) {
@@ -143,7 +155,7 @@ static void observe_lid(struct router *router, const struct route_end *end_port,
 	bool is_new = lid >= router->lid_end || !router->routes[lid].baseline;
 	struct lid_route *route = route_for_lid(router, lid);
 
-	if (route->seen_at == router->now) /* two ends claim the LID */
+	if (route->seen_at == router->now) /* two end ports claim the LID */
 		return;
 	if (route->sw != x)
 		memset(route->down_path, 0, sizeof(route->down_path));
@@ -171,7 +183,11 @@ void route_observe_end_ports(struct router *router, const struct route_graph *gr
 				observe_lid(router, end_port, offset);
 	}
 
-	/* An absent end whose port now leads to a switch has nowhere to return to. */
+	/*
+	 * If the port of an absent LID now leads to a switch, its last entry would send packets
+	 * back into the fabric. The LID loses its location, and repair.c makes its entries
+	 * harmless.
+	 */
 	FOR_EACH_COLUMN(router, route)
 		if (route->seen_at != router->now &&
 		    cable_at(router, route->sw, route->port)->seen_at == router->now) {
@@ -181,8 +197,9 @@ void route_observe_end_ports(struct router *router, const struct route_graph *gr
 }
 
 /*
- * The columns of the switches that are present, in an order that owes nothing to their LIDs: by
- * rank, port and offset, and an end that is present before one that had its port.
+ * Lists the LID routes of the switches that are present, by rank, port and offset, with a present
+ * end port before an absent one that had its port. The order owes nothing to the LIDs' values, so
+ * that the same cabling gives the same routes however it is numbered.
  */
 struct lid_route **route_sorted_lid_routes(struct router *router, uint32_t *count)
 {

@@ -1,18 +1,20 @@
 /*
- * Gives each switch its place in the planned order. Any order is safe. A good one has a spine or
- * core before all but one of the switches below it, so that shortest paths through it are legal.
+ * Gives each switch its baseline rank, its position in the up/down order of the whole fabric. Any
+ * order is safe. A good one has a spine or core before all but one of the switches below it, so
+ * that the shortest paths through it are legal.
  */
 #include "routing/state.h"
 
+/* How a switch is cabled to the switches that are already in the order. */
 struct attachment {
-	uint32_t cables; /* to switches that are placed */
-	uint32_t met; /* counts up as switches get their first such cable */
+	uint32_t cables; /* how many lead to them */
+	uint32_t met; /* when it got the first such cable, as a serial number */
 	bool ordered;
 };
 
 struct ordering {
 	struct router *router;
-	struct attachment *attachment; /* by slot */
+	struct attachment *attachment; /* by switch index */
 	uint32_t *order;
 	uint32_t ordered, met;
 };
@@ -21,6 +23,7 @@ static void append(struct ordering *ordering, uint32_t x)
 {
 	struct router *router = ordering->router;
 
+	assert(x != NO_SWITCH && !ordering->attachment[x].ordered);
 	router->switches[x].baseline_rank = ordering->ordered;
 	ordering->order[ordering->ordered++] = x;
 	ordering->attachment[x].ordered = true;
@@ -32,7 +35,7 @@ static void append(struct ordering *ordering, uint32_t x)
 	}
 }
 
-/* Places a switch and then, breadth first, all that risers reach from it. */
+/* Appends a switch and then, breadth first, every switch that uplinks reach from it. */
 static void append_with_all_above(struct ordering *ordering, uint32_t start)
 {
 	struct router *router = ordering->router;
@@ -50,8 +53,9 @@ static void append_with_all_above(struct ordering *ordering, uint32_t start)
 }
 
 /*
- * Switches next to placed ones go first: the highest, then the best connected, then the first met.
- * If there are none, a new part of the fabric starts with its first leaf.
+ * Whether x is appended before y. Neighbours of ordered switches go first: the highest tier, then
+ * the most cables to them, then the first met. If there is no such neighbour, another component of
+ * the fabric starts with its first leaf.
  */
 static bool goes_before(const struct ordering *ordering, uint32_t x, uint32_t y)
 {
@@ -91,7 +95,10 @@ void route_build_order(struct router *router)
 	}
 }
 
-/* Moves a switch ahead of those below it, or it could carry nothing between them. */
+/*
+ * Moves a switch ahead of its neighbours in lower tiers. Behind them, every path through it would
+ * go down and then up, and it could carry nothing between them.
+ */
 static void move_ahead(const struct router *router, uint32_t x, const uint32_t *tier,
 		       struct keyed *keys)
 {
@@ -105,12 +112,13 @@ static void move_ahead(const struct router *router, uint32_t x, const uint32_t *
 }
 
 /*
- * Finds a tier and a place for each switch that has a new cable. Those that the plan never saw
- * start at the end. Then all move ahead, lower tiers first; the other switches keep their order.
+ * Finds a tier and a baseline rank for each switch that has a new cable. Switches that joined after
+ * the baseline start at the end of the order. Then all of them move ahead, lower tiers first. The
+ * other switches keep their order, so that their routes stay legal.
  */
 void route_amend_order(struct router *router)
 {
-	enum { SPACING = 256 }; /* room between two places for those that move in */
+	enum { SPACING = 256 }; /* room between two ranks for the switches that move in */
 	const uint32_t *tier = route_find_tiers(router);
 	struct keyed *keys, *movers;
 	uint32_t mover_count = 0;

@@ -1,32 +1,42 @@
 /*
- * Chooses the ports of the fresh columns. Every candidate is safe, so the choice goes by cost
- * alone: join the host's home, keep off the paths of its other LIDs, and spare busy links.
+ * Chooses the ports of the LID routes that are computed from scratch. Every candidate is safe, so
+ * the choice goes by cost alone: join the host's dedicated down path, keep off the paths of its
+ * other LIDs, and spare busy links.
  */
 #include "routing/candidates.h"
 #include "routing/validate.h"
 
-/* The senders to a host whose home is cut short choose in this many runs, which spreads them. */
+/*
+ * If a host's down path stops short of the top tier, its senders choose in this many runs. Each run
+ * sees the load of those before it, so that they do not all take the same link.
+ */
 enum { SPREAD_RUNS = 8 };
 
-/* A path costs the sum of its links' loads, and these, each of which outweighs the next. */
+/* A path costs the sum of its links' loads, plus these terms, each of which outweighs the next. */
 #define BASE_COST (UINT64_C(1) << 62) /* once, so that no bonus takes the sum below 0 */
-#define DOWN_PATH_BONUS (UINT64_C(1) << 58) /* off for each link of the home */
-#define OVERLAP_COST (UINT64_C(1) << 48) /* on for each link that a sibling LID uses */
+#define DOWN_PATH_BONUS (UINT64_C(1) << 58) /* less for each link of the down path */
+#define OVERLAP_COST (UINT64_C(1) << 48) /* more for each link that a sibling LID uses */
 
-enum uplink_kind { NO_UPLINK, SLOW_UPLINK, FAST_UPLINK }; /* slow: below the mean of its switch */
+static_assert(DOWN_PATH_BONUS < BASE_COST / DOWN_PATH_DEPTH,
+	      "the bonuses of a whole down path must not take a cost below 0");
+static_assert(OVERLAP_COST < DOWN_PATH_BONUS / 128,
+	      "the down path must outweigh a link that all 128 LIDs of an end port use");
+
+/* An uplink is slow if its speed is below the mean of its switch's uplinks. */
+enum uplink_kind { NO_UPLINK, SLOW_UPLINK, FAST_UPLINK };
 
 struct loads {
 	uint64_t *link; /* with the bonuses and costs of the LID at hand */
-	uint64_t *uplink_mean; /* by slot */
+	uint64_t *uplink_mean; /* by switch index: the mean load of its uplinks */
 };
 
-/* A switch's way to the LID at hand. */
+/* One switch's choice of a link for the LID at hand. */
 struct port_choice {
 	uint64_t cost; /* of the path that starts with `link` */
 	uint32_t link;
-	uint32_t flow; /* routes that have come this far and are yet to be sent on */
+	uint32_t flow; /* senders that have come this far and are yet to be sent on */
 	uint32_t priced_in; /* the run in which `cost` was found */
-	uint32_t fixed_for; /* the LID whose routes have taken `link`, so that it is final */
+	uint32_t fixed_for; /* the LID whose flows have taken `link`, which makes it final */
 };
 
 struct port_chooser {
@@ -36,18 +46,18 @@ struct port_chooser {
 	uint32_t *senders, sender_count; /* the other switches with hosts, from near to far */
 	uint32_t lid, run; /* serial numbers, which spare clearing the choices */
 
-	/* An end's first LID carries most traffic, so those are balanced among themselves. */
+	/* A base LID carries most of its port's traffic, so base LIDs are balanced separately. */
 	struct loads first_lids, further_lids, *loads;
 
 	/* By link: */
 	uint32_t *unit_load;
 	uint8_t *uplink_kind;
-	uint8_t *overlaps; /* how many LIDs of the end at hand use it */
-	uint32_t *overlapped, overlapped_count; /* a list of those that have any */
+	uint8_t *overlaps; /* how many LIDs of the end port at hand use it */
+	uint32_t *overlapped, overlapped_count; /* a list of the links that have overlaps */
 
-	/* By slot: */
+	/* By switch index: */
 	uint32_t *hosts;
-	uint32_t *uplink_unit_load; /* of its risers as one bundle; 0 if it has none */
+	uint32_t *uplink_unit_load; /* of its uplinks as one bundle; 0 if it has none */
 	struct port_choice *choices;
 	uint8_t *entries;
 	uint32_t *queue;
@@ -63,7 +73,7 @@ static void offer(struct port_choice *choice, uint32_t link, uint64_t cost)
 
 static uint64_t price(struct port_chooser *p, uint32_t x);
 
-/* The cheapest candidate but for risers with more load than the limit; or NO_CABLE. */
+/* The cheapest candidate of x, leaving out uplinks loaded above the limit; or NO_CABLE. */
 static uint32_t cheapest(struct port_chooser *p, uint32_t x, uint64_t limit)
 {
 	uint32_t first = link_at(p->router, x, 0);
@@ -78,7 +88,10 @@ static uint32_t cheapest(struct port_chooser *p, uint32_t x, uint64_t limit)
 	return best.link;
 }
 
-/* Paths are priced only when asked for: on a tree, most switches carry nothing for a given host. */
+/*
+ * The cost of the best path from x. It is found only on demand, since on a tree most switches carry
+ * nothing for a given host.
+ */
 static uint64_t price(struct port_chooser *p, uint32_t x)
 {
 	struct port_choice *choice = &p->choices[x];
@@ -93,8 +106,8 @@ static uint64_t price(struct port_chooser *p, uint32_t x)
 }
 
 /*
- * Prices the switches that have a path through the top of the home, outwards from there. No other
- * path can beat such a one, so this spares looking at most of their candidates.
+ * Prices the switches that have a path through the top of the down path, outwards from there. The
+ * bonus makes such a path the cheapest, so most of their candidates need no look.
  */
 static void price_through(struct port_chooser *p, uint32_t top)
 {
@@ -122,7 +135,11 @@ static void price_through(struct port_chooser *p, uint32_t top)
 	}
 }
 
-/* Homes can draw too much onto one riser. A fast one may run a quarter over the mean. */
+/*
+ * Moves x to another candidate if its uplink is overloaded. Down paths attract flows whatever the
+ * load, so a lone cable beside doubled ones would otherwise carry twice as much. A fast uplink may
+ * run a quarter over the mean.
+ */
 static void spare_uplink(struct port_chooser *p, uint32_t x)
 {
 	struct port_choice *choice = &p->choices[x];
@@ -139,7 +156,7 @@ static void spare_uplink(struct port_chooser *p, uint32_t x)
 		choice->link = link;
 }
 
-/* Sends the routes of some of the senders, from far to near, and adds them to the loads. */
+/* Sends the flows of some senders, from far to near, and adds them to the loads. */
 static void send_flows(struct port_chooser *p, uint32_t first, uint32_t end)
 {
 	for (uint32_t i = first; i < end; i++) {
@@ -168,7 +185,7 @@ static void send_flows(struct port_chooser *p, uint32_t first, uint32_t end)
 	p->choices[p->candidates.target].flow = 0;
 }
 
-/* A home, as far up as its cables work. */
+/* A host's dedicated down path, as far up as its cables work. */
 struct down_path {
 	uint32_t links[DOWN_PATH_DEPTH], length; /* the links that lead down, from the leaf up */
 	uint32_t top;
@@ -201,7 +218,7 @@ static uint64_t reservation(const struct port_chooser *p, uint32_t link)
 	return (uint64_t)p->router->hosts * p->unit_load[link];
 }
 
-/* A home counts as busy before its host is routed, so that earlier hosts keep off it. */
+/* A down path counts as busy before its host is routed, so that earlier hosts keep off it. */
 static void reserve_down_path(struct port_chooser *p, const struct lid_route *route)
 {
 	struct down_path down_path = down_path_of(p->router, route);
@@ -234,7 +251,7 @@ static void route_host(struct port_chooser *p, const struct lid_route *route)
 		p->loads->link[down_path.links[i]] += DOWN_PATH_BONUS;
 }
 
-/* Makes the links of the LID at hand dear for the further LIDs of its end. */
+/* Makes the links of the LID at hand costly for the further LIDs of its end port. */
 static void charge_overlaps(struct port_chooser *p)
 {
 	for (uint32_t i = 1; i < p->candidates.reached; i++) {
@@ -258,7 +275,10 @@ static void clear_overlaps(struct port_chooser *p)
 	}
 }
 
-/* Entries for the switches that will carry no host's traffic: LIDs take the candidates in turn. */
+/*
+ * Gives every switch an entry, which stays where no host's traffic passes. Successive LIDs take the
+ * candidates in turn, so that management traffic is spread too.
+ */
 static void fill_in_turn(struct port_chooser *p, const struct lid_route *route)
 {
 	const uint8_t *ports = p->candidates.ports, *counts = p->candidates.count;
@@ -361,8 +381,9 @@ static void start_chooser(struct port_chooser *p, struct router *router)
 }
 
 /*
- * Keeps the loads for later updates. A new cable is about to take its share of the old routes too,
- * so it counts as no less busy than the switch's others.
+ * Keeps the loads for later updates. Old routes are about to be rebalanced onto a new cable, so it
+ * counts as no less busy than the switch's other cables. Otherwise it would look idle, and draw
+ * every new host as well.
  */
 static void keep_loads(struct port_chooser *p, uint32_t x)
 {

@@ -1,20 +1,22 @@
 /*
- * Ranks the switches that are present: the order in force. The next rank always goes to the switch
- * with the earliest place among those next to a ranked one. So every switch but the first has a way
- * up, and a failure turns few cables round.
+ * Ranks the switches that are present, which gives the current up/down order. The next rank always
+ * goes to the neighbour of a ranked switch that has the lowest baseline rank. So every switch but
+ * the first has a link up, which the proof in candidates.c needs, and a failure reverses few links.
  *
- * Trusted cables join switches into islands. Avoided cables are used only to hang each further
- * island from one that is ranked, so that no route crosses one unless it must.
+ * Trusted cables join switches into islands. An avoided cable is used only to attach a further
+ * island to one that is ranked, so that no route crosses one unless it must.
  */
 #include "routing/state.h"
 
 struct ranking {
 	struct router *router;
 	uint32_t *by_baseline_rank;
-	uint32_t *island, *island_size; /* by slot; an island goes by its earliest switch */
+
+	/* By switch index. An island is known by the index of one of its switches. */
+	uint32_t *island, *island_size;
 	uint32_t components;
 
-	/* Sets of switches, with a bit for each place: */
+	/* Sets of switches, with a bit for each baseline rank: */
 	uint64_t *unranked;
 	uint64_t *by_trusted, *by_avoided; /* next to a ranked switch, by such a cable */
 	uint32_t words;
@@ -36,7 +38,10 @@ static uint32_t earliest_unranked(const struct ranking *ranking, const uint64_t 
 	return NO_SWITCH;
 }
 
-/* Returns the largest island. */
+/*
+ * Returns the first switch of the largest island. Ranking starts there, so that a switch whose
+ * cables are all avoided does not become the root that other routes must pass.
+ */
 static uint32_t find_islands(struct ranking *ranking)
 {
 	struct router *router = ranking->router;
@@ -66,8 +71,11 @@ static void use_cable(struct router *router, uint32_t x, uint32_t link)
 	router->far[link_back(router, link)] = x;
 }
 
-/* Uses one avoided cable, to the neighbour of lowest rank. */
-static void hang_island(struct ranking *ranking, uint32_t x)
+/*
+ * Attaches the island of x by one avoided cable, to the neighbour of lowest rank. With a second
+ * cable, routes between trusted switches could take a short cut through the island.
+ */
+static void attach_island(struct ranking *ranking, uint32_t x)
 {
 	struct router *router = ranking->router;
 	uint32_t best = NO_CABLE, anchor = NO_SWITCH;
@@ -81,11 +89,15 @@ static void hang_island(struct ranking *ranking, uint32_t x)
 			best = link;
 		}
 	}
+	assert(best != NO_CABLE);
 	use_cable(router, x, best);
 	if (router->engine == ROUTE_MINHOP || ranking->island_size[ranking->island[x]] > 1)
 		return;
 
-	/* A lone switch keeps every cable to that island: down to it and up again is no route. */
+	/*
+	 * A lone switch keeps all its cables to that island, for the sake of its hosts' bandwidth.
+	 * No route can pass through it, since that would go down and then up.
+	 */
 	FOR_EACH_LINK(router, x, link)
 		if (router->cables[link].seen_at == router->now &&
 		    ranking->island[router->cables[link].peer] == ranking->island[anchor])
@@ -100,7 +112,7 @@ static uint32_t next_to_rank(struct ranking *ranking)
 		return x;
 	x = earliest_unranked(ranking, ranking->by_avoided);
 	if (x) {
-		hang_island(ranking, x);
+		attach_island(ranking, x);
 		return x;
 	}
 	ranking->components++;
@@ -112,6 +124,7 @@ static void give_rank(struct ranking *ranking, uint32_t x)
 	struct router *router = ranking->router;
 	struct known_switch *known = &router->switches[x];
 
+	assert(is_present(router, x) && !router->rank[x]);
 	router->by_rank[router->present++] = x;
 	router->rank[x] = router->present;
 	known->component = ranking->components;
@@ -125,6 +138,7 @@ static void give_rank(struct ranking *ranking, uint32_t x)
 	}
 }
 
+/* Records the link's direction, and whether the new ranks have changed it. */
 static void note_direction(struct router *router, uint32_t x, uint32_t link)
 {
 	struct cable *cable = &router->cables[link];

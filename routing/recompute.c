@@ -1,6 +1,7 @@
 /*
- * Open switches settle from near to far, each on a shortest legal path through switches that are
- * not open. That reaches them all, for the reason given in candidates.c, and touches no other path.
+ * Recomputes part of a LID route. Pending switches are finished from near to far, each on a
+ * shortest legal path through switches that are not pending. That reaches them all, for the reason
+ * given in candidates.c, and changes no other path.
  */
 #include "routing/recompute.h"
 
@@ -16,6 +17,7 @@ void route_recomputation_init(struct recomputation *r, struct router *router)
 void route_begin_recomputation(struct recomputation *r, const struct lid_route *route,
 			       const uint8_t *entries)
 {
+	assert(!r->pending_count && route->sw != NO_SWITCH);
 	r->route = route;
 	r->original = entries;
 	r->rebalancing = false;
@@ -27,6 +29,7 @@ void route_begin_recomputation(struct recomputation *r, const struct lid_route *
 	r->marks[NO_SWITCH].pending_in = r->pass; /* so that no path is offered through it */
 }
 
+/* Marks the host's down path, so that a route that moves to a new cable still joins it. */
 void route_begin_rebalancing(struct recomputation *r)
 {
 	const struct router *router = r->router;
@@ -54,7 +57,7 @@ void route_mark_pending(struct recomputation *r, uint32_t x)
 	r->pending[r->pending_count++] = x;
 }
 
-/* The links of the home on the path from x that starts by this port, to y. */
+/* How many links of the down path lie on the path that leaves x by this port, to y. */
 static uint8_t down_path_hops(const struct recomputation *r, uint32_t x, uint8_t port, uint32_t y)
 {
 	const struct switch_mark *mark = &r->marks[x];
@@ -80,12 +83,13 @@ uint32_t route_hops_from(struct recomputation *r, uint32_t x)
 	return r->marks[x].hops;
 }
 
+/* The up/down rule: a switch whose own hop goes up may be entered only by going up. */
 static bool may_hop(const struct recomputation *r, uint32_t x, uint32_t y)
 {
 	return !r->validator.goes_up[y] || r->router->rank[y] < r->router->rank[x];
 }
 
-/* The length of the path that a link offers to the open switch x, or FAR. */
+/* The length of the path that a link offers to the pending switch x, or UNREACHED. */
 static uint32_t hops_by(struct recomputation *r, uint32_t x, uint32_t link)
 {
 	uint32_t y = r->router->far[link];
@@ -99,9 +103,10 @@ static bool is_candidate(struct recomputation *r, uint32_t x, uint32_t link)
 }
 
 /*
- * A fraction, in units of 2^-32. It moves by an irrational step from one switch, port or LID offset
- * to the next, so that the values are spread evenly. The steps are the fractions of the golden
- * ratio and of the square roots of 2 and 3.
+ * A fraction, in units of 2^-32, by which switch x picks a link for this LID. It moves by an
+ * irrational step from one switch, port or LID offset to the next, so that the routes of a failed
+ * cable spread evenly over the others. The steps are the fractional parts of the golden ratio and
+ * of the square roots of 2 and 3.
  */
 static uint32_t scatter(const struct recomputation *r, uint32_t x)
 {
@@ -112,7 +117,10 @@ static uint32_t scatter(const struct recomputation *r, uint32_t x)
 	return ranks * 0x9e3779b9U + route->port * 0x6a09e667U + route->offset * 0xbb67ae85U;
 }
 
-/* Deals routes out, in proportion to speed, to the candidates that follow the home furthest. */
+/*
+ * Picks one of the candidates that follow the down path furthest. Over many LIDs, each is picked in
+ * proportion to its speed.
+ */
 static uint32_t pick_by_speed(struct recomputation *r, uint32_t x)
 {
 	const struct router *router = r->router;
@@ -141,7 +149,10 @@ static uint32_t pick_by_speed(struct recomputation *r, uint32_t x)
 	return link;
 }
 
-/* A switch stays with a port that it has had, unless the route is a new cable's share. */
+/*
+ * A switch keeps its original or current port if that is a candidate, since each change costs a
+ * block write. The exception is a rebalance that picks a new cable.
+ */
 static uint32_t choose(struct recomputation *r, uint32_t x)
 {
 	const struct router *router = r->router;
@@ -162,7 +173,7 @@ static uint32_t choose(struct recomputation *r, uint32_t x)
 	return pick_by_speed(r, x);
 }
 
-/* Chooses a path for x, and offers it to the open neighbours. */
+/* Chooses a path for x, and offers it to the pending neighbours. */
 static void finish_switch(struct recomputation *r, uint32_t x)
 {
 	const struct router *router = r->router;
@@ -182,6 +193,10 @@ static void finish_switch(struct recomputation *r, uint32_t x)
 	}
 }
 
+/*
+ * A switch that sends through a pending one becomes pending too. Otherwise it could be offered as a
+ * path to that same switch, which would close a forwarding loop.
+ */
 static void mark_upstream_pending(struct recomputation *r)
 {
 	const uint32_t *far = r->router->far, *next_hop = r->validator.next_hop;
@@ -231,6 +246,6 @@ void route_recompute(struct recomputation *r)
 				r->pending[left++] = r->pending[i];
 		r->pending_count = left;
 	}
-	while (r->pending_count) /* in another part of a split fabric */
+	while (r->pending_count) /* these are in another component of a split fabric */
 		r->entries[r->pending[--r->pending_count]] = ROUTE_NO_PORT;
 }

@@ -1,6 +1,6 @@
 /*
- * Bends columns round failures, and lets new cables take their share. A repair always starts from
- * the planned entries, so a column is the plan's again once its faults are gone.
+ * Reroutes LIDs around failures, and rebalances them onto new cables. A repair always starts from
+ * the baseline entries, so a LID route returns to its baseline once the failures are gone.
  */
 #include "routing/recompute.h"
 
@@ -8,12 +8,12 @@ struct repair {
 	struct router *router;
 	struct recomputation recomputation;
 
-	/* The switches with a cable that has turned; with one that has come into use. */
+	/* The switches with a link whose direction has changed, and those with a new link. */
 	uint32_t *changed_switches, changed_count;
 	uint32_t *new_link_switches, new_link_count;
 
-	uint32_t *former_hops; /* by gainer */
-	uint32_t *reached_from; /* by slot */
+	uint32_t *former_hops; /* by position in `new_link_switches` */
+	uint32_t *reached_from; /* by switch index */
 };
 
 static void reroute_around_faults(struct recomputation *recomputation, struct lid_route *route)
@@ -21,7 +21,7 @@ static void reroute_around_faults(struct recomputation *recomputation, struct li
 	struct validator *validator = &recomputation->validator;
 
 	route_begin_recomputation(recomputation, route, route->baseline);
-	if (!validator->fault_count) { /* then there is no need to survey them again */
+	if (!validator->fault_count) { /* the baseline has just passed validation */
 		route_set_current(recomputation->router, route, recomputation->entries);
 		return;
 	}
@@ -32,8 +32,10 @@ static void reroute_around_faults(struct recomputation *recomputation, struct li
 }
 
 /*
- * With nothing missing there is no plan to go back to, and the live entries become the plan.
- * Otherwise the plan takes over only those that it has no word on: a new switch's, a moved end's.
+ * Keeps the baseline complete after a repair. If no cable is missing, no return can bring the old
+ * baseline back, so the current entries replace it. Otherwise the baseline takes only the entries
+ * that it lacks: those of a new switch, and the last hop of an end port that has moved. Taking more
+ * would make the detours around a failure permanent.
  */
 static void amend_baseline(const struct router *router, struct lid_route *route)
 {
@@ -51,7 +53,7 @@ static void amend_baseline(const struct router *router, struct lid_route *route)
 		route_make_current_the_baseline(route);
 }
 
-/* Returns whether the new cables give some switch a shorter path. */
+/* Recomputes the switches with a new link. Returns whether one of them got a shorter path. */
 static bool offer_new_links(struct repair *repair, const struct lid_route *route)
 {
 	struct recomputation *recomputation = &repair->recomputation;
@@ -70,7 +72,10 @@ static bool offer_new_links(struct repair *repair, const struct lid_route *route
 	return false;
 }
 
-/* Puts entries in force, and makes those that differ part of the plan. */
+/*
+ * Commits the recomputed entries, and copies those that changed into the baseline. Otherwise the
+ * next repair, which starts from the baseline, would undo the rebalance.
+ */
 static void commit_to_baseline(struct recomputation *recomputation, struct lid_route *route)
 {
 	const uint8_t *entries = recomputation->entries;
@@ -85,7 +90,7 @@ static void commit_to_baseline(struct recomputation *recomputation, struct lid_r
 		route_make_current_the_baseline(route);
 }
 
-/* Offers a column the cables that were not there when it was routed. */
+/* Offers a LID route the cables that were missing when it was computed. */
 static void rebalance(struct repair *repair, struct lid_route *route)
 {
 	struct router *router = repair->router;
@@ -104,7 +109,7 @@ static void rebalance(struct repair *repair, struct lid_route *route)
 		commit_to_baseline(recomputation, route);
 }
 
-/* Follows the surveyed path from each switch, and drops the packet where one meets itself. */
+/* Follows the path from each switch, and drops the entry at which a path meets itself. */
 static void cut_loops(struct repair *repair, uint8_t *entries)
 {
 	const uint32_t *next_hop = repair->recomputation.validator.next_hop;
@@ -122,8 +127,9 @@ static void cut_loops(struct repair *repair, uint8_t *entries)
 }
 
 /*
- * The LIDs of an absent switch keep their entries, so that its return changes little. A dead end
- * does no harm. An illegal turn, a hop over an avoided cable or a loop would, and is dropped.
+ * The LIDs of an absent switch keep their entries, so that its return changes little. Hosts may
+ * still send to them, though. A dead end does no harm, but an illegal turn or a loop could deadlock
+ * the fabric, and a hop over an avoided cable would defeat a drain, so such entries are dropped.
  */
 static void make_harmless(struct repair *repair, struct lid_route *route)
 {
@@ -143,11 +149,17 @@ static void make_harmless(struct repair *repair, struct lid_route *route)
 		if (!validator->next_hop[x] &&
 		    cable_at(router, x, entries[x])->direction == DIRECTION_AVOIDED)
 			entries[x] = ROUTE_NO_PORT;
-	if (router->engine == ROUTE_MINHOP) /* which has no rule that a loop must break */
+
+	/* a loop breaks no rule of minhop's, so validation misses it */
+	if (router->engine == ROUTE_MINHOP)
 		cut_loops(repair, entries);
 	route_set_current(router, route, entries);
 }
 
+/*
+ * Whether the topology delta can have broken or shortened the route. Skipping the other LIDs is
+ * what makes a repair fast; skipping one too many leaves a dead route in force.
+ */
 static bool is_affected(const struct repair *repair, const struct lid_route *route)
 {
 	const struct router *router = repair->router;

@@ -43,6 +43,7 @@ static void observe(struct router *router, const struct route_graph *graph, bool
 	route_observe_end_ports(router, graph);
 }
 
+/* Assigning down paths and ports is slow, and is skipped when no LID route needs it. */
 static bool some_down_path_may_change(const struct router *router)
 {
 	FOR_EACH_COLUMN(router, route)
@@ -51,7 +52,11 @@ static bool some_down_path_may_change(const struct router *router)
 	return false;
 }
 
-/* Brings the order, the tables and the trees in line with what was last observed. */
+/*
+ * Brings the up/down order, the tables and the multicast trees in line with the graph that was last
+ * observed. Foreign tables obey no order and so cannot be repaired: once the cabling changes, every
+ * LID route is validated against the router's own order.
+ */
 void route_apply_delta(struct router *router)
 {
 	struct topology_delta *delta = &router->delta;
@@ -76,7 +81,11 @@ void route_apply_delta(struct router *router)
 	route_repair_trees(router);
 }
 
-/* A plan counts on avoided cables too, so that they have routes to take back when they recover. */
+/*
+ * Forgets everything, and routes the graph from scratch. The baseline uses avoided cables too, so
+ * that they have routes to take back when they recover; the repair that follows in the same update
+ * moves the routes off them.
+ */
 static void compute_baseline(struct router *router, const struct route_graph *graph)
 {
 	forget_all(router);
@@ -94,6 +103,7 @@ static void compute_baseline(struct router *router, const struct route_graph *gr
 	route_free_scratch(router);
 }
 
+/* minhop does not prevent credit loops, so the operator is told of one. */
 static void find_credit_loop(struct router *router, const struct route_graph *graph,
 			     struct route_cycle *cycle)
 {

@@ -1,4 +1,7 @@
-/* The router keeps one plan, and bends it to each new graph by changing as little as it can. */
+/*
+ * The router computes baseline routes once, and then follows each new graph by changing as few
+ * table entries as it can.
+ */
 #pragma once
 
 #include "routing/graph.h"
@@ -6,9 +9,9 @@
 enum route_engine { ROUTE_UPDN, ROUTE_MINHOP };
 
 enum route_mode {
-	ROUTE_MEND, /* change the least; a router without a plan makes one */
-	ROUTE_ADOPT, /* forget the plan, and start from the graph's tables if they are sound */
-	ROUTE_PLAN, /* plan afresh */
+	ROUTE_MEND, /* change the least; a router without a baseline computes one */
+	ROUTE_ADOPT, /* take the graph's tables as the baseline, if they are sound */
+	ROUTE_PLAN, /* compute a new baseline */
 };
 
 enum { ROUTE_TREES = 16, ROUTE_CYCLE_MAX = 32 };
@@ -26,13 +29,13 @@ struct route_cycle {
 enum route_rejection { ROUTE_KEPT, ROUTE_HAD_HOLES, ROUTE_HAD_LOOP, ROUTE_HAD_NO_TREE };
 
 struct route_result {
-	bool planned; /* this update made a fresh plan */
+	bool planned; /* this update computed a new baseline */
 	bool unsound; /* the new tables failed their own check, and must not be written */
-	bool improvable; /* a fresh plan would probably carry more traffic */
-	bool outgrown; /* hosts or switches have doubled since the plan: plan when quiet */
+	bool improvable; /* a new baseline would probably carry more traffic */
+	bool outgrown; /* hosts or switches have doubled since the baseline: replan when quiet */
 	enum route_rejection rejection;
 
-	/* In the rejected tables, or in minhop's own after a plan or adoption. */
+	/* A credit loop in the rejected tables, or in minhop's own after a replan or adoption. */
 	struct route_cycle cycle;
 };
 
@@ -42,8 +45,8 @@ struct router *router_create(enum route_engine engine);
 void router_destroy(struct router *router);
 
 /*
- * Switches are recognised by GUID and ends by LID. An end that has left the graph keeps its
- * routes, so that its return changes nothing. The router keeps no pointer into the graph.
+ * Switches are recognised by GUID and end ports by LID. An end port that has left the graph keeps
+ * its routes, so that its return changes nothing. The router keeps no pointer into the graph.
  */
 void router_update(struct router *router, const struct route_graph *graph, enum route_mode mode,
 		   struct route_result *result);

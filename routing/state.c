@@ -43,13 +43,14 @@ void route_sort(struct keyed *items, uint32_t count)
 
 void route_clear_distances(const struct router *router, uint32_t *hops)
 {
+	static_assert(UNREACHED == UINT32_MAX, "the bytes set here must spell UNREACHED");
 	memset(hops, 0xff, router->index_count * sizeof(*hops));
 }
 
 uint32_t route_distances(const struct router *router, uint32_t *queue, uint32_t count,
 			 uint32_t *hops)
 {
-	hops[NO_SWITCH] = 0; /* so that it is never queued */
+	hops[NO_SWITCH] = 0; /* NO_SWITCH counts as reached, so that it is never queued. */
 	for (uint32_t i = 0; i < count; i++)
 		hops[queue[i]] = 0;
 	for (uint32_t head = 0; head < count; head++)

@@ -1,9 +1,10 @@
 /*
  * What the router remembers between updates, and the steps of an update. Private to routing/.
- * docs/routing.md explains the words.
+ * docs/routing.md defines the terms, and says what a change must preserve.
  *
- * A switch has a slot, which it keeps while it is away; `x` and `y` are slots. A link is one
- * direction of a cable, and is numbered slot * stride + port.
+ * The router gives each switch an index, which the switch keeps while it is absent; `x` and `y` are
+ * such indices. They differ from positions in the caller's graph, which may change with every
+ * update. A link is one direction of a cable, and has the number index * stride + port.
  */
 #pragma once
 
@@ -15,71 +16,103 @@
 #include "sm/base/memory.h"
 
 enum {
-	NO_SWITCH = 0, /* the slot of no switch: where a port without a usable cable leads */
-	NO_CABLE = 0, /* a link of NOWHERE */
-	DOWN_PATH_DEPTH = 4, /* the most tiers that a home climbs */
+	/*
+	 * Index 0 is no switch. A port without a usable cable leads there, which spares the inner
+	 * loops a test.
+	 */
+	NO_SWITCH = 0,
+	NO_CABLE = 0, /* a link of NO_SWITCH, which so leads to no switch */
+	DOWN_PATH_DEPTH = 4, /* the most links of a dedicated down path */
 };
 
-#define UNREACHED UINT32_MAX /* the distance of a switch that has not been reached */
+#define UNREACHED UINT32_MAX /* the hop count of a switch that a search has not reached */
 
-/* Times count updates, from 1. */
+/*
+ * The router has no clock: a member that ends in `_at` holds the number of an update. Updates count
+ * from 1, so UPDATE_ZERO lies before all of them, and NEVER after all of them.
+ */
 #define UPDATE_ZERO 0
 #define NEVER UINT32_MAX
 
 /* A hop to a lower rank is up, to a higher rank down. No route goes up after going down. */
 enum direction { DIRECTION_ABSENT, DIRECTION_AVOIDED, DIRECTION_UP, DIRECTION_DOWN };
 
+static_assert(NO_SWITCH == 0 && NO_CABLE == 0 && DIRECTION_ABSENT == 0 && UPDATE_ZERO == 0,
+	      "zeroed memory must describe a port that has never had a cable");
+
 /* A cable, seen from one of its ports. It is remembered until another cable takes either port. */
 struct cable {
-	uint64_t load; /* planned routes per unit of speed */
+	uint64_t load; /* the host pairs that the baseline sends over it, times unit_load() */
 	uint32_t peer;
-	uint32_t seen_at, avoided_at, trusted_at; /* trusted is seen and not avoided */
 
-	/* NEVER, unless it has just become trusted: then when it last was, or THE_START if new. */
+	/*
+	 * The last updates in which the cable was in the graph, was marked `avoid`, and was
+	 * trusted, which means in the graph and not avoided.
+	 */
+	uint32_t seen_at, avoided_at, trusted_at;
+
+	/*
+	 * Set only in the update in which the cable becomes trusted again: the number of the last
+	 * update in which it was trusted, or UPDATE_ZERO for a new cable. Otherwise NEVER. LID
+	 * routes that were computed after that update could not use the cable, and are rebalanced.
+	 */
 	uint32_t last_usable_at;
 	uint16_t gbps, baseline_gbps;
 	uint8_t peer_port;
-	uint8_t direction; /* an enum way */
-	bool direction_changed; /* its way changed in this update */
+	uint8_t direction; /* an enum direction */
+	bool direction_changed; /* in this update, so its routes must be validated */
 };
 
+/* A switch that is in the fabric, or that was and may return. */
 struct known_switch {
 	uint64_t guid;
 	uint32_t seen_at;
-	uint32_t last_usable_at; /* the earliest of its cables' */
+	uint32_t last_usable_at; /* the earliest `last_usable_at` of its cables */
 	uint32_t hosts;
 	uint32_t tier; /* 0 for a leaf */
-	uint32_t baseline_rank; /* in the planned order, from 0 */
+	uint32_t baseline_rank; /* from 0; absent switches have one too */
 	uint32_t component; /* the same for switches that can reach each other */
-	bool joined_later; /* it joined after the plan */
-	uint8_t baseline_parent[ROUTE_TREES], parent[ROUTE_TREES]; /* ports, by multicast tree */
+	bool joined_later; /* it was not there when the baseline was computed */
+
+	/* For each multicast tree, the port towards its root: in the baseline, and now. */
+	uint8_t baseline_parent[ROUTE_TREES], parent[ROUTE_TREES];
 	uint64_t changed_blocks[ROUTE_BLOCK_WORDS];
 };
 
-/* One LID's entry in every switch's table. */
+/*
+ * A LID route: one destination LID's entry in the linear forwarding table (LFT) of every switch.
+ * The baseline is kept beside the current entries, so that a repair can be undone exactly when the
+ * failed cable returns.
+ */
 struct lid_route {
-	uint8_t *baseline; /* by slot; NULL for an unused LID */
-	uint8_t *current; /* in force: `planned` itself, unless a repair has bent the column */
-	uint32_t sw; /* the slot where the LID is or last was; NOWHERE if that is not known */
+	uint8_t *baseline; /* by switch index; NULL for an unused LID */
+	uint8_t *current; /* the same array as `baseline`, unless the LID is rerouted */
+	uint32_t sw; /* where the LID is or last was; NO_SWITCH if that is not known */
 	uint32_t seen_at, routed_at;
 	uint8_t port; /* on `sw` */
-	uint8_t offset; /* from the first LID of its end */
-	uint8_t down_path[DOWN_PATH_DEPTH]; /* the risers that climb its home from `sw`, as ports;
-					       then 0 */
+	uint8_t offset; /* from the base LID of its end port, which is not 0 only with LMC */
+
+	/* Its dedicated down path, as the uplink ports that climb it from `sw`; then zeros. */
+	uint8_t down_path[DOWN_PATH_DEPTH];
 	bool is_host;
-	bool from_scratch; /* to be routed from scratch in this update */
-	bool needs_validation; /* to be surveyed in this update, even if no cable has changed */
+	bool from_scratch; /* this update computes it anew, with no regard for its old entries */
+	bool needs_validation; /* in this update, even if no cable has changed */
 };
 
+/* The numbers from `first` up to, but not including, `end`. */
 struct span {
 	uint32_t first, end;
 };
 
-/* What this update has found. */
+/*
+ * How the graph of this update differs from the last. It decides which LID routes are looked at, so
+ * a change that is not recorded here leaves wrong entries in force.
+ */
 struct topology_delta {
-	uint32_t last_usable_at; /* the earliest of any cable; THE_START also if a switch is new */
-	bool validate_all; /* any column may be affected */
-	bool direction_changed; /* some cable changed its way */
+	/* the earliest of any cable; UPDATE_ZERO for a new switch */
+	uint32_t last_usable_at;
+	bool validate_all; /* any LID route may be affected */
+	bool direction_changed; /* for some cable */
 	bool gained; /* some cable became usable */
 	bool speed_changed; /* some cable's speed is not the one its routes were chosen for */
 	bool nothing_missing; /* every known cable is trusted */
@@ -91,19 +124,19 @@ struct router {
 	struct topology_delta delta;
 	struct scratch *scratch;
 
-	/* By slot. What the inner loops read has an array of its own. */
+	/* By switch index. What the inner loops read has an array of its own, to stay in cache. */
 	struct known_switch *switches;
-	struct span *links; /* the range in which its cables are */
-	uint32_t *rank; /* from 1, or 0 while it is away */
+	struct span *links; /* the range of link numbers in which its cables are */
+	uint32_t *rank; /* in the current up/down order, from 1; 0 while it is absent */
 	uint32_t index_count, index_capacity;
 
-	uint32_t *by_rank; /* the slots that are present */
+	uint32_t *by_rank; /* the switches that are present */
 	uint32_t present, most_present;
-	uint32_t *index_of; /* by index in the last graph */
+	uint32_t *index_of; /* the switch index, by position in the last graph */
 
 	/* By link: */
 	struct cable *cables;
-	uint32_t *far; /* its peer if routes may use it, else NOWHERE */
+	uint32_t *far; /* the cable's peer if routes may use the link, else NO_SWITCH */
 	uint32_t stride;
 
 	struct lid_route *routes; /* by LID */
@@ -112,7 +145,7 @@ struct router {
 	uint32_t hosts, baseline_hosts, baseline_switches;
 	bool split; /* some switches cannot reach each other */
 	bool foreign; /* the tables were adopted, and obey no order */
-	bool replanning; /* every block counts as changed, and every column is surveyed */
+	bool replanning; /* every block counts as changed, and every LID route is validated */
 	bool improvable, unsound; /* as in struct route_result */
 };
 
@@ -125,6 +158,7 @@ struct router {
 	     (each) != (router)->routes + (router)->lid_end; (each)++) \
 		if ((each)->baseline)
 
+/* Any table entry is safe to pass: a port beyond the stride, such as 255, gives NO_CABLE. */
 static inline uint32_t link_at(const struct router *router, uint32_t x, uint8_t port)
 {
 	return port < router->stride ? x * router->stride + port : NO_CABLE;
@@ -150,6 +184,10 @@ static inline bool is_present(const struct router *router, uint32_t x)
 	return router->switches[x].seen_at == router->now;
 }
 
+/*
+ * An uplink leads to a higher tier. That is not DIRECTION_UP, which is about ranks: the uplinks of
+ * the first leaf lead to higher ranks, and so count as down.
+ */
 static inline bool is_uplink(const struct router *router, uint32_t x, uint32_t link)
 {
 	return router->switches[router->far[link]].tier > router->switches[x].tier;
@@ -160,15 +198,16 @@ static inline bool is_rerouted(const struct lid_route *route)
 	return route->current != route->baseline;
 }
 
-/* Whether a cable that has just come into use was away when the column was routed. */
+/* Whether a cable that has just become trusted was missing when the LID route was computed. */
 static inline bool was_routed_without(const struct lid_route *route, uint32_t last_usable_at)
 {
 	return route->routed_at > last_usable_at;
 }
 
-/* The load that one route puts on a link, or on a bundle of links, of this speed. */
+/* The load that one host pair puts on a link, or on a bundle of links, of this speed. */
 static inline uint32_t unit_load(uint32_t gbps)
 {
+	assert(gbps);
 	return (UINT32_C(1) << 24) / gbps;
 }
 
@@ -187,12 +226,13 @@ struct keyed {
 
 void route_sort(struct keyed *items, uint32_t count);
 
-/* Makes every slot FAR. */
+/* Makes every switch UNREACHED. */
 void route_clear_distances(const struct router *router, uint32_t *hops);
 
 /*
- * Finds the hops from the first `count` switches in `queue` to those that are still FAR, and adds
- * those to the queue. Returns its new length.
+ * Searches breadth first over the usable links, from the first `count` switches in `queue`. Gives
+ * each UNREACHED switch that it finds a hop count, adds it to the queue, and returns the queue's
+ * new length.
  */
 uint32_t route_distances(const struct router *router, uint32_t *queue, uint32_t count,
 			 uint32_t *hops);
@@ -202,7 +242,7 @@ bool route_knows_fabric(const struct router *router, const struct route_graph *g
 void route_observe_cabling(struct router *router, const struct route_graph *graph, bool heed_avoid);
 void route_use_trusted_cables(struct router *router);
 
-/* columns.c */
+/* lid_routes.c */
 void route_observe_end_ports(struct router *router, const struct route_graph *graph);
 struct lid_route *route_for_lid(struct router *router, uint32_t lid);
 struct lid_route **route_sorted_lid_routes(struct router *router, uint32_t *count);
@@ -215,7 +255,10 @@ void route_forget_switch(struct router *router, uint32_t x);
 void route_widen_lid_routes(struct router *router, uint32_t capacity);
 void route_free_lid_routes(struct router *router);
 
-/* A plan, step by step. Each is in the file of its name. */
+/*
+ * The steps that compute a baseline, in tiers.c, order.c, ranks.c, down_paths.c, ports.c and
+ * trees.c.
+ */
 uint32_t *route_find_tiers(struct router *router);
 void route_build_order(struct router *router);
 void route_assign_ranks(struct router *router);
@@ -223,7 +266,7 @@ void route_assign_down_paths(struct router *router);
 void route_choose_ports(struct router *router);
 void route_build_trees(struct router *router);
 
-/* A repair: route_follow_news in router.c takes the steps. */
+/* The steps of a repair, which route_apply_delta in router.c takes. */
 void route_apply_delta(struct router *router);
 void route_amend_order(struct router *router);
 void route_repair_lid_routes(struct router *router);

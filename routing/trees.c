@@ -1,6 +1,7 @@
 /*
- * Spanning trees for multicast. Each switch's parent is up from it, so no turn in a tree goes down
- * and then up: the trees obey the rule of the unicast routes, and add no credit loop to them.
+ * Builds and repairs the spanning trees for multicast. Each switch's parent is up from it, so no
+ * turn in a tree goes down and then up. The trees thus obey the rule of the unicast routes, and add
+ * no credit loop to them.
  */
 #include "routing/state.h"
 
@@ -9,7 +10,10 @@ static bool goes_up(const struct router *router, uint32_t x, uint8_t port)
 	return cable_at(router, x, port)->direction == DIRECTION_UP;
 }
 
-/* The way up of least `distance`; trees take turns among equals. Port 0 if there is none. */
+/*
+ * The port that goes up to the neighbour of least `distance`, or 0 if none goes up. Successive
+ * trees take equal ports in turn, which spreads the groups over the cables.
+ */
 static uint8_t nearest_parent(const struct router *router, uint32_t x, uint32_t tree,
 			      const uint32_t *distance)
 {
@@ -35,8 +39,8 @@ static uint32_t parent_of(const struct router *router, uint32_t x, uint32_t tree
 }
 
 /*
- * A tree has a stem from one top switch to the root, which is the first switch. Every other switch
- * takes the shortest way up to the stem.
+ * A tree has a root path from one top switch to its root, the switch of rank 1. Every other switch
+ * joins the root path by the fewest hops up.
  */
 static void build_tree(struct router *router, uint32_t tree, uint32_t top, uint32_t *distance)
 {
@@ -66,7 +70,7 @@ static bool is_top(const struct router *router, uint32_t x)
 	return true;
 }
 
-/* The stems are spread evenly over the top switches. */
+/* The root paths are spread evenly over the top switches, so that no spine carries all groups. */
 void route_build_trees(struct router *router)
 {
 	uint32_t *tops, *distance, count = 0;
@@ -83,7 +87,10 @@ void route_build_trees(struct router *router)
 	}
 }
 
-/* A switch has its planned parent whenever it can, and else stays with the one it has. */
+/*
+ * A switch takes its baseline parent whenever that link goes up, and otherwise keeps its current
+ * parent if it can, since each change of parent rewrites multicast tables.
+ */
 void route_repair_trees(struct router *router)
 {
 	uint32_t *depth;

@@ -1,6 +1,7 @@
 /*
- * Finds the faults of a column: entries that lead nowhere or break the engine's rule. A loop must
- * break the rule somewhere, so a column without faults is complete.
+ * Finds the faults of a LID route: entries that lead nowhere or break the engine's rule. A
+ * forwarding loop must break the rule somewhere, so a route without faults arrives from every
+ * switch, and no path needs to be followed.
  */
 #include "routing/validate.h"
 

@@ -1,4 +1,4 @@
-/* Following tables hop by hop, and finding credit loops among the turns that they make. */
+/* Follows forwarding tables hop by hop, and finds credit loops among the turns that they make. */
 #include "routing/walk.h"
 
 #include <string.h>
@@ -90,7 +90,7 @@ struct cycle_search {
 	uint32_t depth;
 };
 
-/* The path has come back to `link`. */
+/* Records the credit loop that the search has closed by coming back to `link`. */
 static void name_cycle(const struct route_graph *graph, const struct cycle_search *search,
 		       uint32_t link, struct route_cycle *cycle)
 {

@@ -1,7 +1,7 @@
 /*
- * Following tables hop by hop, and finding credit loops among the turns that they make. Switches
- * and links are those of a graph, and `entries` is one LID's entry in every switch's table.
- * Private to routing/.
+ * Follows forwarding tables hop by hop, and finds credit loops among the turns that they make.
+ * Switches and links are positions in a graph, and `entries` is one LID's entry in every switch's
+ * table. Private to routing/.
  */
 #pragma once
 
@@ -43,6 +43,9 @@ void walk_follow(struct walk *walk, const uint8_t *entries, uint32_t target);
 /* In bandwidth.c: route_bandwidth, with a choice of tables and of the number of samples. */
 struct route_bandwidth walk_bandwidth(const struct walk *walk, const uint32_t *hosts,
 				      uint32_t count, int samples);
+
+static_assert(PORTS == UINT8_MAX + 1 && PORTS % 64 == 0,
+	      "any table entry must be a valid index into a port set or an array by port");
 
 struct port_set {
 	uint64_t words[PORTS / 64];

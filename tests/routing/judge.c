@@ -70,7 +70,7 @@ struct waiting {
 	uint8_t state[NET_SWITCHES][NET_PORTS];
 };
 
-/* Whether packets on a link can wait, in the end, for a link that is being waited for. */
+/* Whether the packets on a link wait, through other links, for a link on the search's own path. */
 static bool deadlocks(struct waiting *waiting, int x, int port)
 {
 	enum { UNTRIED, WAITING, CLEAR };
@@ -94,7 +94,7 @@ static bool deadlocks(struct waiting *waiting, int x, int port)
 	return false;
 }
 
-/* The LIDs of absent ends count too. */
+/* The LIDs of absent end ports count too, since hosts may still send to them. */
 bool judge_has_credit_loop(const struct net *net, bool with_trees)
 {
 	struct waiting waiting = { .net = net, .with_trees = with_trees };

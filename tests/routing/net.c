@@ -284,7 +284,7 @@ static void reach(struct net *net, int x)
 			reach(net, net->sw[x].port[port].peer);
 }
 
-/* Adds an item to a list at a random place. */
+/* Adds an item to a list at a random position. */
 static void insert_at_random(struct net *net, int *list, uint32_t *count, int item)
 {
 	int position = net_random(net, (int)*count + 1);

@@ -99,7 +99,10 @@ bool net_same_routes(const struct net *a, const struct net *b); /* tables and tr
 bool judge_works(const struct net *net, int sw, int port);
 bool judge_is_present(const struct net *net, const struct net_end_port *end_port);
 
-/* Hops from a switch to a LID of an end, or NONE. `path` gets switch * NET_PORTS + port of each. */
+/*
+ * Hops from a switch to a LID of an end port, or NONE. `path` gets switch * NET_PORTS + port of
+ * each hop.
+ */
 int judge_path(const struct net *net, int from, const struct net_end_port *to, int lid, int *path);
 void judge_distances(const struct net *net, int from, bool by_avoided, int *hops);
 bool judge_has_credit_loop(const struct net *net, bool with_trees);

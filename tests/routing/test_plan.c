@@ -95,7 +95,7 @@ static void full_trees_carry_every_shift_at_line_rate(void **state)
 	}
 }
 
-/* Compares the first of a switch's cables with the mean of the rest, each way. */
+/* Compares the first of a switch's cables with the mean of the rest, in each direction. */
 static void expect_share(const struct net *net, int sw, int first, double share)
 {
 	double slow[2] = { 0 }, fast[2] = { 0 };
