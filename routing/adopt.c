@@ -76,9 +76,10 @@ static void take_tables(struct found_tables *tables, bool keep_absent_lids)
 		struct lid_route *route = route_for_lid(router, lid);
 
 		route_make_current_the_baseline(route);
+		uint8_t *baseline = route_edit_baseline(router, route);
+
 		for (uint32_t i = 0; i < tables->graph->switch_count; i++)
-			route->baseline[router->index_of[i]] =
-				routed ? tables->entries[i] : ROUTE_NO_PORT;
+			baseline[router->index_of[i]] = routed ? tables->entries[i] : ROUTE_NO_PORT;
 		if (!in_use)
 			locate_absent_lid(tables, route);
 		memset(route->down_path, 0, sizeof(route->down_path));
@@ -185,25 +186,38 @@ static uint32_t *list_hosts(struct router *router, const struct route_graph *gra
 	return hosts;
 }
 
+/* The bandwidth of the router's current tables. */
+static struct route_bandwidth estimate_bandwidth(struct found_tables *tables, const uint32_t *hosts)
+{
+	const struct router *router = tables->router;
+	struct plan *plan = route_make_plan(router, tables->graph, &(struct route_result){ 0 });
+	int samples = router->hosts < 1000 ? 48 : 8; /* many hosts even out chance */
+
+	tables->walk.plan = plan;
+	struct route_bandwidth bandwidth =
+		walk_bandwidth(&tables->walk, hosts, router->hosts, samples);
+
+	tables->walk.plan = NULL;
+	plan_release(plan);
+	return bandwidth;
+}
+
 static void take_over(struct found_tables *tables, bool keep_absent_lids)
 {
 	const double worthwhile = 1.03;
 	struct router *router = tables->router;
 	const uint32_t *hosts = list_hosts(router, tables->graph);
-	int samples = router->hosts < 1000 ? 48 : 8; /* many hosts even out chance */
-	struct route_bandwidth baseline, found;
-
-	tables->walk.router = router;
-	baseline = walk_bandwidth(&tables->walk, hosts, router->hosts, samples);
+	struct route_bandwidth own = estimate_bandwidth(tables, hosts);
 
 	take_tables(tables, keep_absent_lids);
 	learn_loads_and_down_paths(tables);
 	route_use_trusted_cables(router); /* the order found may need other avoided ones */
 	route_apply_delta(router);
 
-	found = walk_bandwidth(&tables->walk, hosts, router->hosts, samples);
-	router->improvable = baseline.shift > worthwhile * found.shift ||
-			     baseline.random > worthwhile * found.random;
+	struct route_bandwidth found = estimate_bandwidth(tables, hosts);
+
+	router->improvable =
+		own.shift > worthwhile * found.shift || own.random > worthwhile * found.random;
 }
 
 void route_adopt(struct router *router, const struct route_graph *graph,

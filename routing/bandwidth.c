@@ -16,8 +16,8 @@ static bool trace(const struct walk *walk, uint32_t from, uint32_t to, uint32_t 
 	uint32_t x = graph->ends[from].sw;
 
 	for (*length = 0; x != end_port->sw && *length < HOP_LIMIT;) {
-		uint8_t port = walk->router ? router_port(walk->router, x, end_port->lid)
-					    : table_port(&graph->switches[x], end_port->lid);
+		uint8_t port = walk->plan ? plan_port(walk->plan, x, end_port->lid)
+					  : table_port(&graph->switches[x], end_port->lid);
 		uint32_t link = walk_link(walk, x, port);
 
 		if (link == NO_LINK)

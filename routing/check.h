@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "routing/router.h"
+#include "routing/plan.h"
 
 enum { ROUTE_LOST_EXAMPLES = 8 };
 

@@ -48,3 +48,12 @@ struct route_graph {
 	struct route_end *ends;
 	uint32_t switch_count, link_count, end_count;
 };
+
+/*
+ * A copy that points into nothing of the original, so that another thread may use it while the
+ * fabric changes. Tables are large, and are left out unless `with_tables` is set.
+ */
+struct route_graph *route_graph_copy(const struct route_graph *graph, bool with_tables);
+
+/* Frees the result of route_graph_copy. Accepts NULL. */
+void route_graph_destroy(struct route_graph *copy);

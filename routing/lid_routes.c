@@ -2,19 +2,8 @@
  * Stores the forwarding tables by destination LID, and matches them with the graph's end ports.
  * Each LID has its baseline entries, and a second array only while it is rerouted.
  */
+#include "routing/entries.h"
 #include "routing/state.h"
-
-static uint8_t *widen(uint8_t *entries, uint32_t old_size, uint32_t size)
-{
-	GROW(entries, old_size, size);
-	memset(entries + old_size, ROUTE_NO_PORT, size - old_size);
-	return entries;
-}
-
-static uint8_t *blank_entries(const struct router *router)
-{
-	return widen(NULL, 0, router->index_capacity);
-}
 
 void route_widen_lid_routes(struct router *router, uint32_t capacity)
 {
@@ -23,8 +12,9 @@ void route_widen_lid_routes(struct router *router, uint32_t capacity)
 	FOR_EACH_COLUMN(router, route) {
 		bool rerouted = is_rerouted(route);
 
-		route->baseline = widen(route->baseline, old, capacity);
-		route->current = rerouted ? widen(route->current, old, capacity) : route->baseline;
+		route->baseline = entries_widen(route->baseline, old, capacity);
+		route->current =
+			rerouted ? entries_widen(route->current, old, capacity) : route->baseline;
 	}
 }
 
@@ -41,14 +31,38 @@ struct lid_route *route_for_lid(struct router *router, uint32_t lid)
 	struct lid_route *route = &router->routes[lid];
 
 	if (!route->baseline)
-		route->baseline = route->current = blank_entries(router);
+		route->baseline = route->current = entries_create(router->index_capacity);
 	return route;
+}
+
+/* The baseline, for writing. Unless the LID is rerouted, a write changes its current entries too.
+ */
+uint8_t *route_edit_baseline(const struct router *router, struct lid_route *route)
+{
+	bool rerouted = is_rerouted(route);
+	uint8_t *entries = entries_unshare(route->baseline, router->index_capacity);
+
+	route->baseline = entries;
+	if (!rerouted)
+		route->current = entries;
+	return entries;
+}
+
+/* The current entries, for writing. Unless the LID is rerouted, they are its baseline too. */
+static uint8_t *edit_current(const struct router *router, struct lid_route *route)
+{
+	if (!is_rerouted(route))
+		return route_edit_baseline(router, route);
+	uint8_t *entries = entries_unshare(route->current, router->index_capacity);
+
+	route->current = entries;
+	return entries;
 }
 
 void route_make_current_the_baseline(struct lid_route *route)
 {
 	if (is_rerouted(route))
-		free(route->baseline);
+		entries_release(route->baseline);
 	route->baseline = route->current;
 }
 
@@ -56,7 +70,7 @@ void route_free_lid_routes(struct router *router)
 {
 	FOR_EACH_COLUMN(router, route) {
 		route_make_current_the_baseline(route);
-		free(route->baseline);
+		entries_release(route->baseline);
 	}
 	free(router->routes);
 }
@@ -103,15 +117,15 @@ bool route_set_current(struct router *router, struct lid_route *route, const uin
 	if (!changed && !is_rerouted(route))
 		return false;
 	if (route->from_scratch)
-		memcpy(route->baseline, entries, count);
+		memcpy(route_edit_baseline(router, route), entries, count);
 	if (!memcmp(entries, route->baseline, count)) {
 		if (is_rerouted(route))
-			free(route->current);
+			entries_release(route->current);
 		route->current = route->baseline;
-	} else {
+	} else if (changed) {
 		if (!is_rerouted(route))
-			route->current = blank_entries(router);
-		memcpy(route->current, entries, count);
+			route->current = entries_create(router->index_capacity);
+		memcpy(edit_current(router, route), entries, count);
 	}
 	return changed;
 }
@@ -133,9 +147,9 @@ void route_forget_port(struct router *router, uint32_t x, uint8_t port)
 		route->needs_validation = true;
 		mark_changed(router, x, route);
 		if (route->current[x] == port)
-			route->current[x] = ROUTE_NO_PORT;
+			edit_current(router, route)[x] = ROUTE_NO_PORT;
 		if (route->baseline[x] == port)
-			route->baseline[x] = ROUTE_NO_PORT;
+			route_edit_baseline(router, route)[x] = ROUTE_NO_PORT;
 	}
 }
 
@@ -143,7 +157,10 @@ void route_forget_port(struct router *router, uint32_t x, uint8_t port)
 void route_forget_switch(struct router *router, uint32_t x)
 {
 	FOR_EACH_COLUMN(router, route) {
-		route->baseline[x] = route->current[x] = ROUTE_NO_PORT;
+		if (route->current[x] != ROUTE_NO_PORT)
+			edit_current(router, route)[x] = ROUTE_NO_PORT;
+		if (route->baseline[x] != ROUTE_NO_PORT)
+			route_edit_baseline(router, route)[x] = ROUTE_NO_PORT;
 		if (route->sw == x)
 			route->sw = NO_SWITCH;
 	}

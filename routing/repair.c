@@ -46,9 +46,11 @@ static void amend_baseline(const struct router *router, struct lid_route *route)
 		route_make_current_the_baseline(route);
 	if (!is_rerouted(route) || !may_lack_entries)
 		return;
+	uint8_t *baseline = route_edit_baseline(router, route);
+
 	FOR_EACH_SLOT(router, x)
-		if (route->baseline[x] == ROUTE_NO_PORT || x == route->sw)
-			route->baseline[x] = route->current[x];
+		if (baseline[x] == ROUTE_NO_PORT || x == route->sw)
+			baseline[x] = route->current[x];
 	if (!memcmp(route->baseline, route->current, router->index_count))
 		route_make_current_the_baseline(route);
 }
@@ -84,7 +86,7 @@ static void commit_to_baseline(struct recomputation *recomputation, struct lid_r
 	if (was_rerouted)
 		FOR_EACH_SLOT(recomputation->router, x)
 			if (entries[x] != route->current[x])
-				route->baseline[x] = entries[x];
+				route_edit_baseline(recomputation->router, route)[x] = entries[x];
 	route_commit(&recomputation->validator, route, entries);
 	if (!was_rerouted)
 		route_make_current_the_baseline(route);

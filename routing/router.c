@@ -1,10 +1,10 @@
-/* An update, step by step, and the answers that the router gives between updates. */
+/* Takes the steps of an update in order: observe the graph, compute or repair, and make a plan. */
 #include "routing/state.h"
 #include "routing/walk.h"
 
-static void start_blank(struct router *router, enum route_engine engine)
+static void start_blank(struct router *router, enum route_engine engine, uint64_t generation)
 {
-	*router = (struct router){ .engine = engine, .index_count = 1 };
+	*router = (struct router){ .engine = engine, .generation = generation, .index_count = 1 };
 	ALLOCATE(router->routes, 0);
 }
 
@@ -24,7 +24,7 @@ struct router *router_create(enum route_engine engine)
 {
 	struct router *router = allocate(1, sizeof(*router));
 
-	start_blank(router, engine);
+	start_blank(router, engine, 0);
 	return router;
 }
 
@@ -89,7 +89,7 @@ void route_apply_delta(struct router *router)
 static void compute_baseline(struct router *router, const struct route_graph *graph)
 {
 	forget_all(router);
-	start_blank(router, router->engine);
+	start_blank(router, router->engine, router->generation);
 	router->replanning = true;
 	observe(router, graph, false);
 	router->baseline_hosts = router->hosts;
@@ -133,6 +133,7 @@ void router_update(struct router *router, const struct route_graph *graph, enum 
 	bool afresh = mode != ROUTE_MEND || !route_knows_fabric(router, graph);
 
 	*result = (struct route_result){ .planned = afresh };
+	router->generation++;
 	router->unsound = false;
 	if (afresh)
 		compute_baseline(router, graph);
@@ -149,6 +150,24 @@ void router_update(struct router *router, const struct route_graph *graph, enum 
 	result->improvable = router->improvable || router->delta.speed_changed;
 	result->outgrown = has_doubled(router->hosts, router->baseline_hosts) ||
 			   has_doubled(router->present, router->baseline_switches);
+}
+
+struct plan *router_compute(struct router *router, const struct route_graph *graph,
+			    enum route_mode mode)
+{
+	struct route_result result;
+
+	router_update(router, graph, mode, &result);
+	return route_make_plan(router, graph, &result);
+}
+
+struct plan *router_compute_once(enum route_engine engine, const struct route_graph *graph)
+{
+	struct router *router = router_create(engine);
+	struct plan *plan = router_compute(router, graph, ROUTE_PLAN);
+
+	router_destroy(router);
+	return plan;
 }
 
 uint8_t router_port(const struct router *router, uint32_t sw, uint16_t lid)

@@ -3,6 +3,8 @@
 
 #include <stddef.h>
 
+#include "sm/base/index.h"
+
 struct scratch {
 	struct scratch *next;
 	max_align_t memory[];
@@ -31,9 +33,7 @@ static int by_key(const void *left, const void *right)
 {
 	const struct keyed *a = left, *b = right;
 
-	if (a->key != b->key)
-		return a->key < b->key ? -1 : 1;
-	return (a->index > b->index) - (a->index < b->index);
+	return a->key != b->key ? compare_u64(a->key, b->key) : compare_u64(a->index, b->index);
 }
 
 void route_sort(struct keyed *items, uint32_t count)

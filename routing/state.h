@@ -82,11 +82,12 @@ struct known_switch {
 /*
  * A LID route: one destination LID's entry in the linear forwarding table (LFT) of every switch.
  * The baseline is kept beside the current entries, so that a repair can be undone exactly when the
- * failed cable returns.
+ * failed cable returns. Plans hold the same arrays, so only the functions of lid_routes.c give
+ * write access to them.
  */
 struct lid_route {
-	uint8_t *baseline; /* by switch index; NULL for an unused LID */
-	uint8_t *current; /* the same array as `baseline`, unless the LID is rerouted */
+	const uint8_t *baseline; /* by switch index; NULL for an unused LID */
+	const uint8_t *current; /* the same array as `baseline`, unless the LID is rerouted */
 	uint32_t sw; /* where the LID is or last was; NO_SWITCH if that is not known */
 	uint32_t seen_at, routed_at;
 	uint8_t port; /* on `sw` */
@@ -120,7 +121,8 @@ struct topology_delta {
 
 struct router {
 	enum route_engine engine;
-	uint32_t now;
+	uint64_t generation; /* of the last plan; it goes on counting through a replan */
+	uint32_t now; /* the number of this update, which starts again with each baseline */
 	struct topology_delta delta;
 	struct scratch *scratch;
 
@@ -249,6 +251,7 @@ struct lid_route **route_sorted_lid_routes(struct router *router, uint32_t *coun
 void route_read_current(const struct router *router, const struct lid_route *route,
 			const struct route_graph *graph, uint8_t *entries);
 bool route_set_current(struct router *router, struct lid_route *route, const uint8_t *entries);
+uint8_t *route_edit_baseline(const struct router *router, struct lid_route *route);
 void route_make_current_the_baseline(struct lid_route *route);
 void route_forget_port(struct router *router, uint32_t x, uint8_t port);
 void route_forget_switch(struct router *router, uint32_t x);
@@ -271,6 +274,10 @@ void route_apply_delta(struct router *router);
 void route_amend_order(struct router *router);
 void route_repair_lid_routes(struct router *router);
 void route_repair_trees(struct router *router);
+
+/* plan.c. The graph is that of this update. */
+struct plan *route_make_plan(const struct router *router, const struct route_graph *graph,
+			     const struct route_result *result);
 
 /* adopt.c and foreign.c */
 void route_adopt(struct router *router, const struct route_graph *graph,

@@ -13,7 +13,7 @@ enum { PORTS = 256, NO_LINK = INT32_MAX, LOST = -1 };
 
 struct walk {
 	const struct route_graph *graph;
-	const struct router *router; /* if set, walk_bandwidth reads its tables, not the graph's */
+	const struct plan *plan; /* if set, its tables are followed, and not the graph's */
 	uint8_t *nth_link; /* by switch and port: which of the switch's links, or ROUTE_NO_PORT */
 
 	/* The last entries followed: */

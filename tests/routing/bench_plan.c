@@ -56,16 +56,18 @@ static void build(struct route_graph *graph, uint32_t radix, uint32_t cut)
 	}
 }
 
-static double time_update(struct router *router, struct route_graph *graph, uint32_t radix,
-			  uint32_t cut)
+static double time_update(struct router *router, struct plan **plan, struct route_graph *graph,
+			  uint32_t radix, uint32_t cut)
 {
-	struct route_result result;
-
 	build(graph, radix, cut);
 	clock_t start = clock();
 
-	router_update(router, graph, ROUTE_MEND, &result);
-	if (result.unsound) {
+	struct plan *before = *plan;
+
+	/* As in the manager, the last plan is held until the next one is there. */
+	*plan = router_compute(router, graph, ROUTE_MEND);
+	plan_release(before);
+	if (plan_result(*plan)->unsound) {
 		fputs("bench_plan: the tables failed their check\n", stderr);
 		exit(1);
 	}
@@ -77,21 +79,24 @@ static void bench(uint32_t radix)
 	uint32_t half = radix / 2, leaves = radix * half, whole = UINT32_MAX;
 	struct route_graph graph = { .switch_count = 2 * leaves + half * half };
 	struct router *router = router_create(ROUTE_UPDN);
+	struct plan *plan = NULL;
 
 	ALLOCATE(graph.switches, graph.switch_count);
 	ALLOCATE(graph.links, graph.switch_count * radix);
 	ALLOCATE(graph.ends, graph.switch_count + leaves * half);
-	double plan = time_update(router, &graph, radix, whole);
+	double plan_ms = time_update(router, &plan, &graph, radix, whole);
 
-	printf("%6u %8u %6u %9.1f %12.3f", leaves * half, graph.switch_count, graph.end_count, plan,
-	       1e6 * plan / graph.end_count / graph.link_count);
+	printf("%6u %8u %6u %9.1f %12.3f", leaves * half, graph.switch_count, graph.end_count,
+	       plan_ms, 1e6 * plan_ms / graph.end_count / graph.link_count);
 
 	/* The dearest cable is one of the first leaf, where the order of the switches starts. */
 	for (int dearest = 0; dearest < 2; dearest++) {
-		printf(" %13.1f", time_update(router, &graph, radix, dearest ? 0 : leaves - 1));
-		printf(" %7.1f", time_update(router, &graph, radix, whole));
+		printf(" %13.1f",
+		       time_update(router, &plan, &graph, radix, dearest ? 0 : leaves - 1));
+		printf(" %7.1f", time_update(router, &plan, &graph, radix, whole));
 	}
 	putchar('\n');
+	plan_release(plan);
 	router_destroy(router);
 	free(graph.switches);
 	free(graph.links);

@@ -33,6 +33,7 @@ struct net *net_create(int seed, enum route_engine engine)
 void net_destroy(struct net *net)
 {
 	router_destroy(net->router);
+	plan_release(net->plan);
 	free(net->graph.switches);
 	free(net->graph.links);
 	free(net->graph.ends);
@@ -347,13 +348,12 @@ static void write_switch(struct net *net, uint32_t i)
 	uint8_t ports[ROUTE_BLOCK];
 
 	for (int block = 0; block * ROUTE_BLOCK < net->next_lid; block++) {
-		bool flagged = router_changed_blocks(net->router, i)[block / 64] >> block % 64 & 1;
+		bool flagged = plan_changed_blocks(net->plan, i)[block / 64] >> block % 64 & 1;
 		uint8_t *held = sw->table + block * ROUTE_BLOCK;
 		int changed = 0, probe = net_random(net, ROUTE_BLOCK);
 
-		router_block(net->router, i, block, ports);
-		EXPECT(net,
-		       ports[probe] == router_port(net->router, i, block * ROUTE_BLOCK + probe));
+		plan_block(net->plan, i, block, ports);
+		EXPECT(net, ports[probe] == plan_port(net->plan, i, block * ROUTE_BLOCK + probe));
 		for (int n = 0; n < ROUTE_BLOCK; n++)
 			changed += ports[n] != held[n];
 		EXPECT(net, flagged || !changed);
@@ -362,7 +362,7 @@ static void write_switch(struct net *net, uint32_t i)
 		net->changed_blocks += changed > 0;
 		net->flagged_blocks += flagged;
 	}
-	router_tree_ports(net->router, i, ports);
+	plan_tree_ports(net->plan, i, ports);
 	for (int tree = 0; tree < ROUTE_TREES; tree++)
 		net->changed_parents += ports[tree] != sw->parent[tree];
 	memcpy(sw->parent, ports, ROUTE_TREES);
@@ -370,7 +370,13 @@ static void write_switch(struct net *net, uint32_t i)
 
 void net_route_graph(struct net *net, enum route_mode mode)
 {
-	router_update(net->router, &net->graph, mode, &net->result);
+	struct route_graph *copy = route_graph_copy(&net->graph, mode == ROUTE_ADOPT);
+	struct plan *plan = router_compute(net->router, copy, mode);
+
+	route_graph_destroy(copy);
+	plan_release(net->plan);
+	net->plan = plan;
+	net->result = *plan_result(plan);
 	EXPECT(net, !net->result.unsound);
 	net->changed_entries = net->changed_blocks = net->flagged_blocks = net->changed_parents = 0;
 	for (uint32_t i = 0; i < net->graph.switch_count; i++)

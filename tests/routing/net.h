@@ -2,6 +2,7 @@
 #pragma once
 
 #include "routing/check.h"
+#include "routing/router.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -44,6 +45,7 @@ struct net {
 	struct net_end_port end_ports[NET_LIDS];
 
 	struct router *router;
+	struct plan *plan; /* the last one */
 	enum route_engine engine;
 	struct route_graph graph; /* the last one, shuffled */
 	int switch_of[NET_SWITCHES]; /* by index in the graph */

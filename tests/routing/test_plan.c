@@ -42,7 +42,7 @@ static void odd_fabrics_are_routed(void **state)
 	net_add_host(net, 1);
 	net_route(net, ROUTE_MEND);
 	net_route(net, ROUTE_PLAN);
-	assert_int_equal(router_port(net->router, 0, 0xffff), ROUTE_NO_PORT);
+	assert_int_equal(plan_port(net->plan, 0, 0xffff), ROUTE_NO_PORT);
 	net_destroy(net);
 }
 

@@ -1,0 +1,36 @@
+/* Copies a graph for another thread. */
+#include "routing/graph.h"
+
+#include "sm/base/memory.h"
+
+struct route_graph *route_graph_copy(const struct route_graph *graph, bool with_tables)
+{
+	struct route_graph *copy = duplicate(graph, sizeof(*graph));
+
+	copy->switches = duplicate(graph->switches, graph->switch_count * sizeof(*graph->switches));
+	copy->links = duplicate(graph->links, graph->link_count * sizeof(*graph->links));
+	copy->ends = duplicate(graph->ends, graph->end_count * sizeof(*graph->ends));
+	for (uint32_t i = 0; i < copy->switch_count; i++) {
+		struct route_switch *sw = &copy->switches[i];
+
+		if (with_tables && sw->table) {
+			sw->table = duplicate(sw->table, sw->table_size);
+		} else {
+			sw->table = NULL;
+			sw->table_size = 0;
+		}
+	}
+	return copy;
+}
+
+void route_graph_destroy(struct route_graph *copy)
+{
+	if (!copy)
+		return;
+	for (uint32_t i = 0; i < copy->switch_count; i++)
+		free((void *)copy->switches[i].table);
+	free(copy->switches);
+	free(copy->links);
+	free(copy->ends);
+	free(copy);
+}
