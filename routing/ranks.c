@@ -7,6 +7,7 @@
  * island to one that is ranked, so that no route crosses one unless it must.
  */
 #include "routing/state.h"
+#include "sm/base/sets.h"
 
 struct ranking {
 	struct router *router;
@@ -45,22 +46,25 @@ static uint32_t earliest_unranked(const struct ranking *ranking, const uint64_t 
 static uint32_t find_islands(struct ranking *ranking)
 {
 	struct router *router = ranking->router;
-	uint32_t largest = NO_SWITCH, *queue, *hops;
+	uint32_t largest = NO_SWITCH, largest_size = 0, *sets = sets_create(router->index_count);
 
-	SCRATCH(router, queue, router->index_count);
-	SCRATCH(router, hops, router->index_count);
-	route_clear_distances(router, hops);
-	for (uint32_t baseline_rank = 0; baseline_rank < router->index_count - 1; baseline_rank++) {
-		uint32_t x = ranking->by_baseline_rank[baseline_rank];
+	FOR_EACH_SLOT(router, x)
+		FOR_EACH_LINK(router, x, link)
+			if (router->far[link] > x)
+				sets_join(sets, x, router->far[link]);
+	FOR_EACH_SLOT(router, x) {
+		ranking->island[x] = set_of(sets, x);
+		ranking->island_size[ranking->island[x]] += is_present(router, x);
+	}
+	free(sets);
 
-		if (!is_present(router, x) || ranking->island[x])
-			continue;
-		queue[0] = x;
-		ranking->island_size[x] = route_distances(router, queue, 1, hops);
-		for (uint32_t i = 0; i < ranking->island_size[x]; i++)
-			ranking->island[queue[i]] = x;
-		if (ranking->island_size[x] > ranking->island_size[largest])
+	for (uint32_t rank = 0; rank < router->index_count - 1; rank++) {
+		uint32_t x = ranking->by_baseline_rank[rank];
+
+		if (ranking->island_size[ranking->island[x]] > largest_size) {
 			largest = x;
+			largest_size = ranking->island_size[ranking->island[x]];
+		}
 	}
 	return largest;
 }
