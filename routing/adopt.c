@@ -191,7 +191,7 @@ static struct route_bandwidth estimate_bandwidth(struct found_tables *tables, co
 {
 	const struct router *router = tables->router;
 	struct plan *plan = route_make_plan(router, tables->graph, &(struct route_result){ 0 });
-	int samples = router->hosts < 1000 ? 48 : 8; /* many hosts even out chance */
+	int samples = router->hosts < 1000 ? BANDWIDTH_SAMPLES : 8; /* many hosts even out chance */
 
 	tables->walk.plan = plan;
 	struct route_bandwidth bandwidth =

@@ -5,46 +5,24 @@
 #include "routing/walk.h"
 #include "sm/base/memory.h"
 
-enum { HOP_LIMIT = 64, SAMPLES = 48 };
-
-/* Lists the links from one end port to another. Returns whether the route arrives. */
-static bool trace(const struct walk *walk, uint32_t from, uint32_t to, uint32_t path[HOP_LIMIT],
-		  uint32_t *length)
-{
-	const struct route_graph *graph = walk->graph;
-	const struct route_end *end_port = &graph->ends[to];
-	uint32_t x = graph->ends[from].sw;
-
-	for (*length = 0; x != end_port->sw && *length < HOP_LIMIT;) {
-		uint8_t port = walk->plan ? plan_port(walk->plan, x, end_port->lid)
-					  : table_port(&graph->switches[x], end_port->lid);
-		uint32_t link = walk_link(walk, x, port);
-
-		if (link == NO_LINK)
-			break;
-		path[(*length)++] = link;
-		x = graph->links[link].far;
-	}
-	return x == end_port->sw;
-}
-
 /* Each flow gets an equal fraction of the busiest link on its path, or nothing if it is lost. */
 static double permutation(const struct walk *walk, const uint32_t *hosts, const uint32_t *to,
 			  uint32_t count, uint32_t *link_flows)
 {
-	uint32_t path[HOP_LIMIT], length;
+	const struct route_end *ends = walk->graph->ends;
+	uint32_t path[WALK_HOP_LIMIT], length;
 	double fraction = 0;
 
 	memset(link_flows, 0, walk->graph->link_count * sizeof(*link_flows));
 	for (uint32_t i = 0; i < count; i++) {
-		trace(walk, hosts[i], hosts[to[i]], path, &length);
+		walk_path(walk, ends[hosts[i]].sw, &ends[hosts[to[i]]], path, &length);
 		for (uint32_t hop = 0; hop < length; hop++)
 			link_flows[path[hop]]++;
 	}
 	for (uint32_t i = 0; i < count; i++) {
 		uint32_t most = 1;
 
-		if (!trace(walk, hosts[i], hosts[to[i]], path, &length))
+		if (!walk_path(walk, ends[hosts[i]].sw, &ends[hosts[to[i]]], path, &length))
 			continue;
 		for (uint32_t hop = 0; hop < length; hop++)
 			most = MAX(most, link_flows[path[hop]]);
@@ -108,7 +86,7 @@ struct route_bandwidth route_bandwidth(const struct route_graph *graph, const ui
 	struct walk walk;
 
 	walk_init(&walk, graph);
-	struct route_bandwidth result = walk_bandwidth(&walk, hosts, count, SAMPLES);
+	struct route_bandwidth result = walk_bandwidth(&walk, hosts, count, BANDWIDTH_SAMPLES);
 
 	walk_free(&walk);
 	return result;

@@ -83,10 +83,10 @@ static void send_flows(struct inspection *in, uint64_t *link_routes)
 static void inspect_lid(struct inspection *in, const struct route_end *end_port, uint16_t lid)
 {
 	const struct route_graph *graph = in->graph;
-	bool delivered = table_port(&graph->switches[end_port->sw], lid) == end_port->port;
+	bool delivered = walk_port(in->walk, end_port->sw, lid) == end_port->port;
 
 	for (uint32_t x = 0; x < graph->switch_count; x++) {
-		in->entries[x] = table_port(&graph->switches[x], lid);
+		in->entries[x] = walk_port(in->walk, x, lid);
 		in->flow[x] = end_port->is_host ? in->hosts[x] : 0;
 	}
 	walk_follow(in->walk, in->entries, end_port->sw);
@@ -124,18 +124,16 @@ static void inspect_end_ports(struct inspection *in)
 	free(ends);
 }
 
-void route_check(const struct route_graph *graph, struct route_verdict *verdict,
-		 uint64_t *link_routes)
+void walk_check(struct walk *walk, struct route_verdict *verdict, uint64_t *link_routes)
 {
-	struct walk walk;
+	const struct route_graph *graph = walk->graph;
 	struct inspection in = {
-		.graph = graph, .walk = &walk, .verdict = verdict, .link_routes = link_routes
+		.graph = graph, .walk = walk, .verdict = verdict, .link_routes = link_routes
 	};
 
 	*verdict = (struct route_verdict){ 0 };
 	if (link_routes)
 		memset(link_routes, 0, graph->link_count * sizeof(*link_routes));
-	walk_init(&walk, graph);
 	ALLOCATE(in.host_turns, graph->link_count);
 	ALLOCATE(in.all_turns, graph->link_count);
 	ALLOCATE(in.hosts, graph->switch_count);
@@ -149,7 +147,6 @@ void route_check(const struct route_graph *graph, struct route_verdict *verdict,
 	if (!verdict->hosts_alone_loop)
 		walk_find_loop(graph, in.all_turns, &verdict->cycle);
 
-	walk_free(&walk);
 	free(in.host_turns);
 	free(in.all_turns);
 	free(in.hosts);
@@ -157,4 +154,14 @@ void route_check(const struct route_graph *graph, struct route_verdict *verdict,
 	free(in.entries);
 	free(in.flow);
 	free(in.queue);
+}
+
+void route_check(const struct route_graph *graph, struct route_verdict *verdict,
+		 uint64_t *link_routes)
+{
+	struct walk walk;
+
+	walk_init(&walk, graph);
+	walk_check(&walk, verdict, link_routes);
+	walk_free(&walk);
 }

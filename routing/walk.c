@@ -33,6 +33,22 @@ void walk_free(struct walk *walk)
 	free(walk->arrivers);
 }
 
+bool walk_path(const struct walk *walk, uint32_t from, const struct route_end *to,
+	       uint32_t links[WALK_HOP_LIMIT], uint32_t *length)
+{
+	uint32_t x = from;
+
+	for (*length = 0; x != to->sw && *length < WALK_HOP_LIMIT;) {
+		uint32_t link = walk_link(walk, x, walk_port(walk, x, to->lid));
+
+		if (link == NO_LINK)
+			break;
+		links[(*length)++] = link;
+		x = walk->graph->links[link].far;
+	}
+	return x == to->sw;
+}
+
 void walk_follow(struct walk *walk, const uint8_t *entries, uint32_t target)
 {
 	const struct route_link *links = walk->graph->links;

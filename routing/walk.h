@@ -9,6 +9,7 @@
 
 #include <stddef.h>
 
+enum { WALK_HOP_LIMIT = 64 };
 enum { PORTS = 256, NO_LINK = INT32_MAX, LOST = -1 };
 
 struct walk {
@@ -37,10 +38,28 @@ static inline uint8_t table_port(const struct route_switch *sw, uint32_t lid)
 	return sw->table && lid < sw->table_size ? sw->table[lid] : ROUTE_NO_PORT;
 }
 
+/* The entry of a switch for a LID, in the tables that this walk follows. */
+static inline uint8_t walk_port(const struct walk *walk, uint32_t sw, uint16_t lid)
+{
+	return walk->plan ? plan_port(walk->plan, sw, lid)
+			  : table_port(&walk->graph->switches[sw], lid);
+}
+
+/*
+ * Lists the links on the path from one switch to the base LID of an end port, and returns whether
+ * the path arrives. A forwarding loop ends at WALK_HOP_LIMIT links.
+ */
+bool walk_path(const struct walk *walk, uint32_t from, const struct route_end *to,
+	       uint32_t links[WALK_HOP_LIMIT], uint32_t *length);
+
 /* Follows the entries from every switch to the switch `target`. */
 void walk_follow(struct walk *walk, const uint8_t *entries, uint32_t target);
 
-/* In bandwidth.c: route_bandwidth, with a choice of tables and of the number of samples. */
+/* In check.c: route_check, for the tables that the walk follows. */
+void walk_check(struct walk *walk, struct route_verdict *verdict, uint64_t *link_routes);
+
+/* In bandwidth.c: route_bandwidth likewise, with a choice of the number of samples. */
+enum { BANDWIDTH_SAMPLES = 48 };
 struct route_bandwidth walk_bandwidth(const struct walk *walk, const uint32_t *hosts,
 				      uint32_t count, int samples);
 

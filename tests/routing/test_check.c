@@ -1,6 +1,8 @@
 /* The verdicts of check.h find planted faults, and agree with a plain walk of every route. */
 #include "tests/routing/net.h"
 
+#include "routing/rating.h"
+
 enum { SPINE = 0, LEAF = 2, UPLINK = 5 };
 
 /* Two spines over four leaves of four hosts. */
@@ -142,11 +144,40 @@ static void flows_that_share_a_link_share_its_rate(void **state)
 	net_destroy(net);
 }
 
+static void a_plan_is_rated_like_the_tables_written_from_it(void **state)
+{
+	(void)state;
+	for (int seed = 0; seed < net_seeds(20); seed++) {
+		struct net *net = net_create(seed, seed % 2 ? ROUTE_UPDN : ROUTE_MINHOP);
+		uint32_t hosts[NET_LIDS], count = 0;
+
+		net_any_fabric(net);
+		net_route(net, ROUTE_PLAN);
+		for (uint32_t e = 0; e < net->graph.end_count; e++)
+			if (net->graph.ends[e].is_host)
+				hosts[count++] = e;
+		struct route_graph *blank = route_graph_copy(&net->graph, false);
+		struct plan *plan = router_compute_once(net->engine, blank);
+		struct route_rating of_plan = route_rate(blank, plan, hosts, count, NULL);
+		struct route_rating of_tables = route_rate(&net->graph, NULL, hosts, count, NULL);
+
+		EXPECT(net, of_plan.busiest_link == (uint64_t)judge_busiest_link(net));
+		EXPECT(net, of_plan.busiest_link == of_tables.busiest_link);
+		EXPECT(net, of_plan.bandwidth.random == of_tables.bandwidth.random);
+		EXPECT(net, of_plan.verdict.cycle.length == of_tables.verdict.cycle.length);
+		EXPECT(net, !of_plan.verdict.lost_count);
+		plan_release(plan);
+		route_graph_destroy(blank);
+		net_destroy(net);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(verdicts_agree_with_the_judge),
 		cmocka_unit_test(holes_and_forwarding_loops_lose_pairs),
+		cmocka_unit_test(a_plan_is_rated_like_the_tables_written_from_it),
 		cmocka_unit_test(a_detour_is_counted),
 		cmocka_unit_test(loops_of_switch_traffic_are_told_apart),
 		cmocka_unit_test(flows_that_share_a_link_share_its_rate),

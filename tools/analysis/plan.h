@@ -9,8 +9,8 @@ void plan_lids(struct fabric *fabric, uint8_t lmc);
 /* Replaces the tables with a fresh plan. */
 uint64_t plan_tables(struct subnet *subnet);
 
-/* Puts the router's answer into the tables. Both return how many blocks change. */
-uint64_t plan_update(struct router *router, struct fabric *fabric, enum route_mode mode);
+/* Puts the router's next plan into the tables. Both return how many blocks change. */
+uint64_t install_next_plan(struct router *router, struct fabric *fabric, enum route_mode mode);
 
 /* A router in the state that the manager's would be in, with these tables in force. */
-struct router *plan_resume(struct subnet *subnet);
+struct router *resume_router(struct subnet *subnet);

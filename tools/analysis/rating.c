@@ -1,8 +1,6 @@
 /* Judges the tables in force, whoever made them. */
 #include "tools/analysis/rating.h"
 
-#include <sys/param.h>
-
 #include "sm/base/memory.h"
 
 void rating_make(struct rating *rating, struct fabric *fabric)
@@ -12,13 +10,12 @@ void rating_make(struct rating *rating, struct fabric *fabric)
 
 	fabric_graph_build(&rating->built, fabric);
 	rating->link_routes = allocate(graph->link_count, sizeof(*rating->link_routes));
-	route_check(graph, &rating->verdict, rating->link_routes);
-	rating->busiest = 0;
-	for (uint32_t link = 0; link < graph->link_count; link++)
-		rating->busiest = MAX(rating->busiest, rating->link_routes[link]);
 	uint32_t *hosts = fabric_graph_hosts(&rating->built, &count);
+	struct route_rating figures = route_rate(graph, NULL, hosts, count, rating->link_routes);
 
-	rating->bandwidth = route_bandwidth(graph, hosts, count);
+	rating->verdict = figures.verdict;
+	rating->bandwidth = figures.bandwidth;
+	rating->busiest = figures.busiest_link;
 	/* Two hosts back to back share their cable with nobody. */
 	if (!graph->switch_count && fabric->node_count > 1)
 		rating->bandwidth =

@@ -1,7 +1,7 @@
 /* Judges the tables in force, whoever made them. */
 #pragma once
 
-#include "routing/check.h"
+#include "routing/rating.h"
 #include "sm/fabric/graph.h"
 
 struct rating {

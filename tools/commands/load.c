@@ -13,7 +13,7 @@
 
 enum { MOST_SHIFTS = 256, HOTTEST_SHOWN = 8 };
 
-struct job {
+struct collective {
 	struct fabric_graph built;
 	uint32_t *ranks, count; /* adapters, as indices into the graph's ends, server by server */
 	uint32_t *rails; /* for each rank: which of its server's adapters it is */
@@ -24,7 +24,7 @@ struct job {
 };
 
 /* Ranks the adapters of --hosts. An end is struck from `end_at_lid` once it has a rank. */
-static bool take_hosts(struct query *query, struct job *job, const struct servers *servers)
+static bool take_hosts(struct query *query, struct collective *job, const struct servers *servers)
 {
 	json_t *names = hostlist_expand(query->hosts, &query->problem);
 	uint32_t *end_at_lid = allocate(LID_LIMIT, sizeof(*end_at_lid));
@@ -55,12 +55,12 @@ static bool take_hosts(struct query *query, struct job *job, const struct server
 	return good;
 }
 
-static const struct port *port_of_rank(const struct job *job, uint32_t rank)
+static const struct port *port_of_rank(const struct collective *job, uint32_t rank)
 {
 	return job->built.end_ports[job->ranks[rank]];
 }
 
-static bool choose_ranks(struct query *query, struct job *job)
+static bool choose_ranks(struct query *query, struct collective *job)
 {
 	struct servers servers;
 	const struct server *last = NULL;
@@ -89,7 +89,7 @@ static bool choose_ranks(struct query *query, struct job *job)
 }
 
 /* The share of its line rate that a rank gets, if this link is what holds it back. */
-static double share_at(const struct job *job, const struct port *port, uint64_t flows)
+static double share_at(const struct collective *job, const struct port *port, uint64_t flows)
 {
 	uint32_t mbps = cable_mbps(port);
 	double room = mbps && job->line_mbps ? (double)mbps / job->line_mbps : 1;
@@ -98,7 +98,7 @@ static double share_at(const struct job *job, const struct port *port, uint64_t 
 }
 
 /* A step lasts as long as its slowest flow. Returns how long, with 1 for line rate. */
-static double run_step(struct job *job, const uint32_t *to)
+static double run_step(struct collective *job, const uint32_t *to)
 {
 	uint32_t *flows = allocate(job->built.graph.link_count, sizeof(*flows));
 	double share = 1;
@@ -113,7 +113,7 @@ static double run_step(struct job *job, const uint32_t *to)
 }
 
 /* Each rail has a ring of its own, as collective libraries build them. */
-static void run_ring(struct job *job)
+static void run_ring(struct collective *job)
 {
 	uint32_t *to = allocate(job->count, sizeof(*to)), next[MAX_ADAPTERS] = { 0 };
 
@@ -128,7 +128,7 @@ static void run_ring(struct job *job)
 	free(to);
 }
 
-static void run_shifts(struct job *job)
+static void run_shifts(struct collective *job)
 {
 	uint32_t steps = MIN(job->count - 1, MOST_SHIFTS);
 	uint32_t *to = allocate(job->count, sizeof(*to));
@@ -146,7 +146,7 @@ static void run_shifts(struct job *job)
 	free(to);
 }
 
-static void run_all_to_all(struct job *job)
+static void run_all_to_all(struct collective *job)
 {
 	struct route_verdict verdict;
 
@@ -175,7 +175,7 @@ static int hottest_first(const void *a, const void *b)
 }
 
 /* The hosts' own links count too, as a slow one holds everybody back. */
-static void list_hottest(struct query *query, struct job *job)
+static void list_hottest(struct query *query, struct collective *job)
 {
 	uint32_t links = job->built.graph.link_count, count = links + job->count;
 	struct hot_link *hot = allocate(count, sizeof(*hot));
@@ -199,14 +199,14 @@ static void list_hottest(struct query *query, struct job *job)
 
 static const struct pattern {
 	const char *name, *title;
-	void (*run)(struct job *job);
+	void (*run)(struct collective *job);
 } patterns[] = {
 	{ "ring", "A ring", run_ring },
 	{ "all-to-all", "An all-to-all", run_all_to_all },
 	{ "shift", "A series of shifts", run_shifts },
 };
 
-static bool predict(struct query *query, struct job *job, const struct pattern *pattern)
+static bool predict(struct query *query, struct collective *job, const struct pattern *pattern)
 {
 	struct route_verdict verdict;
 
@@ -232,7 +232,7 @@ static bool predict(struct query *query, struct job *job, const struct pattern *
 bool run_load(struct query *query)
 {
 	const struct pattern *pattern = patterns;
-	struct job job = { .flows_per_rank = 1 };
+	struct collective job = { .flows_per_rank = 1 };
 
 	while (query->pattern && strcmp(query->pattern, pattern->name) != 0)
 		if (++pattern == patterns + COUNT(patterns))

@@ -73,14 +73,14 @@ static bool find_all(struct query *query, struct port **pulled)
 static void predict(struct query *query, struct port **pulled)
 {
 	struct fabric *fabric = &query->subnet.fabric;
-	struct router *router = plan_resume(&query->subnet);
+	struct router *router = resume_router(&query->subnet);
 	json_t *figures = json_array();
 
 	add_bandwidth_row(figures, fabric, "now");
 	for (size_t i = 0; i < query->without.count; i++)
 		pull(pulled[i]);
 	size_t cut_off = list_cut_off(query);
-	uint64_t blocks = plan_update(router, fabric, ROUTE_MEND);
+	uint64_t blocks = install_next_plan(router, fabric, ROUTE_MEND);
 	bool unmanaged = fabric->local && !is_attached(fabric->local);
 
 	add_bandwidth_row(figures, fabric, "after");
