@@ -43,7 +43,7 @@ static void offer_to_neighbours(struct candidates *candidates, uint32_t y)
 
 		if (c.hops[x] < hops || rank[x] <= barred_up_to)
 			continue;
-		if (c.hops[x] == UNREACHED) {
+		if (c.hops[x] == ROUTE_UNREACHED) {
 			c.hops[x] = hops;
 			c.queue[candidates->reached++] = x;
 		}

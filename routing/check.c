@@ -15,7 +15,7 @@ struct inspection {
 
 	/* By switch: */
 	uint32_t *hosts;
-	int32_t *distance; /* to the switch of the LID at hand */
+	uint32_t *distance; /* to the switch of the LID at hand */
 	uint8_t *entries;
 	uint32_t *flow; /* routes from hosts to that LID, if it is a host's */
 	uint32_t *queue;
@@ -23,26 +23,10 @@ struct inspection {
 
 static void measure_distances(struct inspection *in, uint32_t target)
 {
-	const struct route_graph *graph = in->graph;
-	uint32_t *queue = in->queue, count = 0;
-	int32_t *distance = in->distance;
-
-	for (uint32_t x = 0; x < graph->switch_count; x++)
-		distance[x] = LOST;
-	distance[target] = 0;
-	queue[count++] = target;
-	for (uint32_t head = 0; head < count; head++) {
-		const struct route_switch *sw = &graph->switches[queue[head]];
-
-		for (uint32_t nth = 0; nth < sw->link_count; nth++) {
-			uint32_t far = graph->links[sw->first_link + nth].far;
-
-			if (distance[far] == LOST) {
-				distance[far] = distance[queue[head]] + 1;
-				queue[count++] = far;
-			}
-		}
-	}
+	for (uint32_t x = 0; x < in->graph->switch_count; x++)
+		in->distance[x] = ROUTE_UNREACHED;
+	in->queue[0] = target;
+	route_graph_distances(in->graph, in->queue, 1, in->distance);
 }
 
 /* The senders at a switch are its hosts and the switch itself. */
@@ -52,7 +36,7 @@ static void count_faults(struct inspection *in, uint16_t lid, bool delivered)
 
 	for (uint32_t x = 0; x < in->graph->switch_count; x++) {
 		if (delivered && in->walk->hops[x] != LOST) {
-			if (in->walk->hops[x] > in->distance[x])
+			if ((uint32_t)in->walk->hops[x] > in->distance[x])
 				verdict->detoured_pairs += in->flow[x];
 			continue;
 		}

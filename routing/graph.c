@@ -1,4 +1,4 @@
-/* Copies a graph for another thread. */
+/* Copies a graph for another thread, and measures distances in one. */
 #include "routing/graph.h"
 
 #include "sm/base/memory.h"
@@ -33,4 +33,23 @@ void route_graph_destroy(struct route_graph *copy)
 	free(copy->links);
 	free(copy->ends);
 	free(copy);
+}
+
+void route_graph_distances(const struct route_graph *graph, uint32_t *queue, uint32_t count,
+			   uint32_t *hops)
+{
+	for (uint32_t i = 0; i < count; i++)
+		hops[queue[i]] = 0;
+	for (uint32_t head = 0; head < count; head++) {
+		const struct route_switch *sw = &graph->switches[queue[head]];
+
+		for (uint32_t nth = 0; nth < sw->link_count; nth++) {
+			uint32_t far = graph->links[sw->first_link + nth].far;
+
+			if (hops[far] == ROUTE_UNREACHED) {
+				hops[far] = hops[queue[head]] + 1;
+				queue[count++] = far;
+			}
+		}
+	}
 }

@@ -57,3 +57,12 @@ struct route_graph *route_graph_copy(const struct route_graph *graph, bool with_
 
 /* Frees the result of route_graph_copy. Accepts NULL. */
 void route_graph_destroy(struct route_graph *copy);
+
+#define ROUTE_UNREACHED UINT32_MAX /* the hop count of a switch that a search has not reached */
+
+/*
+ * Searches breadth first from the first `count` switches in `queue`, which has room for all. They
+ * get 0 in `hops`, and each ROUTE_UNREACHED switch that the search finds gets its distance.
+ */
+void route_graph_distances(const struct route_graph *graph, uint32_t *queue, uint32_t count,
+			   uint32_t *hops);

@@ -4,6 +4,32 @@
  * that the shortest paths through it are legal.
  */
 #include "routing/state.h"
+#include "routing/tiers.h"
+
+/* The tiers by switch index, as the usable links and the present hosts make them. */
+static const uint32_t *find_tiers(struct router *router)
+{
+	struct route_graph graph = { .switch_count = router->index_count };
+	uint32_t *hosts, *tiers;
+
+	SCRATCH(router, graph.switches, router->index_count);
+	SCRATCH(router, hosts, router->index_count);
+	SCRATCH(router, tiers, router->index_count);
+	ALLOCATE(graph.links, (size_t)router->index_count * router->stride);
+	FOR_EACH_SLOT(router, x) {
+		struct route_switch *sw = &graph.switches[x];
+
+		hosts[x] = router->switches[x].hosts;
+		sw->first_link = graph.link_count;
+		FOR_EACH_LINK(router, x, link)
+			if (router->far[link])
+				graph.links[graph.link_count++].far = router->far[link];
+		sw->link_count = graph.link_count - sw->first_link;
+	}
+	route_find_tiers(&graph, hosts, tiers);
+	free(graph.links);
+	return tiers;
+}
 
 /* How a switch is cabled to the switches that are already in the order. */
 struct attachment {
@@ -76,7 +102,7 @@ static bool goes_before(const struct ordering *ordering, uint32_t x, uint32_t y)
 void route_build_order(struct router *router)
 {
 	struct ordering ordering = { .router = router };
-	const uint32_t *tier = route_find_tiers(router);
+	const uint32_t *tier = find_tiers(router);
 
 	SCRATCH(router, ordering.order, router->index_count);
 	SCRATCH(router, ordering.attachment, router->index_count);
@@ -119,7 +145,7 @@ static void move_ahead(const struct router *router, uint32_t x, const uint32_t *
 void route_amend_order(struct router *router)
 {
 	enum { SPACING = 256 }; /* room between two ranks for the switches that move in */
-	const uint32_t *tier = route_find_tiers(router);
+	const uint32_t *tier = find_tiers(router);
 	struct keyed *keys, *movers;
 	uint32_t mover_count = 0;
 

@@ -89,12 +89,12 @@ static bool may_hop(const struct recomputation *r, uint32_t x, uint32_t y)
 	return !r->validator.goes_up[y] || r->router->rank[y] < r->router->rank[x];
 }
 
-/* The length of the path that a link offers to the pending switch x, or UNREACHED. */
+/* The length of the path that a link offers to the pending switch x, or ROUTE_UNREACHED. */
 static uint32_t hops_by(struct recomputation *r, uint32_t x, uint32_t link)
 {
 	uint32_t y = r->router->far[link];
 
-	return is_pending(r, y) || !may_hop(r, x, y) ? UNREACHED : route_hops_from(r, y) + 1;
+	return is_pending(r, y) || !may_hop(r, x, y) ? ROUTE_UNREACHED : route_hops_from(r, y) + 1;
 }
 
 static bool is_candidate(struct recomputation *r, uint32_t x, uint32_t link)
@@ -212,7 +212,7 @@ static void mark_upstream_pending(struct recomputation *r)
 
 static void gather_offers(struct recomputation *r, uint32_t x)
 {
-	uint32_t fewest = UNREACHED;
+	uint32_t fewest = ROUTE_UNREACHED;
 
 	FOR_EACH_LINK(r->router, x, link) {
 		uint32_t hops = hops_by(r, x, link);
@@ -224,7 +224,7 @@ static void gather_offers(struct recomputation *r, uint32_t x)
 
 static uint32_t shortest_offer(const struct recomputation *r)
 {
-	uint32_t fewest = UNREACHED;
+	uint32_t fewest = ROUTE_UNREACHED;
 
 	for (uint32_t i = 0; i < r->pending_count; i++)
 		fewest = MIN(fewest, r->marks[r->pending[i]].hops);
@@ -236,7 +236,7 @@ void route_recompute(struct recomputation *r)
 	mark_upstream_pending(r);
 	for (uint32_t i = 0; i < r->pending_count; i++)
 		gather_offers(r, r->pending[i]);
-	for (uint32_t hops = shortest_offer(r); hops != UNREACHED; hops = shortest_offer(r)) {
+	for (uint32_t hops = shortest_offer(r); hops != ROUTE_UNREACHED; hops = shortest_offer(r)) {
 		uint32_t left = 0;
 
 		for (uint32_t i = 0; i < r->pending_count; i++)

@@ -43,21 +43,20 @@ void route_sort(struct keyed *items, uint32_t count)
 
 void route_clear_distances(const struct router *router, uint32_t *hops)
 {
-	static_assert(UNREACHED == UINT32_MAX, "the bytes set here must spell UNREACHED");
+	static_assert(ROUTE_UNREACHED == UINT32_MAX,
+		      "the bytes set here must spell ROUTE_UNREACHED");
 	memset(hops, 0xff, router->index_count * sizeof(*hops));
 }
 
-uint32_t route_distances(const struct router *router, uint32_t *queue, uint32_t count,
-			 uint32_t *hops)
+void route_distances(const struct router *router, uint32_t *queue, uint32_t count, uint32_t *hops)
 {
 	hops[NO_SWITCH] = 0; /* NO_SWITCH counts as reached, so that it is never queued. */
 	for (uint32_t i = 0; i < count; i++)
 		hops[queue[i]] = 0;
 	for (uint32_t head = 0; head < count; head++)
 		FOR_EACH_LINK(router, queue[head], link)
-			if (hops[router->far[link]] == UNREACHED) {
+			if (hops[router->far[link]] == ROUTE_UNREACHED) {
 				hops[router->far[link]] = hops[queue[head]] + 1;
 				queue[count++] = router->far[link];
 			}
-	return count;
 }

@@ -25,8 +25,6 @@ enum {
 	DOWN_PATH_DEPTH = 4, /* the most links of a dedicated down path */
 };
 
-#define UNREACHED UINT32_MAX /* the hop count of a switch that a search has not reached */
-
 /*
  * The router has no clock: a member that ends in `_at` holds the number of an update. Updates count
  * from 1, so UPDATE_ZERO lies before all of them, and NEVER after all of them.
@@ -228,16 +226,11 @@ struct keyed {
 
 void route_sort(struct keyed *items, uint32_t count);
 
-/* Makes every switch UNREACHED. */
+/* Makes every switch ROUTE_UNREACHED. */
 void route_clear_distances(const struct router *router, uint32_t *hops);
 
-/*
- * Searches breadth first over the usable links, from the first `count` switches in `queue`. Gives
- * each UNREACHED switch that it finds a hop count, adds it to the queue, and returns the queue's
- * new length.
- */
-uint32_t route_distances(const struct router *router, uint32_t *queue, uint32_t count,
-			 uint32_t *hops);
+/* As route_graph_distances, but by switch index and over the links that routes may use. */
+void route_distances(const struct router *router, uint32_t *queue, uint32_t count, uint32_t *hops);
 
 /* cabling.c */
 bool route_knows_fabric(const struct router *router, const struct route_graph *graph);
@@ -258,11 +251,7 @@ void route_forget_switch(struct router *router, uint32_t x);
 void route_widen_lid_routes(struct router *router, uint32_t capacity);
 void route_free_lid_routes(struct router *router);
 
-/*
- * The steps that compute a baseline, in tiers.c, order.c, ranks.c, down_paths.c, ports.c and
- * trees.c.
- */
-uint32_t *route_find_tiers(struct router *router);
+/* The steps that compute a baseline: order.c, ranks.c, down_paths.c, ports.c and trees.c. */
 void route_build_order(struct router *router);
 void route_assign_ranks(struct router *router);
 void route_assign_down_paths(struct router *router);

@@ -18,7 +18,7 @@ static uint8_t nearest_parent(const struct router *router, uint32_t x, uint32_t 
 			      const uint32_t *distance)
 {
 	uint8_t ports[ROUTE_NO_PORT];
-	uint32_t count = 0, least = UNREACHED;
+	uint32_t count = 0, least = ROUTE_UNREACHED;
 
 	FOR_EACH_LINK(router, x, link) {
 		uint32_t y = router->far[link];

@@ -1,6 +1,7 @@
-/* Tells leaves from spines and cores by the cabling alone, as a person would. */
+/* Gives a fabric's switches their tiers by the router's rule, and finds those cabled alike. */
 #include "tools/analysis/tiers.h"
 
+#include "routing/tiers.h"
 #include "sm/base/memory.h"
 
 void kinship_init(struct kinship *kinship, const struct fabric *fabric)
@@ -52,101 +53,62 @@ void kinship_find(struct kinship *kinship, const struct node *sw, const uint32_t
 	}
 }
 
-static uint32_t *count_hosts(const struct fabric *fabric)
+static int by_guid(const void *a, const void *b)
 {
-	uint32_t *hosts = allocate(fabric->node_count, sizeof(*hosts));
+	return compare_u64((*(struct node *const *)a)->guid, (*(struct node *const *)b)->guid);
+}
 
-	FOR_EACH_NODE(node, fabric)
-		FOR_EACH_CABLE_PORT(port, node)
-			hosts[node->index] += far_end(port) && is_host(far_end(port)->node);
+/* Adds the switch's links to the graph, and counts its hosts. `positions` is by node index. */
+static uint32_t add_switch(struct route_graph *graph, const struct node *sw,
+			   const uint32_t *positions)
+{
+	struct route_switch *added = &graph->switches[positions[sw->index]];
+	uint32_t hosts = 0;
+
+	added->first_link = graph->link_count;
+	FOR_EACH_CABLE_PORT(port, sw) {
+		const struct node *far = neighbour_switch(port);
+
+		hosts += far_end(port) && is_host(far_end(port)->node);
+		if (far) {
+			APPEND(graph->links, graph->link_count)->far = positions[far->index];
+			added->link_count++;
+		}
+	}
 	return hosts;
-}
-
-/* A spine may have a management host or two, but then its leaves have many more. */
-static bool is_leaf(const struct node *sw, const uint32_t *hosts)
-{
-	unsigned int trunks = 0, to_fuller = 0;
-
-	FOR_EACH_CABLE_PORT(port, sw) {
-		const struct node *far = neighbour_switch(port);
-
-		trunks += far != NULL;
-		to_fuller += far && hosts[far->index] >= 3 * hosts[sw->index];
-	}
-	return hosts[sw->index] && (2 * to_fuller <= trunks || trunks <= hosts[sw->index]);
-}
-
-/* Lists the switches nearest first, each with its distance from the leaves, and counts them. */
-static size_t climb_from_leaves(const struct fabric *fabric, uint32_t *tiers, struct node **order)
-{
-	uint32_t *hosts = count_hosts(fabric);
-	size_t count = 0;
-
-	FOR_EACH_NODE(node, fabric) {
-		if (is_switch(node) && is_leaf(node, hosts)) {
-			tiers[node->index] = 1;
-			order[count++] = node;
-		}
-	}
-	for (size_t i = 0; i < count; i++) {
-		FOR_EACH_CABLE_PORT(port, order[i]) {
-			struct node *far = neighbour_switch(port);
-
-			if (far && !tiers[far->index]) {
-				tiers[far->index] = tiers[order[i]->index] + 1;
-				order[count++] = far;
-			}
-		}
-	}
-	free(hosts);
-	return count;
-}
-
-/*
- * By distance from the hosts, a leaf or a pod that has none lies above the top tier. It goes down
- * to the tier of a switch that shares most of its neighbours, or below a neighbour that has gone
- * down.
- */
-static uint32_t corrected_tier(const struct node *sw, const uint32_t *tiers,
-			       const uint32_t *distances, struct kinship *kinship)
-{
-	uint32_t tier = tiers[sw->index];
-
-	FOR_EACH_CABLE_PORT(port, sw) {
-		const struct node *far = neighbour_switch(port);
-
-		if (far && distances[far->index] < tier &&
-		    tiers[far->index] < distances[far->index])
-			return tiers[far->index] > 1 ? tiers[far->index] - 1 : 1;
-	}
-	kinship_find(kinship, sw, distances, tier - 1);
-	for (size_t i = 0; i < kinship->kin_count; i++) {
-		uint32_t kin = kinship->kin[i]->index;
-
-		if (2 * kinship->shared[kin] > kinship->neighbours && tiers[kin] < tier)
-			tier = tiers[kin];
-	}
-	return tier;
 }
 
 uint32_t *tiers_find(const struct fabric *fabric)
 {
-	uint32_t *distances = allocate(fabric->node_count, sizeof(*distances));
-	struct node **order = allocate(fabric->node_count, sizeof(*order));
-	size_t count = climb_from_leaves(fabric, distances, order);
-	uint32_t *tiers = duplicate(distances, fabric->node_count * sizeof(*tiers));
-	struct kinship kinship;
+	struct route_graph graph = { 0 };
+	struct node **switches;
+	uint32_t *positions, *hosts, *by_position, *tiers;
 
-	kinship_init(&kinship, fabric);
-	for (size_t i = 0; i < count; i++)
-		if (distances[order[i]->index] > 2)
-			tiers[order[i]->index] =
-				corrected_tier(order[i], tiers, distances, &kinship);
+	ALLOCATE(switches, fabric->node_count);
 	FOR_EACH_NODE(node, fabric)
-		if (is_switch(node) && !tiers[node->index])
-			tiers[node->index] = 1;
-	kinship_free(&kinship);
-	free(order);
-	free(distances);
+		if (is_switch(node))
+			switches[graph.switch_count++] = node;
+	sort(switches, graph.switch_count, sizeof(*switches), by_guid);
+
+	ALLOCATE(graph.switches, graph.switch_count);
+	ALLOCATE(positions, fabric->node_count);
+	ALLOCATE(hosts, graph.switch_count);
+	for (uint32_t i = 0; i < graph.switch_count; i++)
+		positions[switches[i]->index] = i;
+	for (uint32_t i = 0; i < graph.switch_count; i++)
+		hosts[i] = add_switch(&graph, switches[i], positions);
+
+	ALLOCATE(by_position, graph.switch_count);
+	ALLOCATE(tiers, fabric->node_count);
+	route_find_tiers(&graph, hosts, by_position);
+	for (uint32_t i = 0; i < graph.switch_count; i++)
+		tiers[switches[i]->index] = by_position[i] + 1;
+
+	free(by_position);
+	free(hosts);
+	free(positions);
+	free(graph.links);
+	free(graph.switches);
+	free(switches);
 	return tiers;
 }
