@@ -1,7 +1,7 @@
 routing = declare_dependency(
   dependencies: base,
   link_with: static_library('routing',
-    'graph.c', 'plan.c', 'entries.c',
+    'graph.c', 'job.c', 'plan.c', 'entries.c',
     'router.c', 'state.c', 'cabling.c', 'lid_routes.c', 'validate.c',
     'tiers.c', 'order.c', 'ranks.c', 'down_paths.c', 'candidates.c', 'ports.c', 'trees.c',
     'repair.c', 'recompute.c',

@@ -35,6 +35,11 @@ void router_destroy(struct router *router)
 	free(router);
 }
 
+enum route_engine router_engine(const struct router *router)
+{
+	return router->engine;
+}
+
 static void observe(struct router *router, const struct route_graph *graph, bool heed_avoid)
 {
 	router->now++;
@@ -127,12 +132,12 @@ static bool has_doubled(uint32_t count, uint32_t baseline)
 	return count && count >= 2 * baseline;
 }
 
-void router_update(struct router *router, const struct route_graph *graph, enum route_mode mode,
-		   struct route_result *result)
+struct plan *router_compute(struct router *router, const struct route_graph *graph,
+			    enum route_mode mode)
 {
 	bool afresh = mode != ROUTE_MEND || !route_knows_fabric(router, graph);
+	struct route_result result = { .planned = afresh };
 
-	*result = (struct route_result){ .planned = afresh };
 	router->generation++;
 	router->unsound = false;
 	if (afresh)
@@ -140,24 +145,16 @@ void router_update(struct router *router, const struct route_graph *graph, enum 
 	observe(router, graph, true);
 	route_apply_delta(router);
 	if (mode == ROUTE_ADOPT)
-		route_adopt(router, graph, result);
+		route_adopt(router, graph, &result);
 	if (afresh && router->engine == ROUTE_MINHOP)
-		find_credit_loop(router, graph, &result->cycle);
+		find_credit_loop(router, graph, &result.cycle);
 	router->replanning = false;
 	route_free_scratch(router);
 
-	result->unsound = router->unsound;
-	result->improvable = router->improvable || router->delta.speed_changed;
-	result->outgrown = has_doubled(router->hosts, router->baseline_hosts) ||
-			   has_doubled(router->present, router->baseline_switches);
-}
-
-struct plan *router_compute(struct router *router, const struct route_graph *graph,
-			    enum route_mode mode)
-{
-	struct route_result result;
-
-	router_update(router, graph, mode, &result);
+	result.unsound = router->unsound;
+	result.improvable = router->improvable || router->delta.speed_changed;
+	result.outgrown = has_doubled(router->hosts, router->baseline_hosts) ||
+			  has_doubled(router->present, router->baseline_switches);
 	return route_make_plan(router, graph, &result);
 }
 
@@ -168,35 +165,4 @@ struct plan *router_compute_once(enum route_engine engine, const struct route_gr
 
 	router_destroy(router);
 	return plan;
-}
-
-uint8_t router_port(const struct router *router, uint32_t sw, uint16_t lid)
-{
-	const uint8_t *entries = lid < router->lid_end ? router->routes[lid].current : NULL;
-
-	return entries ? entries[router->index_of[sw]] : ROUTE_NO_PORT;
-}
-
-void router_block(const struct router *router, uint32_t sw, uint32_t block,
-		  uint8_t ports[ROUTE_BLOCK])
-{
-	if (block >= router->lid_end / ROUTE_BLOCK) {
-		memset(ports, ROUTE_NO_PORT, ROUTE_BLOCK);
-		return;
-	}
-	const struct lid_route *routes = &router->routes[block * ROUTE_BLOCK];
-	uint32_t x = router->index_of[sw];
-
-	for (uint32_t i = 0; i < ROUTE_BLOCK; i++)
-		ports[i] = routes[i].current ? routes[i].current[x] : ROUTE_NO_PORT;
-}
-
-const uint64_t *router_changed_blocks(const struct router *router, uint32_t sw)
-{
-	return router->switches[router->index_of[sw]].changed_blocks;
-}
-
-void router_tree_ports(const struct router *router, uint32_t sw, uint8_t ports[ROUTE_TREES])
-{
-	memcpy(ports, router->switches[router->index_of[sw]].parent, ROUTE_TREES);
 }

@@ -27,6 +27,22 @@ static uint16_t highest_lid(const struct sm *sm)
 	return lid > sm->fabric.top_lid ? lid : sm->fabric.top_lid;
 }
 
+/* A dry run's job also rates the tables in force and a fresh plan. */
+static struct route_job *create_job(const struct planning *planning)
+{
+	const struct route_graph *graph = &planning->built.graph;
+
+	if (!planning->rehearsal)
+		return route_job_create(planning->router, graph, planning->mode);
+
+	uint32_t count, *hosts = fabric_graph_hosts(&planning->built, &count);
+	struct route_job *job =
+		route_job_create_comparing(planning->router, graph, planning->mode, hosts, count);
+
+	free(hosts);
+	return job;
+}
+
 void planning_start(struct sm *sm)
 {
 	struct planning *planning = &sm->planning;
@@ -34,13 +50,12 @@ void planning_start(struct sm *sm)
 	planning->undermined = false;
 	if (!planning->outdated)
 		return;
-	if (!planning->router || planning->engine != sm->config->routing) {
+	if (!planning->router || router_engine(planning->router) != sm->config->routing) {
 		if (planning->router) {
 			router_destroy(planning->router);
 			planning->next_mode = ROUTE_PLAN;
 		}
-		planning->engine = sm->config->routing;
-		planning->router = router_create(planning->engine);
+		planning->router = router_create(sm->config->routing);
 	}
 	if (planning->next_mode != ROUTE_MEND || sm->fabric.top_lid > planning->top_lid)
 		planning->top_lid = highest_lid(sm);
@@ -48,22 +63,25 @@ void planning_start(struct sm *sm)
 	planning->mode = planning->next_mode;
 	planning->next_mode = ROUTE_MEND;
 	planning->outdated = false;
+	/*
+	 * No LFT is written until the next plan is there. Holding this one meanwhile would make the
+	 * router copy every LID's entries that it changes, which after a replan is all of them.
+	 */
+	plan_release(planning->plan);
+	planning->plan = NULL;
+	planning->job = create_job(planning);
 	planning->computing = true;
 	sm->host.compute(sm->host.context);
 }
 
 void sm_compute(struct sm *sm)
 {
-	struct planning *planning = &sm->planning;
-
-	router_update(planning->router, &planning->built.graph, planning->mode, &planning->result);
-	if (planning->rehearsal)
-		rehearsal_compare(planning->rehearsal, &planning->built, planning->engine);
+	route_job_run(sm->planning.job);
 }
 
 static void report_cycle(struct sm *sm, const char *what)
 {
-	const struct route_cycle *cycle = &sm->planning.result.cycle;
+	const struct route_cycle *cycle = &plan_result(sm->planning.plan)->cycle;
 	char text[EVENT_TEXT_SIZE] = "";
 	size_t used = 0;
 
@@ -77,7 +95,7 @@ static void report_cycle(struct sm *sm, const char *what)
 static void report_result(struct sm *sm)
 {
 	struct planning *planning = &sm->planning;
-	const struct route_result *result = &planning->result;
+	const struct route_result *result = plan_result(planning->plan);
 	bool own_loop = result->cycle.length && result->rejection != ROUTE_HAD_LOOP;
 	bool some_unread = adaptive_report_found(sm);
 
@@ -108,11 +126,11 @@ static void report_result(struct sm *sm)
 static void mark_stale_blocks(struct sm *sm)
 {
 	const struct planning *planning = &sm->planning;
-	bool all = planning->mode != ROUTE_MEND || planning->result.planned;
+	bool all = planning->mode != ROUTE_MEND || plan_result(planning->plan)->planned;
 
 	for (uint32_t i = 0; i < planning->built.graph.switch_count; i++) {
 		struct node *sw = planning->built.switches[i];
-		const uint64_t *changed = router_changed_blocks(planning->router, i);
+		const uint64_t *changed = plan_changed_blocks(planning->plan, i);
 
 		sw->tables->routed = sw->present;
 		for (int word = 0; word < ROUTE_BLOCK_WORDS; word++)
@@ -123,7 +141,16 @@ static void mark_stale_blocks(struct sm *sm)
 void sm_computed(struct sm *sm)
 {
 	struct planning *planning = &sm->planning;
-	const struct route_result *result = &planning->result;
+
+	planning->plan = plan_retain(route_job_plan(planning->job));
+	if (planning->rehearsal) {
+		planning->rehearsal->routes = *route_job_comparison(planning->job);
+		planning->rehearsal->has_switches = planning->built.graph.switch_count;
+	}
+	route_job_destroy(planning->job);
+	planning->job = NULL;
+
+	const struct route_result *result = plan_result(planning->plan);
 
 	report_result(sm);
 	mark_stale_blocks(sm);
@@ -144,8 +171,8 @@ void planning_publish_trees(struct sm *sm)
 	sm->planning.trees_changed = false;
 	FOR_EACH_NODE(node, &sm->fabric)
 		if (is_switch(node) && node->tables->routed)
-			router_tree_ports(sm->planning.router, node->tables->route_index,
-					  node->tables->tree_ports);
+			plan_tree_ports(sm->planning.plan, node->tables->route_index,
+					node->tables->tree_ports);
 	multicast_replanned(sm);
 }
 
@@ -162,8 +189,9 @@ uint64_t planning_run(struct sm *sm)
 
 void planning_free(struct planning *planning)
 {
-	if (planning->router)
-		router_destroy(planning->router);
+	route_job_destroy(planning->job);
+	plan_release(planning->plan);
+	router_destroy(planning->router);
 	fabric_graph_free(&planning->built);
 	free(planning->rehearsal);
 }

@@ -1,16 +1,18 @@
 /* Hands the router its job, and takes the result. */
 #pragma once
 
+#include "routing/job.h"
 #include "sm/fabric/graph.h"
 
 struct sm;
 
 struct planning {
 	struct router *router; /* the job's alone while `computing` */
-	enum route_engine engine;
+	struct route_job *job; /* while `computing`; all that the routing thread reads */
+	struct plan *plan; /* the latest; NULL before the first, and while `computing` */
 	enum route_mode next_mode, mode;
-	struct fabric_graph built;
-	struct route_result result;
+	struct fabric_graph
+		built; /* while `computing`: the node at each position of the job's graph */
 	struct rehearsal *rehearsal; /* in a dry run */
 	uint16_t top_lid; /* that the tables must reach */
 	uint64_t replan_at; /* for a fabric that has outgrown its plan */

@@ -176,7 +176,7 @@ static bool route_is_ready(const struct sm *sm, const struct node *sw, uint16_t 
 		uint8_t held = lid > held_top(at) ? ROUTE_NO_PORT : switch_port_for(at, lid);
 		if (held == ROUTE_NO_PORT && switch_port_for(sw, lid) == ROUTE_NO_PORT)
 			break;
-		out = router_port(sm->planning.router, at->tables->route_index, lid);
+		out = plan_port(sm->planning.plan, at->tables->route_index, lid);
 		if (held != out)
 			return false;
 	}
@@ -231,7 +231,7 @@ static bool compose_block(struct sm *sm, struct node *sw, unsigned int block, ui
 		set_bit(tables->stale_blocks, block, true);
 		return !known;
 	}
-	router_block(sm->planning.router, tables->route_index, block, ports);
+	plan_block(sm->planning.plan, tables->route_index, block, ports);
 	whole = !avoid_loopbacks(sw, ports);
 	for (unsigned int i = 0; !at_once && i < ROUTE_BLOCK; i++) {
 		unsigned int lid = block * ROUTE_BLOCK + i;

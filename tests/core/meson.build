@@ -13,7 +13,7 @@ endforeach
 test('core_unsound',
   executable('test_unsound', 'test_unsound.c',
     link_with: scenes,
-    link_args: '-Wl,--wrap=router_update',
+    link_args: '-Wl,--wrap=plan_result',
     override_options: 'b_lto=false',
     dependencies: model_testing),
   suite: 'core')

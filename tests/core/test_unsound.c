@@ -2,17 +2,19 @@
 #include "routing/router.h"
 #include "tests/core/scenes.h"
 
-/* The linker's --wrap sends the manager's calls of router_update to failing_update. */
-__typeof__(router_update) real_update __asm__("__real_router_update");
-__typeof__(router_update) failing_update __asm__("__wrap_router_update");
+/* The linker's --wrap sends the manager's calls of plan_result to failing_result. */
+__typeof__(plan_result) real_result __asm__("__real_plan_result");
+__typeof__(plan_result) failing_result __asm__("__wrap_plan_result");
 
 static bool check_fails;
 
-void failing_update(struct router *router, const struct route_graph *graph, enum route_mode mode,
-		    struct route_result *result)
+const struct route_result *failing_result(const struct plan *plan)
 {
-	real_update(router, graph, mode, result);
-	result->unsound |= check_fails;
+	static struct route_result result;
+
+	result = *real_result(plan);
+	result.unsound |= check_fails;
+	return &result;
 }
 
 static void assert_withholds_routes(struct model_manager *manager)
