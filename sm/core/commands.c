@@ -1,5 +1,6 @@
 /* The operator's commands. */
 #include "sm/base/memory.h"
+#include "sm/base/sets.h"
 #include "sm/core/manager.h"
 
 static bool require_master(const struct sm *sm, struct problem *problem)
@@ -28,36 +29,47 @@ static bool is_drained(const struct port *port)
 	return port->drained || port->node->ports[0].drained;
 }
 
+/* The switches, by node index, in the sets that Active and undrained links join. Free the result.
+ */
+static uint32_t *join_undrained(const struct fabric *fabric)
+{
+	uint32_t *sets = sets_create(fabric->node_count);
+
+	FOR_EACH_NODE(node, fabric)
+		FOR_EACH_CABLE_PORT(port, node)
+			if (is_trunk(port) && link_is_active(port) && !is_drained(port) &&
+			    !is_drained(port->peer))
+				sets_join(sets, node->index, port->peer->node->index);
+	return sets;
+}
+
+static bool is_alone(const struct fabric *fabric, uint32_t *sets, const struct node *sw)
+{
+	FOR_EACH_NODE(node, fabric)
+		if (node != sw && set_of(sets, node->index) == set_of(sets, sw->index))
+			return false;
+	return true;
+}
+
 /* A switch with hosts that the undrained cables do not join to the others, or NULL. */
 static const struct node *cut_off_switch(const struct fabric *fabric)
 {
-	const struct node **queue = allocate(fabric->node_count, sizeof(*queue)), *cut_off = NULL;
-	bool *reached = allocate(fabric->node_count, sizeof(*reached));
-	size_t count = 0;
+	uint32_t *sets = join_undrained(fabric);
+	const struct node *first = NULL, *cut_off = NULL;
 
 	FOR_EACH_NODE(node, fabric) {
-		if (!is_switch(node) || !switch_has_hosts(node) || reached[node->index])
+		if (!is_switch(node) || !switch_has_hosts(node))
 			continue;
-		if (count) {
-			cut_off = node;
+		if (!first)
+			first = node;
+		if (set_of(sets, node->index) != set_of(sets, first->index)) {
+			/* The operator is told of the lone switch, not of the rest of the fabric.
+			 */
+			cut_off = is_alone(fabric, sets, first) ? first : node;
 			break;
 		}
-		queue[count++] = node;
-		reached[node->index] = true;
-		for (size_t i = 0; i < count; i++) {
-			FOR_EACH_CABLE_PORT(port, queue[i]) {
-				if (!is_trunk(port) || !link_is_active(port) || is_drained(port) ||
-				    is_drained(port->peer) || reached[port->peer->node->index])
-					continue;
-				queue[count++] = port->peer->node;
-				reached[port->peer->node->index] = true;
-			}
-		}
 	}
-	/* The side that was searched may be the smaller one. */
-	cut_off = cut_off && count == 1 ? queue[0] : cut_off;
-	free(queue);
-	free(reached);
+	free(sets);
 	return cut_off;
 }
 
