@@ -31,9 +31,38 @@ static void narrow(struct path *path, const struct port *port)
 const struct port *path_exit(const struct port *at, unsigned int lid)
 {
 	const struct node *node = at->node;
-	unsigned int number = is_switch(node) ? switch_port_for(node, lid) : at->number;
 
-	return number <= node->port_count && node->ports[number].peer ? &node->ports[number] : NULL;
+	return cabled_port(node, is_switch(node) ? switch_port_for(node, lid) : at->number);
+}
+
+bool path_leads_back(const struct node *sw, unsigned int lid, uint8_t first)
+{
+	const struct port *out = cabled_port(sw, first);
+
+	for (int hop = 0; out && hop <= MAX_HOPS && is_switch(out->peer->node); hop++) {
+		if (out->peer->node == sw)
+			return true;
+		out = path_exit(out->peer, lid);
+	}
+	return false;
+}
+
+bool path_arrives(const struct fabric *fabric, const struct node *sw, unsigned int lid)
+{
+	const struct port *target = fabric_port_at_lid(fabric, lid), *at = sw->ports;
+
+	for (int hop = 0; target && hop <= MAX_HOPS && is_switch(at->node); hop++) {
+		const struct port *out = path_exit(at, lid);
+
+		if (switch_port_for(at->node, lid) == 0)
+			return at->node == target->node;
+		if (!out || !link_is_active(out))
+			return false;
+		at = out->peer;
+		if (at == target)
+			return true;
+	}
+	return false;
 }
 
 static bool follow(const struct port *from, const struct port *to, unsigned int lid,

@@ -11,8 +11,20 @@ struct path {
 	uint32_t mbps;
 };
 
+/* The port that an LFT entry names; NULL if the node has no such port, or no cable in it. */
+static inline const struct port *cabled_port(const struct node *node, unsigned int number)
+{
+	return number <= node->port_count && node->ports[number].peer ? &node->ports[number] : NULL;
+}
+
 /* The port by which a packet for `lid` leaves the node of `at`; NULL if it has no link there. */
 const struct port *path_exit(const struct port *at, unsigned int lid);
+
+/* Whether a packet for `lid` that left the switch by port `first` would come back to it. */
+bool path_leads_back(const struct node *sw, unsigned int lid, uint8_t first);
+
+/* Whether a packet from the switch reaches the port that has `lid`, over Active links alone. */
+bool path_arrives(const struct fabric *fabric, const struct node *sw, unsigned int lid);
 
 /* Follows the route to `to_lid` and the one back to `from_lid`. False if either does not arrive. */
 bool path_walk(const struct port *from, unsigned int from_lid, const struct port *to,

@@ -2,6 +2,7 @@
 #include "sm/sweep/tables.h"
 
 #include "sm/core/manager.h"
+#include "sm/fabric/path.h"
 #include "sm/sweep/discover.h"
 
 enum { BLOCKS = LID_LIMIT / ROUTE_BLOCK, EFFORT_PER_BLOCK = 4 };
@@ -122,37 +123,6 @@ bool table_is_behind(const struct sm *sm, const struct node *sw)
 	return takes_routes(sw) && (next_doubtful(sm, sw, 0) < BLOCKS || top_is_wrong(sm, sw));
 }
 
-/* Whether the tables in force would bring a packet that leaves by that port back to the switch. */
-static bool leads_back(const struct node *sw, unsigned int lid, uint8_t out)
-{
-	const struct node *at = sw;
-
-	for (int hop = 0; hop <= MAX_HOPS && out <= at->port_count && at->ports[out].peer; hop++) {
-		at = at->ports[out].peer->node;
-		if (at == sw || !is_switch(at))
-			return at == sw;
-		out = switch_port_for(at, lid);
-	}
-	return false;
-}
-
-/* Whether the tables in force bring a packet from the switch to the port with that LID. */
-static bool still_arrives(const struct sm *sm, const struct node *sw, unsigned int lid)
-{
-	const struct port *target = fabric_port_at_lid(&sm->fabric, lid);
-
-	for (int hop = 0; target && hop <= MAX_HOPS && is_switch(sw); hop++) {
-		uint8_t out = switch_port_for(sw, lid);
-
-		if (out > sw->port_count || (out && !link_is_active(&sw->ports[out])))
-			return false;
-		if (!out || sw->ports[out].peer == target)
-			return out || sw == target->node;
-		sw = sw->ports[out].peer->node;
-	}
-	return false;
-}
-
 /*
  * An entry may change once every switch further along its new route has changed its own. A packet
  * then follows old entries, which have no loop, until it meets a new one, and from there on its
@@ -164,13 +134,15 @@ static bool route_is_ready(const struct sm *sm, const struct node *sw, uint16_t 
 	uint8_t out = first;
 
 	for (uint32_t hop = 0; hop < sm->fabric.node_count; hop++) {
-		if (out > at->port_count || !at->ports[out].peer)
+		const struct port *port = cabled_port(at, out);
+
+		if (!port)
 			break;
-		at = at->ports[out].peer->node;
+		at = port->peer->node;
 		if (!is_switch(at))
 			break;
 		if (!takes_routes(at) || lid > wanted_top(sm, at))
-			return !leads_back(sw, lid, first);
+			return !path_leads_back(sw, lid, first);
 		/* An entry above LinearFDBTop is not in force, even if its block has been written.
 		 */
 		uint8_t held = lid > held_top(at) ? ROUTE_NO_PORT : switch_port_for(at, lid);
@@ -191,7 +163,7 @@ bool table_cut_loops(struct node *sw)
 	FOR_EACH_CABLE_PORT(port, sw)
 		any_opens |= opens[port->number] = opens_to_switch(port);
 	for (unsigned int lid = 0; any_opens && lid < tables->lft_size; lid++) {
-		if (!opens[tables->lft[lid]] || !leads_back(sw, lid, tables->lft[lid]))
+		if (!opens[tables->lft[lid]] || !path_leads_back(sw, lid, tables->lft[lid]))
 			continue;
 		tables->lft[lid] = ROUTE_NO_PORT;
 		set_bit(tables->known_blocks, lid / ROUTE_BLOCK, false);
@@ -240,9 +212,9 @@ static bool compose_block(struct sm *sm, struct node *sw, unsigned int block, ui
 			continue;
 		sm->scheduler.effort++;
 		if (sm->planning.in_order ? !route_is_ready(sm, sw, lid, ports[i])
-					  : leads_back(sw, lid, ports[i])) {
+					  : path_leads_back(sw, lid, ports[i])) {
 			/* A switch that takes no writes may bar the new route for a long time. */
-			bool keeps = sm->planning.in_order || still_arrives(sm, sw, lid);
+			bool keeps = sm->planning.in_order || path_arrives(&sm->fabric, sw, lid);
 
 			ports[i] = keeps ? held[i] : ROUTE_NO_PORT;
 			whole = false;
