@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "routing/job.h"
+
 enum { STEPS = 20 };
 
 /* A plan, and the test fabric as it was once that plan had been written to it. */
@@ -123,22 +125,52 @@ static void a_thread_reads_one_plan_while_the_next_is_computed(void **state)
 	}
 }
 
-static void a_copied_graph_keeps_the_tables_as_they_were(void **state)
+static void wipe_and_destroy(struct net *net)
 {
-	struct net *net = any_routed_fabric(1);
-	struct route_graph *copy = route_graph_copy(&net->graph, true);
-	struct router *router = router_create(ROUTE_UPDN);
-
-	(void)state;
 	for (int x = 0; x < net->switch_count; x++)
 		memset(net->sw[x].table, ROUTE_NO_PORT, NET_LIDS);
 	net_destroy(net);
-	struct plan *plan = router_compute(router, copy, ROUTE_ADOPT);
+}
 
-	assert_false(plan_result(plan)->planned);
-	plan_release(plan);
+static void a_job_adopts_the_tables_as_they_were_when_it_was_made(void **state)
+{
+	struct net *net = any_routed_fabric(1);
+	struct router *router = router_create(ROUTE_UPDN);
+	struct route_job *job = route_job_create(router, &net->graph, ROUTE_ADOPT);
+
+	(void)state;
+	wipe_and_destroy(net);
+	route_job_run(job);
+	assert_false(plan_result(route_job_plan(job))->planned);
+	route_job_destroy(job);
 	router_destroy(router);
-	route_graph_destroy(copy);
+}
+
+static void a_job_compares_the_tables_as_they_were_when_it_was_made(void **state)
+{
+	struct net *net = any_routed_fabric(1);
+	struct router *router = router_create(ROUTE_UPDN);
+	uint32_t hosts[NET_LIDS], count = 0;
+
+	(void)state;
+	for (uint32_t end = 0; end < net->graph.end_count; end++)
+		if (net->graph.ends[end].is_host)
+			hosts[count++] = end;
+	struct route_rating before = route_rate(&net->graph, NULL, hosts, count, NULL);
+	struct route_job *job =
+		route_job_create_comparing(router, &net->graph, ROUTE_PLAN, hosts, count);
+
+	wipe_and_destroy(net);
+	memset(hosts, 0, sizeof(hosts));
+	route_job_run(job);
+	const struct route_comparison *comparison = route_job_comparison(job);
+
+	assert_true(before.busiest_link > 0);
+	assert_int_equal(comparison->present.busiest_link, before.busiest_link);
+	assert_int_equal(comparison->fresh.busiest_link, before.busiest_link);
+	assert_true(comparison->present.bandwidth.shift == before.bandwidth.shift);
+	route_job_destroy(job);
+	router_destroy(router);
 }
 
 int main(void)
@@ -146,7 +178,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(plans_outlast_later_updates_and_their_router),
 		cmocka_unit_test(a_thread_reads_one_plan_while_the_next_is_computed),
-		cmocka_unit_test(a_copied_graph_keeps_the_tables_as_they_were),
+		cmocka_unit_test(a_job_adopts_the_tables_as_they_were_when_it_was_made),
+		cmocka_unit_test(a_job_compares_the_tables_as_they_were_when_it_was_made),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
