@@ -61,8 +61,11 @@ static void survey_switch(struct sm *sm, struct node *sw)
 	FOR_EACH_CABLE_PORT(port, sw)
 		tables->running |= port->peer && port->state >= in_use;
 	/* It may have rebooted, and our own Sets may have hidden the other signs of that. */
-	if (tables->surveyed && was_running && !tables->running)
+	if (tables->surveyed && was_running && !tables->running) {
 		switch_unsettle(sm, sw);
+		/* It gets no LFT until its ports are read again, so its links must wait. */
+		round_abort(sm);
+	}
 	if (tables->surveyed || sw->silent)
 		return;
 	tables->surveyed = sm->planning.outdated = true;

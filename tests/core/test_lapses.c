@@ -126,3 +126,27 @@ TEST(a_newcomer_that_an_unknown_master_polls_looks_again_before_it_writes)
 	assert_int_equal(model->violations[RULE_WRITERS_MET].count, 0);
 	assert_true(model_is_master(second));
 }
+
+/*
+ * Armed links pass for running ones at a takeover. A reload then starts the sweep again,
+ * which finds that they are not. The LFT that the switch has from elsewhere could close a loop.
+ */
+TEST(a_switch_that_was_left_armed_gets_its_table_before_its_links)
+{
+	usual_tree(model);
+	struct model_node *spine = model_node(model, "spine1");
+	struct model_manager *first = model_start(model->hosts[0], NULL);
+
+	model_make_stale(spine);
+	run_until_state(&spine->ports[1], PORT_ARMED);
+	model_kill(first);
+	struct model_manager *second = model_start(model->hosts[3], NULL);
+
+	run_until_smp(model, NULL, spine, UMAD_METHOD_SET, UMAD_SM_ATTR_PORT_INFO);
+	model_reconfigure(second, config_of("lmc = 0\n"));
+	run_until_smp(model, NULL, spine, UMAD_METHOD_SET, UMAD_SM_ATTR_LINEAR_FT);
+	for (int number = 1; number <= spine->port_count; number++)
+		assert_int_not_equal(spine->ports[number].state, PORT_ACTIVE);
+	assert_converges(model, LIGHT_SWEEP);
+	assert_condition(second, CONDITION_UP);
+}
