@@ -86,6 +86,13 @@ void keys_note_answer(struct sm *sm, struct port *port, const struct flight *fli
 	}
 }
 
+/* What we took for its key may have come from another port, through a cable moved unseen. */
+void keys_note_hidden(const struct sm *sm, struct port *port)
+{
+	if (port->m_key && !is_stored(sm, port->m_key) && port->m_key != sm->config->m_key)
+		port->m_key_known = false;
+}
+
 void keys_port_info(const struct sm *sm, const struct port *port, uint8_t *info)
 {
 	const struct config *config = sm->config;

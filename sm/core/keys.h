@@ -20,3 +20,6 @@ void keys_note_answer(struct sm *sm, struct port *port, const struct flight *fli
 
 /* Sets the key, its lease and its level in an end port's PortInfo that is about to be written. */
 void keys_port_info(const struct sm *sm, const struct port *port, uint8_t *info);
+
+/* The port's PortInfo has hidden its M_Key, so the Get did not carry the right one. */
+void keys_note_hidden(const struct sm *sm, struct port *port);

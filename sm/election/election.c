@@ -308,8 +308,11 @@ void election_note_asker(struct sm *sm, const struct directed_route *way)
 {
 	if (peer_at(sm, reach_end_of(sm, way)))
 		return;
+	/* Its polls come faster than a timeout, so only the first may end the round. */
+	bool was_missed = asker_is_missed(sm);
+
 	sm->election.way_to_asker = *way;
-	if (election_may_write(sm) && asker_is_missed(sm))
+	if (election_may_write(sm) && !was_missed && asker_is_missed(sm))
 		round_abort(sm);
 }
 
@@ -365,19 +368,21 @@ void election_note_answer(struct sm *sm, const struct peer_manager *peer)
 	}
 }
 
-void election_resurvey(struct sm *sm)
+void election_resurvey(struct sm *sm, unsigned int sm_lid)
 {
 	sm->election.surveyed = false;
+	if (sm_lid && sm_lid != sm->fabric.local->lid && !sm->round.announced)
+		election_overwritten(sm, sm->fabric.local);
 }
 
 /* Until our ports name us, a manager that cannot see past the switch has no sign of us. */
-void election_switch_fell_silent(struct sm *sm)
+void election_switch_fell_silent(struct sm *sm, const struct node *sw)
 {
 	struct election *election = &sm->election;
+	bool hides_us = election->peer_count || sw->hops <= 1;
 
-	if (election->state != SM_MASTER || !election->peer_count || sm->round.announced ||
-	    !sm->round.stage || stage_observes(sm->round.stage) ||
-	    election->searches >= MOST_SEARCHES)
+	if (election->state != SM_MASTER || !hides_us || sm->round.announced || !sm->round.stage ||
+	    stage_observes(sm->round.stage) || election->searches >= MOST_SEARCHES)
 		return;
 	election->searches++;
 	start_over(sm, SM_MASTER, "a silent switch");

@@ -43,9 +43,9 @@ void election_note_answer(struct sm *sm, const struct peer_manager *peer);
 void election_note_asker(struct sm *sm, const struct directed_route *way);
 
 /* Someone has written to our own port since the fabric was read. */
-void election_resurvey(struct sm *sm);
+void election_resurvey(struct sm *sm, unsigned int sm_lid);
 
-void election_switch_fell_silent(struct sm *sm);
+void election_switch_fell_silent(struct sm *sm, const struct node *sw);
 void election_own_link_lost(struct sm *sm);
 void election_overwritten(struct sm *sm, const struct port *port);
 void election_stalled(struct sm *sm, uint64_t duration);

@@ -76,6 +76,8 @@ struct assignment {
 	uint32_t capacity;
 	struct port **waiting;
 	size_t waiting_count;
+	struct port **unread; /* those whose running neighbour has not shown its LID */
+	size_t unread_count;
 };
 
 /* Whose LIDs a port may take. */
@@ -153,12 +155,36 @@ static void keep_live_lids(struct assignment *job, enum claim claim)
 			try_lid(job, job->waiting[i], lid_shown(job->waiting[i]), claim);
 }
 
+/* The port's neighbour is running, but has not answered, so we do not know its LID. */
+static bool leads_to_unread(const struct port *port)
+{
+	return port->state == PORT_ACTIVE && port->node->present &&
+	       (port->peer ? lid_is_unread(port->peer) : port->fault == FAULT_SILENT_NEIGHBOUR);
+}
+
+/* Whether the LFTs show that another manager has given that LID to a node which does not answer. */
+static bool is_routed_to_unread(const struct assignment *job, const struct port *port,
+				unsigned int lid)
+{
+	const struct port *socket = port->number ? port->peer : port;
+
+	if (is_switch(socket->node) && switch_port_for(socket->node, lid) == socket->number)
+		return false;
+	for (size_t i = 0; i < job->unread_count; i++)
+		if (is_switch(job->unread[i]->node) &&
+		    switch_port_for(job->unread[i]->node, lid) == job->unread[i]->number)
+			return true;
+	return false;
+}
+
 static void keep_idle_lids(struct assignment *job)
 {
 	for (size_t i = 0; i < job->waiting_count; i++) {
 		struct port *port = job->waiting[i];
+		unsigned int lid = lid_book_find(job->book, port->guid);
 
-		try_lid(job, port, lid_book_find(job->book, port->guid), CLAIM_UNOWNED);
+		if (!port->lid && !is_routed_to_unread(job, port, lid))
+			try_lid(job, port, lid, CLAIM_UNOWNED);
 	}
 	for (size_t i = 0; i < job->waiting_count; i++)
 		try_lid(job, job->waiting[i], lid_shown(job->waiting[i]), CLAIM_UNOWNED);
@@ -194,16 +220,12 @@ static void serve_vital_ports(struct assignment *job)
 	}
 }
 
-/* A node that does not answer may be running with any LID that the last master routed. */
-static bool may_have_unread_lids(const struct fabric *fabric)
+static void list_unread(struct assignment *job)
 {
-	FOR_EACH_NODE(node, fabric)
+	FOR_EACH_NODE(node, job->fabric)
 		FOR_EACH_PORT(port, node)
-			if (port->state == PORT_ACTIVE && node->present &&
-			    (port->peer ? lid_is_unread(port->peer)
-					: port->fault == FAULT_SILENT_NEIGHBOUR))
-				return true;
-	return false;
+			if (leads_to_unread(port))
+				*APPEND(job->unread, job->unread_count) = port;
 }
 
 static struct assignment start_assignment(struct fabric *fabric, struct lid_book *book, uint8_t lmc)
@@ -227,9 +249,11 @@ void lids_assign(struct fabric *fabric, struct lid_book *book, uint8_t lmc)
 {
 	struct assignment job = start_assignment(fabric, book, lmc);
 
+	list_unread(&job);
 	keep_idle_lids(&job);
 	serve_vital_ports(&job);
-	if (may_have_unread_lids(fabric))
+	/* A node that does not answer may be running with any LID that the last master routed. */
+	if (job.unread_count)
 		give_new_lids(&job, fabric->inherited_top + 1, CLAIM_UNOWNED);
 	give_new_lids(&job, 1, CLAIM_UNOWNED);
 	/* Those of departed ports go last: hosts may still have them cached. */
@@ -238,4 +262,5 @@ void lids_assign(struct fabric *fabric, struct lid_book *book, uint8_t lmc)
 		if (!job.waiting[i]->lid)
 			job.waiting[i]->fault = FAULT_NO_LID;
 	free(job.waiting);
+	free(job.unread);
 }

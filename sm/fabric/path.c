@@ -47,14 +47,16 @@ bool path_leads_back(const struct node *sw, unsigned int lid, uint8_t first)
 	return false;
 }
 
-bool path_arrives(const struct fabric *fabric, const struct node *sw, unsigned int lid)
+bool path_arrives(const struct fabric *fabric, const struct node *sw, unsigned int lid,
+		  uint8_t first)
 {
 	const struct port *target = fabric_port_at_lid(fabric, lid), *at = sw->ports;
 
 	for (int hop = 0; target && hop <= MAX_HOPS && is_switch(at->node); hop++) {
-		const struct port *out = path_exit(at, lid);
+		uint8_t number = hop ? switch_port_for(at->node, lid) : first;
+		const struct port *out = cabled_port(at->node, number);
 
-		if (switch_port_for(at->node, lid) == 0)
+		if (number == 0)
 			return at->node == target->node;
 		if (!out || !link_is_active(out))
 			return false;

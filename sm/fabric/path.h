@@ -23,8 +23,9 @@ const struct port *path_exit(const struct port *at, unsigned int lid);
 /* Whether a packet for `lid` that left the switch by port `first` would come back to it. */
 bool path_leads_back(const struct node *sw, unsigned int lid, uint8_t first);
 
-/* Whether a packet from the switch reaches the port that has `lid`, over Active links alone. */
-bool path_arrives(const struct fabric *fabric, const struct node *sw, unsigned int lid);
+/* Whether a packet that leaves the switch by port `first` reaches `lid` over Active links alone. */
+bool path_arrives(const struct fabric *fabric, const struct node *sw, unsigned int lid,
+		  uint8_t first);
 
 /* Follows the route to `to_lid` and the one back to `from_lid`. False if either does not arrive. */
 bool path_walk(const struct port *from, unsigned int from_lid, const struct port *to,

@@ -37,7 +37,8 @@ static void check_settings_held(struct sm *sm, struct port *port, const uint8_t 
 		port_unsettle(sm, port);
 }
 
-static void store_info(struct port *port, const struct call *call, const uint8_t *data)
+static void store_info(struct sm *sm, struct port *port, const struct call *call,
+		       const uint8_t *data)
 {
 	bool was_set = call->method == UMAD_METHOD_SET;
 	uint64_t key = field64(was_set ? call->data : data, IB_PORT_MKEY_F);
@@ -46,6 +47,8 @@ static void store_info(struct port *port, const struct call *call, const uint8_t
 	if (was_set || key || !field(data, IB_PORT_MKEY_PROT_BITS_F)) {
 		port->m_key_known = was_set || key;
 		port->m_key = key;
+	} else {
+		keys_note_hidden(sm, port);
 	}
 	memcpy(port->info, data, SMP_DATA);
 	set_field64(port->info, IB_PORT_MKEY_F, 0);
@@ -91,8 +94,8 @@ void port_take_info(struct sm *sm, struct port *port, const struct call *call, c
 		check_settings_held(sm, port, data);
 	else if (port == sm->fabric.local && was && call->method == UMAD_METHOD_GET &&
 		 differs(data, port->info, IB_PORT_SMLID_F))
-		election_resurvey(sm);
-	store_info(port, call, data);
+		election_resurvey(sm, field(data, IB_PORT_SMLID_F));
+	store_info(sm, port, call, data);
 	if (new_capabilities)
 		sa_capabilities_changed(sm, port);
 	port->state = state_shown(port);

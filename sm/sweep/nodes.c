@@ -20,6 +20,8 @@ void node_arrives(struct sm *sm, struct port *entry, uint8_t hops)
 	}
 	node->hops = hops;
 	node->tables->entry = entry;
+	/* What we last read as its CapabilityMask may have come through a cable moved unseen. */
+	set_field(node->ports[0].info, IB_PORT_CAPMASK_F, 0);
 	switch_unsettle(sm, node);
 	chore_add(sm, node->ports, CHORE_READ_NAME);
 }
@@ -70,7 +72,10 @@ void node_unanswered(struct sm *sm, struct node *node)
 	if (node != sm->doorstep)
 		report(sm, SEVERITY_ERROR, EVENT_FAULT, "%s has stopped answering", node->name);
 	if (is_switch(node))
-		election_switch_fell_silent(sm);
+		election_switch_fell_silent(sm, node);
+	/* No trap reaches us yet, and the wait was long enough for another manager to set us up. */
+	else if (!sm->round.announced && election_may_write(sm))
+		chore_add(sm, sm->fabric.local, CHORE_READ_PORT);
 }
 
 static void read_again(struct sm *sm, struct node *node)
@@ -103,9 +108,12 @@ void node_revive(struct sm *sm, struct node *node)
 	FOR_EACH_CABLE_PORT(port, node)
 		if (!is_switch(node) && port->peer)
 			round_defer(sm, port, CHORE_READ_PORT);
-	/* A manager that could not see past the switch may have taken over what lies behind it. */
+	/*
+	 * A manager that could not see past the switch may have taken over what lies behind it, and
+	 * the switch has sent no trap for a neighbour that rebooted.
+	 */
 	FOR_EACH_CABLE_PORT(port, node)
-		if (is_trunk(port) && port->peer == port->peer->node->tables->entry)
+		if (is_trunk(port))
 			read_again(sm, port->peer->node);
 }
 

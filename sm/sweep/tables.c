@@ -124,6 +124,19 @@ bool table_is_behind(const struct sm *sm, const struct node *sw)
 }
 
 /*
+ * Where the plan cannot be followed to the end, the LFTs in force decide: the new entry must
+ * neither close a loop nor take the place of a route that works with one that does not.
+ */
+static bool would_harm(const struct sm *sm, const struct node *sw, uint16_t lid, uint8_t first)
+{
+	const struct port *out = cabled_port(sw, first);
+
+	return path_leads_back(sw, lid, first) ||
+	       (out && is_switch(out->peer->node) && !path_arrives(&sm->fabric, sw, lid, first) &&
+		path_arrives(&sm->fabric, sw, lid, switch_port_for(sw, lid)));
+}
+
+/*
  * An entry may change once every switch further along its new route has changed its own. A packet
  * then follows old entries, which have no loop, until it meets a new one, and from there on its
  * route is final. An entry that drops has no traffic to lose, and may lead to another such.
@@ -141,8 +154,8 @@ static bool route_is_ready(const struct sm *sm, const struct node *sw, uint16_t 
 		at = port->peer->node;
 		if (!is_switch(at))
 			break;
-		if (!takes_routes(at) || lid > wanted_top(sm, at))
-			return !path_leads_back(sw, lid, first);
+		if (!takes_routes(at) || !link_is_active(port) || lid > wanted_top(sm, at))
+			return !would_harm(sm, sw, lid, first);
 		/* An entry above LinearFDBTop is not in force, even if its block has been written.
 		 */
 		uint8_t held = lid > held_top(at) ? ROUTE_NO_PORT : switch_port_for(at, lid);
@@ -212,9 +225,10 @@ static bool compose_block(struct sm *sm, struct node *sw, unsigned int block, ui
 			continue;
 		sm->scheduler.effort++;
 		if (sm->planning.in_order ? !route_is_ready(sm, sw, lid, ports[i])
-					  : path_leads_back(sw, lid, ports[i])) {
+					  : would_harm(sm, sw, lid, ports[i])) {
 			/* A switch that takes no writes may bar the new route for a long time. */
-			bool keeps = sm->planning.in_order || path_arrives(&sm->fabric, sw, lid);
+			bool keeps = sm->planning.in_order ||
+				     path_arrives(&sm->fabric, sw, lid, held[i]);
 
 			ports[i] = keeps ? held[i] : ROUTE_NO_PORT;
 			whole = false;
@@ -271,6 +285,19 @@ static void resume_under_new_top(struct sm *sm, struct port *port, const struct 
 	port->errand.step = 0;
 }
 
+/* Raising LinearFDBTop again would bring old entries back, so they must be rewritten first. */
+static void forget_blocks_above_top(const struct sm *sm, struct node *sw)
+{
+	struct switch_tables *tables = sw->tables;
+	unsigned int top = held_top(sw) > wanted_top(sm, sw) ? held_top(sw) : wanted_top(sm, sw);
+
+	for (unsigned int block = top / ROUTE_BLOCK + 1; block < tables->lft_size / ROUTE_BLOCK;
+	     block++) {
+		memset(tables->lft + block * ROUTE_BLOCK, ROUTE_NO_PORT, ROUTE_BLOCK);
+		set_bit(tables->known_blocks, block, false);
+	}
+}
+
 static void write_table_answered(struct sm *sm, struct port *port, const struct call *call,
 				 const uint8_t *data)
 {
@@ -278,6 +305,7 @@ static void write_table_answered(struct sm *sm, struct port *port, const struct 
 
 	if (call->attribute == UMAD_SM_ATTR_SWITCH_INFO) {
 		memcpy(tables->info, data, SMP_DATA);
+		forget_blocks_above_top(sm, port->node);
 		if (call->step == WRITE_TOP_EARLY)
 			resume_under_new_top(sm, port, call);
 		return;

@@ -148,7 +148,9 @@ static bool retry_troubles(struct sm *sm)
 			if (port->fault == FAULT_NO_LID || port->fault == FAULT_SMALL_TABLE)
 				continue;
 			any |= port->fault;
-			if (chore_is_due(port, CHORE_KNOCK) || chore_is_due(port, CHORE_WATCH))
+			/* A working node's routine check may fall due at each try, and is none. */
+			if (chore_is_due(port, CHORE_KNOCK) ||
+			    (node->silent && chore_is_due(port, CHORE_WATCH)))
 				continue;
 			if (link_lags(port)) {
 				any = true;

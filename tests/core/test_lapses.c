@@ -150,3 +150,85 @@ TEST(a_switch_that_was_left_armed_gets_its_table_before_its_links)
 	assert_converges(model, LIGHT_SWEEP);
 	assert_condition(second, CONDITION_UP);
 }
+
+/* Short stalls make the check of its own port and the next try fall due at the same moments. */
+TEST(a_mute_neighbour_is_tried_again_whatever_else_is_due)
+{
+	usual_tree(model);
+	model_node(model, "leaf0")->mute = true;
+	struct model_manager *manager = model_start(model->hosts[0], NULL);
+
+	model_run(model, 20500 * MILLISECONDS);
+	for (int stall = 0; stall < 12; stall++) {
+		model_stall(manager, true);
+		model_run(model, 990 * MILLISECONDS);
+		model_stall(manager, false);
+		model_run(model, 10 * MILLISECONDS);
+	}
+	model_node(model, "leaf0")->mute = false;
+	assert_converges(model, 2 * LIGHT_SWEEP);
+	assert_condition(manager, CONDITION_UP);
+}
+
+TEST(polls_from_a_hidden_manager_do_not_keep_a_new_master_from_finishing)
+{
+	usual_tree(model);
+	struct model_node *leaf = model_node(model, "leaf3");
+
+	leaf->mute = true;
+	run_until_logged(model_start(model->hosts[0], NULL), "subnet degraded");
+	struct model_manager *second = model_start(model->hosts[3], model_priority(1));
+
+	for (int poll = 0; poll < 100; poll++) {
+		struct model_mad *mad =
+			model_request(model->hosts[9], UMAD_CLASS_SUBN_DIRECTED_ROUTE,
+				      UMAD_METHOD_GET, UMAD_SM_ATTR_SM_INFO, MAD_SIZE);
+
+		leaf->mute = false;
+		assert_true(model_aim(mad, model->hosts[3]));
+		leaf->mute = true;
+		model_send(mad);
+		model_run(model, 190 * MILLISECONDS);
+	}
+	assert_int_equal(model_logged(second, "subnet degraded"), 1);
+}
+
+TEST(a_stored_lid_is_not_given_back_while_a_mute_host_may_be_running_with_it)
+{
+	usual_tree(model);
+	struct model_manager *first = model_start(model->hosts[0], NULL);
+
+	assert_settles(model);
+	uint16_t lid = model->hosts[1]->set.lid;
+
+	model_kill(first);
+	for (size_t i = 0; i < model->node_count; i++)
+		model_reset(model->nodes[i]);
+	model_power(model->hosts[1]->node, false);
+	model_run(model, 2 * model->train_time);
+	struct model_manager *second = model_start(model->hosts[3], NULL);
+
+	assert_settles(model);
+	assert_int_equal(model->hosts[2]->set.lid, lid);
+	model_kill(second);
+	model_power(model->hosts[1]->node, true);
+	model_run(model, 2 * model->train_time);
+	model->hosts[2]->node->mute = true;
+	run_until_logged(model_start(model->hosts[0], NULL), "subnet degraded");
+	model->hosts[2]->node->mute = false;
+	assert_converges(model, LIGHT_SWEEP);
+	assert_int_equal(model->hosts[2]->set.lid, lid);
+}
+
+TEST(a_first_sweep_that_has_waited_long_looks_whether_another_master_has_come)
+{
+	usual_tree(model);
+	struct model_manager *first = model_start(model->hosts[0], NULL);
+
+	run_until_logged(first, "now master");
+	model->hosts[1]->node->mute = true;
+	model_run(model, 100 * MILLISECONDS);
+	model->hosts[0]->set.sm_lid = 40;
+	assert_converges(model, LIGHT_SWEEP);
+	assert_int_equal(model_logged(first, "another manager has written to host0"), 1);
+}
