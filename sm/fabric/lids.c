@@ -162,17 +162,31 @@ static bool leads_to_unread(const struct port *port)
 	       (port->peer ? lid_is_unread(port->peer) : port->fault == FAULT_SILENT_NEIGHBOUR);
 }
 
-/* Whether the LFTs show that another manager has given that LID to a node which does not answer. */
+/* Routes into a switch say nothing of who has a LID, and a switch gets more than one host's. */
+static bool is_sole_route(const struct port *out, unsigned int lid, uint8_t lmc)
+{
+	const struct node *sw = out->node;
+	unsigned int count = 0;
+
+	if (!is_switch(sw) || switch_port_for(sw, lid) != out->number)
+		return false;
+	for (uint32_t each = 0; each < sw->tables->lft_size; each++)
+		count += sw->tables->lft[each] == out->number;
+	return count <= 1U << lmc;
+}
+
+/* Whether the LFTs show that another manager has given that LID to a host which does not answer. */
 static bool is_routed_to_unread(const struct assignment *job, const struct port *port,
 				unsigned int lid)
 {
 	const struct port *socket = port->number ? port->peer : port;
+	uint8_t out = is_switch(socket->node) ? switch_port_for(socket->node, lid) : ROUTE_NO_PORT;
 
-	if (is_switch(socket->node) && switch_port_for(socket->node, lid) == socket->number)
+	/* Routes to the port itself may cross an unresponsive switch, so its own switch decides. */
+	if (out == ROUTE_NO_PORT || out == socket->number)
 		return false;
 	for (size_t i = 0; i < job->unread_count; i++)
-		if (is_switch(job->unread[i]->node) &&
-		    switch_port_for(job->unread[i]->node, lid) == job->unread[i]->number)
+		if (is_sole_route(job->unread[i], lid, job->lmc))
 			return true;
 	return false;
 }
