@@ -1,19 +1,12 @@
-sm_sources = []
-daemon_sources = []
-foreach folder : ['config', 'fabric', 'core', 'election', 'sweep', 'policy', 'sa', 'control',
+# From the bottom up: each folder is a library, and uses only folders that come before it.
+foreach folder : ['config', 'fabric', 'stored', 'protocol', 'context', 'held', 'smp', 'election',
+                  'policy', 'mcast', 'sa', 'vendor', 'discover', 'program', 'sweep', 'control',
                   'daemon']
   subdir(folder)
 endforeach
 
-sm_needs = [base, mad, routing, inih, jansson]
-sm = declare_dependency(
-  link_with: static_library('sm', sm_sources, dependencies: sm_needs),
-  dependencies: sm_needs)
-
-daemon_needs = [sm, ev, threads]
-daemon = declare_dependency(
-  link_with: static_library('daemon', daemon_sources, dependencies: daemon_needs),
-  dependencies: daemon_needs)
+# The whole manager without its daemon, as the model runs it.
+sm = control
 
 ibsmd = executable('ibsmd', 'daemon/main.c',
   dependencies: daemon,

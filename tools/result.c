@@ -5,7 +5,7 @@
 #include <stdarg.h>
 
 #include "sm/base/memory.h"
-#include "sm/control/status.h"
+#include "sm/protocol/protocol.h"
 #include "tools/analysis/rating.h"
 
 void query_set(struct query *query, const char *key, json_t *value)

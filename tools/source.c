@@ -5,7 +5,7 @@
 
 #include "sm/base/lines.h"
 #include "sm/base/memory.h"
-#include "sm/daemon/socket.h"
+#include "sm/protocol/protocol.h"
 #include "tools/analysis/plan.h"
 #include "tools/input/client.h"
 

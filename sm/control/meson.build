@@ -1,1 +1,5 @@
-sm_sources += files('buffer.c', 'request.c', 'snapshot.c', 'status.c')
+needs = [sweep]
+control = declare_dependency(
+  link_with: static_library('control', 'request.c', 'snapshot.c',
+    dependencies: needs),
+  dependencies: needs)

@@ -2,12 +2,11 @@
 #include "sm/control/request.h"
 
 #include "sm/base/memory.h"
-#include "sm/control/status.h"
-#include "sm/core/manager.h"
+#include "sm/sweep/status.h"
 
 enum { EVENTS_PER_PIECE = 64 };
 
-struct request {
+struct control_request {
 	struct sm *sm;
 	const struct control_hooks *hooks;
 	struct reply *reply;
@@ -22,50 +21,50 @@ struct request {
 	unsigned int sections;
 };
 
-static bool send_status(struct request *request)
+static bool send_status(struct control_request *request)
 {
 	json_object_set_new(request->answer, "status", status_json(request->sm));
 	return true;
 }
 
-static bool send_events(struct request *request)
+static bool send_events(struct control_request *request)
 {
 	request->reply->then = request->follow ? THEN_FOLLOW : THEN_EVENTS;
 	return true;
 }
 
-static bool send_snapshot(struct request *request)
+static bool send_snapshot(struct control_request *request)
 {
 	request->reply->then = THEN_SNAPSHOT;
 	return true;
 }
 
-static bool reroute(struct request *request)
+static bool reroute(struct control_request *request)
 {
 	return sm_reroute(request->sm, &request->problem);
 }
 
-static bool hand_over(struct request *request)
+static bool hand_over(struct control_request *request)
 {
 	return sm_hand_over(request->sm, &request->problem);
 }
 
-static bool drain(struct request *request)
+static bool drain(struct control_request *request)
 {
 	return sm_drain(request->sm, request->node, request->port, true, &request->problem);
 }
 
-static bool undrain(struct request *request)
+static bool undrain(struct control_request *request)
 {
 	return sm_drain(request->sm, request->node, request->port, false, &request->problem);
 }
 
-static bool forget(struct request *request)
+static bool forget(struct control_request *request)
 {
 	return sm_forget(request->sm, request->node, &request->problem);
 }
 
-static bool reload(struct request *request)
+static bool reload(struct control_request *request)
 {
 	char *text = NULL;
 	size_t size;
@@ -87,7 +86,7 @@ static bool reload(struct request *request)
 static const struct handler {
 	const char *name;
 	bool changes; /* and so is only for a trusted client */
-	bool (*run)(struct request *request);
+	bool (*run)(struct control_request *request);
 } handlers[] = {
 	{ "status", false, send_status },     { "events", false, send_events },
 	{ "snapshot", false, send_snapshot }, { "reroute", true, reroute },
@@ -96,7 +95,7 @@ static const struct handler {
 	{ "reload", true, reload },
 };
 
-static bool read_sections(struct request *request, const json_t *names)
+static bool read_sections(struct control_request *request, const json_t *names)
 {
 	request->sections = names ? 0 : ALL_SECTIONS;
 	if (names && !json_is_array(names))
@@ -114,7 +113,7 @@ static bool read_sections(struct request *request, const json_t *names)
 }
 
 /* Unknown keys are refused: a misspelt "node" must not turn into "forget everything". */
-static bool read_arguments(struct request *request, json_t *object)
+static bool read_arguments(struct control_request *request, json_t *object)
 {
 	json_int_t version = 0;
 	const char *node = NULL;
@@ -135,7 +134,7 @@ static bool read_arguments(struct request *request, json_t *object)
 	return read_sections(request, sections);
 }
 
-static bool carry_out(struct request *request, bool trusted)
+static bool carry_out(struct control_request *request, bool trusted)
 {
 	for (size_t i = 0; i < COUNT(handlers); i++) {
 		if (strcmp(request->name, handlers[i].name) != 0)
@@ -148,7 +147,8 @@ static bool carry_out(struct request *request, bool trusted)
 	return fail(&request->problem, "there is no request called %s", request->name);
 }
 
-static bool serve_request(struct request *request, const char *text, size_t size, bool trusted)
+static bool serve_request(struct control_request *request, const char *text, size_t size,
+			  bool trusted)
 {
 	json_error_t error;
 
@@ -168,7 +168,7 @@ static bool serve_request(struct request *request, const char *text, size_t size
 void reply_begin(struct reply *reply, struct sm *sm, const struct control_hooks *hooks,
 		 bool trusted, const char *text, size_t size)
 {
-	struct request request = {
+	struct control_request request = {
 		.sm = sm, .hooks = hooks, .reply = reply, .answer = json_object()
 	};
 
@@ -186,11 +186,12 @@ void reply_begin(struct reply *reply, struct sm *sm, const struct control_hooks 
 /* A follower that falls behind the history sees a gap in the serials. */
 static void add_events(struct reply *reply, const struct sm *sm)
 {
-	if (reply->next_event < first_event_serial(sm))
-		reply->next_event = first_event_serial(sm);
-	for (int i = 0; i < EVENTS_PER_PIECE && reply->next_event <= sm->events.last_serial; i++)
-		buffer_add_json(&reply->piece,
-				event_json(event_by_serial(&sm->events, reply->next_event++)));
+	if (reply->next_event < first_event_serial(&sm_context(sm)->events))
+		reply->next_event = first_event_serial(&sm_context(sm)->events);
+	for (int i = 0;
+	     i < EVENTS_PER_PIECE && reply->next_event <= sm_context(sm)->events.last_serial; i++)
+		buffer_add_json(&reply->piece, event_json(event_by_serial(&sm_context(sm)->events,
+									  reply->next_event++)));
 }
 
 bool reply_continue(struct reply *reply, const struct sm *sm)

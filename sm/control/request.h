@@ -2,9 +2,8 @@
 #pragma once
 
 #include "sm/control/snapshot.h"
-#include "sm/core/sm.h"
-
-enum { PROTOCOL_VERSION = 1, REQUEST_SIZE_LIMIT = 4096 };
+#include "sm/protocol/protocol.h"
+#include "sm/sweep/sm.h"
 
 struct control_hooks {
 	void *context;

@@ -4,38 +4,11 @@
 #include <sys/param.h>
 
 #include "sm/base/memory.h"
-#include "sm/control/status.h"
-#include "sm/core/manager.h"
 #include "sm/policy/policy.h"
 #include "sm/sa/groups.h"
+#include "sm/sweep/status.h"
 
 enum { SLICE = 128 << 10 };
-
-const struct section_format section_formats[SECTION_COUNT] = {
-	[SECTION_STATUS] = { "status", 1 },
-	[SECTION_EVENTS] = { "events", 1 },
-	[SECTION_NODES] = { "nodes", sizeof(struct node_record) },
-	[SECTION_PORTS] = { "ports", sizeof(struct port_record) },
-	[SECTION_PARTITIONS] = { "partitions", sizeof(struct partition_record) },
-	[SECTION_GROUPS] = { "groups", sizeof(struct group_record) },
-	[SECTION_MEMBERS] = { "members", sizeof(struct member_record) },
-	[SECTION_VENDOR] = { "vendor", sizeof(struct vendor_record) },
-	[SECTION_TABLE] = { "table", 1 },
-	[SECTION_COUNTERS] = { "counters", sizeof(struct counters_record) },
-	[SECTION_WIDE_COUNTERS] = { "counters64", sizeof(struct wide_counters_record) },
-	[SECTION_PKEYS] = { "pkeys", sizeof(struct pkey_record) },
-	[SECTION_PORT_INFO] = { "portinfo", sizeof(struct port_info_record) },
-	[SECTION_END] = { "end", sizeof(struct end_record) },
-};
-
-enum section section_named(const char *name)
-{
-	enum section section = 0;
-
-	while (section < SECTION_COUNT && strcmp(name, section_formats[section].name) != 0)
-		section++;
-	return section;
-}
 
 static void *add_record(struct buffer *out, size_t size)
 {
@@ -54,13 +27,14 @@ static void write_status(struct buffer *out, const struct sm *sm)
 
 static void write_events(struct buffer *out, const struct sm *sm)
 {
-	for (uint64_t serial = first_event_serial(sm); serial <= sm->events.last_serial; serial++)
-		buffer_add_json(out, event_json(event_by_serial(&sm->events, serial)));
+	for (uint64_t serial = first_event_serial(&sm_context(sm)->events);
+	     serial <= sm_context(sm)->events.last_serial; serial++)
+		buffer_add_json(out, event_json(event_by_serial(&sm_context(sm)->events, serial)));
 }
 
 static void write_nodes(struct buffer *out, const struct sm *sm)
 {
-	FOR_EACH_NODE(node, &sm->fabric) {
+	FOR_EACH_NODE(node, &sm_context(sm)->fabric) {
 		struct node_record *record = add_record(out, sizeof(*record));
 
 		PUT(record->guid, node->guid);
@@ -98,11 +72,11 @@ static void fill_port(struct port_record *record, const struct port *port)
 
 static void write_ports(struct buffer *out, const struct sm *sm)
 {
-	FOR_EACH_NODE(node, &sm->fabric) {
+	FOR_EACH_NODE(node, &sm_context(sm)->fabric) {
 		FOR_EACH_PORT(port, node) {
 			struct port_record *record = add_record(out, sizeof(*record));
 
-			record->flags = port == sm->fabric.local ? PORT_LOCAL : 0;
+			record->flags = port == sm_context(sm)->fabric.local ? PORT_LOCAL : 0;
 			fill_port(record, port);
 		}
 	}
@@ -111,7 +85,7 @@ static void write_ports(struct buffer *out, const struct sm *sm)
 static void write_partitions(struct buffer *out, const struct sm *sm)
 {
 	size_t count;
-	const struct partition *partitions = policy_partitions(sm, &count);
+	const struct partition *partitions = policy_partitions(sm_policy(sm), &count);
 
 	for (size_t i = 0; i < count; i++) {
 		struct partition_record *record = add_record(out, sizeof(*record));
@@ -124,7 +98,7 @@ static void write_partitions(struct buffer *out, const struct sm *sm)
 
 static void write_groups(struct buffer *out, const struct sm *sm)
 {
-	FOR_EACH_GROUP(group, sm) {
+	FOR_EACH_GROUP(group, sm_sa(sm)) {
 		struct group_record *record = add_record(out, sizeof(*record));
 
 		memcpy(record->mgid, group->record.mgid, sizeof(record->mgid));
@@ -142,7 +116,7 @@ static void write_members(struct buffer *out, const struct sm *sm)
 {
 	const struct membership *member;
 
-	FOR_EACH_GROUP(group, sm) {
+	FOR_EACH_GROUP(group, sm_sa(sm)) {
 		LIST_FOREACH(member, &group->members, in_group) {
 			struct member_record *record = add_record(out, sizeof(*record));
 
@@ -167,7 +141,7 @@ static void fill_virtual_ports(struct vendor_record *record, const struct virtua
 
 static void write_vendor(struct buffer *out, const struct sm *sm)
 {
-	FOR_EACH_NODE(node, &sm->fabric) {
+	FOR_EACH_NODE(node, &sm_context(sm)->fabric) {
 		struct vendor_node of_node = node->vendor;
 
 		FOR_EACH_PORT(port, node) {
@@ -315,11 +289,11 @@ void snapshot_begin(struct snapshot_writer *writer, const struct sm *sm, unsigne
 		close_section(out, start, section, 0);
 	}
 	*writer = (struct snapshot_writer){ .sections = sections,
-					    .blocks_at_start = sm->totals.blocks };
+					    .lft_serial = sm_context(sm)->fabric.lft_serial };
 	if (only_guid)
 		*APPEND(writer->guids, writer->guid_count) = only_guid;
 	else if (sections >> SECTION_TABLE)
-		FOR_EACH_NODE(node, &sm->fabric)
+		FOR_EACH_NODE(node, &sm_context(sm)->fabric)
 			*APPEND(writer->guids, writer->guid_count) = node->guid;
 }
 
@@ -334,7 +308,7 @@ static void write_node_sections(struct buffer *out, const struct sm *sm, const s
 		if (section == SECTION_TABLE)
 			write_table(out, node);
 		else if (section == SECTION_COUNTERS)
-			write_counters(out, node, sm->now);
+			write_counters(out, node, sm_context(sm)->now);
 		else if (section == SECTION_WIDE_COUNTERS)
 			write_wide_counters(out, node);
 		else if (section == SECTION_PKEYS)
@@ -348,7 +322,8 @@ static void write_node_sections(struct buffer *out, const struct sm *sm, const s
 bool snapshot_continue(struct snapshot_writer *writer, const struct sm *sm, struct buffer *out)
 {
 	for (; writer->next < writer->guid_count; writer->next++) {
-		const struct node *node = fabric_node(&sm->fabric, writer->guids[writer->next]);
+		const struct node *node =
+			fabric_node(&sm_context(sm)->fabric, writer->guids[writer->next]);
 
 		if (out->size >= SLICE)
 			return true;
@@ -358,8 +333,8 @@ bool snapshot_continue(struct snapshot_writer *writer, const struct sm *sm, stru
 	size_t start = open_section(out);
 	struct end_record *end = add_record(out, sizeof(*end));
 
-	end->tables_changed =
-		(writer->sections & SECTION(TABLE)) && sm->totals.blocks != writer->blocks_at_start;
+	end->tables_changed = (writer->sections & SECTION(TABLE)) &&
+			      sm_context(sm)->fabric.lft_serial != writer->lft_serial;
 	close_section(out, start, SECTION_END, 0);
 	return false;
 }

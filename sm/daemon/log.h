@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "sm/core/events.h"
+#include "sm/context/events.h"
 
 struct log {
 	FILE *file;

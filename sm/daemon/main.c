@@ -7,7 +7,6 @@
 #include <unistd.h>
 
 #include "sm/base/memory.h"
-#include "sm/core/manager.h"
 #include "sm/daemon/inbox.h"
 #include "sm/daemon/job.h"
 #include "sm/daemon/log.h"
@@ -84,7 +83,7 @@ static void stop(struct daemon *daemon, int outcome)
 static void give_up_device(struct daemon *daemon)
 {
 	if (daemon->outcome == RUNNING)
-		report(daemon->sm, SEVERITY_ERROR, EVENT_MANAGER,
+		report(sm_context(daemon->sm), SEVERITY_ERROR, EVENT_MANAGER,
 		       "%s has stopped working, as after a driver reload: exiting, to be started again",
 		       daemon->port.device.ca);
 	stop(daemon, EXIT_FAILURE);
@@ -146,15 +145,15 @@ static bool reload(void *context, FILE *messages)
 	if (messages)
 		fputs(errors, messages);
 	for (char *line = strtok_r(errors, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
-		report(daemon->sm, loaded ? SEVERITY_WARNING : SEVERITY_ERROR, EVENT_POLICY, "%s",
-		       line);
+		report(sm_context(daemon->sm), loaded ? SEVERITY_WARNING : SEVERITY_ERROR,
+		       EVENT_POLICY, "%s", line);
 	free(errors);
 	if (loaded) {
 		sm_reconfigure(daemon->sm, config);
 		return true;
 	}
-	daemon->sm->totals.bad_reloads++;
-	report(daemon->sm, SEVERITY_ERROR, EVENT_COMMAND, RELOAD_REFUSED);
+	sm_context(daemon->sm)->totals.bad_reloads++;
+	report(sm_context(daemon->sm), SEVERITY_ERROR, EVENT_COMMAND, RELOAD_REFUSED);
 	return false;
 }
 
@@ -168,9 +167,9 @@ static void on_signal(struct ev_loop *loop, ev_signal *signal, int events)
 		return;
 	}
 	if (daemon->outcome == RUNNING)
-		report(daemon->sm, SEVERITY_INFO, EVENT_MANAGER,
+		report(sm_context(daemon->sm), SEVERITY_INFO, EVENT_MANAGER,
 		       "stopping; the fabric keeps running");
-	stop(daemon, daemon->sm->config->once ? EXIT_FAILURE : EXIT_SUCCESS);
+	stop(daemon, sm_context(daemon->sm)->config->once ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
 static void each_second(struct ev_loop *loop, ev_timer *timer, int events)
@@ -187,7 +186,8 @@ static void each_second(struct ev_loop *loop, ev_timer *timer, int events)
 	if (daemon->device_is_dead)
 		give_up_device(daemon);
 	/* At boot no port has a link yet, and the first one that gets it may be another. */
-	if (condition == CONDITION_NO_LINK && own_port_has_rival(&daemon->port, daemon->sm->config))
+	if (condition == CONDITION_NO_LINK &&
+	    own_port_has_rival(&daemon->port, sm_context(daemon->sm)->config))
 		stop(daemon, CHOOSE_PORT_AGAIN);
 }
 
@@ -200,14 +200,14 @@ static void feed_watchdog(struct ev_loop *loop, ev_timer *timer, int events)
 static void stop_if_finished(struct daemon *daemon)
 {
 	enum condition condition = sm_condition(daemon->sm);
-	bool once = daemon->sm->config->once;
+	bool once = sm_context(daemon->sm)->config->once;
 
 	if (daemon->outcome != RUNNING)
 		return;
 	if (condition == CONDITION_REHEARSED || (once && condition == CONDITION_UP))
 		stop(daemon, EXIT_SUCCESS);
 	else if (once && (condition == CONDITION_DEGRADED || condition == CONDITION_UNSUPPORTED ||
-			  (condition == CONDITION_STANDBY && other_master(daemon->sm))))
+			  (condition == CONDITION_STANDBY && sm_knows_other_master(daemon->sm))))
 		stop(daemon, EXIT_FAILURE);
 }
 
@@ -225,7 +225,7 @@ static void before_sleep(struct ev_loop *loop, ev_prepare *prepare, int events)
 		has_mail = inbox_collect(daemon->inbox, next > time);
 		time = now();
 	} while (has_mail && time < started + LONGEST_TURN);
-	if (election_has_link(daemon->sm))
+	if (sm_has_link(daemon->sm))
 		own_port_settle(&daemon->port);
 	stop_if_finished(daemon);
 	if (sm_has_stopped(daemon->sm))
@@ -290,7 +290,7 @@ static void stop_watchers(struct daemon *daemon)
 static void open_socket(struct daemon *daemon)
 {
 	const struct control_hooks hooks = { .context = daemon, .reload = reload };
-	const char *path = daemon->sm->config->socket;
+	const char *path = sm_context(daemon->sm)->config->socket;
 	char own_path[PATH_MAX];
 	struct problem problem;
 
@@ -299,19 +299,19 @@ static void open_socket(struct daemon *daemon)
 	daemon->control = control_socket_open(daemon->loop, path ? path : own_path, daemon->sm,
 					      &hooks, &problem);
 	if (!daemon->control)
-		report(daemon->sm, SEVERITY_ERROR, EVENT_MANAGER,
+		report(sm_context(daemon->sm), SEVERITY_ERROR, EVENT_MANAGER,
 		       "ibsmquery will get no answer: %s", problem.text);
 }
 
 static void manage(struct daemon *daemon, struct config *config)
 {
-	const struct sm_host host = { .context = daemon,
-				      .wall_clock_offset = clock_us(CLOCK_REALTIME) - now(),
-				      .send = send_packet,
-				      .log = log_event,
-				      .compute = start_routing,
-				      .save = start_saving,
-				      .port_guid = daemon->port.device.guid };
+	const struct sm_platform host = { .context = daemon,
+					  .wall_clock_offset = clock_us(CLOCK_REALTIME) - now(),
+					  .send = send_packet,
+					  .log = log_event,
+					  .compute = start_routing,
+					  .save = start_saving,
+					  .port_guid = daemon->port.device.guid };
 	struct stored stored;
 	struct problem problem;
 
@@ -319,11 +319,11 @@ static void manage(struct daemon *daemon, struct config *config)
 	bool loaded = storage_open(&daemon->storage, daemon->loop, config, daemon->port.device.guid,
 				   &stored, &problem);
 	daemon->sm = sm_create(&host, config, &stored, now());
-	report(daemon->sm, SEVERITY_INFO, EVENT_MANAGER,
+	report(sm_context(daemon->sm), SEVERITY_INFO, EVENT_MANAGER,
 	       "ibsmd " IBSM_VERSION " on %s port %d (0x%016" PRIx64 ")", daemon->port.device.ca,
 	       daemon->port.device.number, daemon->port.device.guid);
 	if (!loaded)
-		report(daemon->sm, SEVERITY_ERROR, EVENT_STATE,
+		report(sm_context(daemon->sm), SEVERITY_ERROR, EVENT_STATE,
 		       "%s; going on with the LIDs that the fabric has", problem.text);
 	start_watchers(daemon);
 	if (!config->dry_run)

@@ -1,7 +1,8 @@
-daemon_sources += files('inbox.c', 'job.c', 'log.c', 'notify.c', 'own_port.c', 'port_choice.c',
-  'socket.c', 'storage.c')
-
-# ibsmquery writes one too, when it imports LIDs.
-sm_sources += files('state_file.c')
+needs = [control, ev, threads]
+daemon = declare_dependency(
+  link_with: static_library('daemon', 'inbox.c', 'job.c', 'log.c', 'notify.c', 'own_port.c',
+    'port_choice.c', 'socket.c', 'storage.c',
+    dependencies: needs),
+  dependencies: needs)
 
 subdir('systemd')

@@ -5,9 +5,6 @@
 
 #include "sm/control/request.h"
 
-/* Holds PORTGUID.sock, with the GUID as 0x and 16 digits, for each instance. */
-#define DEFAULT_SOCKET_DIR "/run/ibsm"
-
 /*
  * Replaces a socket file that nobody listens on, and refuses one that is in use. The daemon
  * calls sm_run before the loop sleeps, so a request needs only to call the command.

@@ -3,8 +3,8 @@
 
 #include <limits.h>
 
-#include "sm/core/sm.h"
 #include "sm/daemon/job.h"
+#include "sm/sweep/sm.h"
 
 struct storage {
 	char path[PATH_MAX];

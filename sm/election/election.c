@@ -1,15 +1,12 @@
-/* Who is master: higher priority wins, then the lower GUID, and a newcomer waits to be asked. */
+/*
+ * Works out which event of the election has happened, from what is known of the other managers,
+ * and carries out what transitions.c says of it.
+ */
 #include "sm/election/election.h"
 
 #include <inttypes.h>
 
-#include "sm/core/manager.h"
-#include "sm/core/reach.h"
-#include "sm/core/service.h"
-#include "sm/core/stages.h"
-#include "sm/election/sminfo.h"
-#include "sm/sweep/addresses.h"
-#include "sm/sweep/vendor_planes.h"
+#include "sm/base/memory.h"
 
 /* Not the length of a timeout, lest one manager's polls meet another's retries every time. */
 #define QUICK_POLL (190 * MILLISECONDS)
@@ -17,159 +14,242 @@
 
 /* How long a better standby gets to take over by itself, before we do and hand over to it. */
 #define STANDBY_PATIENCE (3 * SECONDS)
-#define RIVAL_PATIENCE (60 * SECONDS)
-#define HEIR_FRESHNESS (5 * SECONDS)
-#define DECLINE_MEMORY (30 * SECONDS)
+#define SECOND_MASTER_PATIENCE (60 * SECONDS)
+#define SUCCESSOR_FRESHNESS (5 * SECONDS)
 
 /* Traps go to the master alone, so what we read before a longer wait may no longer be so. */
-#define SURVEY_LIFE SECONDS
+#define VIEW_LIFE SECONDS
 
-enum { REMINDERS = 3, MOST_SEARCHES = 2 };
+/* A successor begins by asking for our SMInfo, and OpenSM waits for the answer. */
+#define FAREWELL_TIME (500 * MILLISECONDS)
+#define LONGEST_STOP (2 * SECONDS)
 
-static bool is_fit_heir(const struct sm *sm, const struct peer_manager *peer)
+enum { MOST_SEARCHES = 2 };
+
+struct election *election_create(struct scheduler *scheduler)
+{
+	struct election *election = allocate(1, sizeof(*election));
+
+	*election = (struct election){ .context = scheduler->context,
+				       .fabric = scheduler->fabric,
+				       .scheduler = scheduler,
+				       .view = VIEW_DISCOVERED,
+				       .discovered_at = NEVER,
+				       .waiting_since = NEVER };
+	task_register(scheduler, TASK_READ_MANAGER, &ask_manager_task, election);
+	task_register(scheduler, TASK_POLL_MANAGER, &ask_manager_task, election);
+	return election;
+}
+
+void election_destroy(struct election *election)
+{
+	free(election->peers.list);
+	free(election);
+}
+
+enum sm_state election_state(const struct election *election)
+{
+	static const enum sm_state states[ROLES] = { [ROLE_DISCOVERING] = SM_DISCOVERING,
+						     [ROLE_STANDBY] = SM_STANDBY,
+						     [ROLE_MASTER] = SM_MASTER,
+						     [ROLE_CONTESTED] = SM_MASTER };
+
+	return states[election->role];
+}
+
+static bool is_master(const struct election *election)
+{
+	return election_state(election) == SM_MASTER;
+}
+
+bool election_has_link(const struct election *election)
+{
+	const struct port *local = election->fabric->local;
+
+	return local && (local->number ? local->peer != NULL : local->node->present);
+}
+
+bool election_may_write(const struct election *election)
+{
+	if (election->context->config->dry_run)
+		return election_has_link(election);
+	/* A HANDOVER may come before our own port has answered. */
+	return election->role == ROLE_MASTER && election->fabric->local &&
+	       !election->must_ask_peers && !is_stopping(election) &&
+	       !is_needed(election->context, NEED_REDISCOVERY);
+}
+
+bool election_is_barred(const struct election *election)
+{
+	return election->fabric_has_planes && is_taking_over(election) &&
+	       !election->context->config->multi_plane;
+}
+
+bool election_is_inactive(const struct election *election)
+{
+	return election->candidacy == CANDIDACY_DISABLED || election_is_barred(election);
+}
+
+void election_note_planes(struct election *election, bool found)
+{
+	election->fabric_has_planes = found;
+}
+
+void election_advance_tenure(struct election *election, enum tenure tenure)
+{
+	if (tenure > election->tenure)
+		election->tenure = tenure;
+}
+
+void election_stand_again(struct election *election)
+{
+	if (election->candidacy == CANDIDACY_STEPPED_DOWN)
+		election->candidacy = CANDIDACY_WILLING;
+}
+
+/* The actions. */
+
+/* OpenSM never acknowledges, so we do not wait for that: the polls show what came of it. */
+static void hand_over(struct election *election, struct peer_manager *successor)
+{
+	report(election->context, SEVERITY_INFO, EVENT_MANAGER, "handing over to the manager on %s",
+	       port_label(successor->port).text);
+	peer_note_handover(election, successor);
+	sminfo_send(election, successor, SM_HANDOVER);
+}
+
+static void follow(struct election *election, const struct peer_manager *master, enum role old_role)
+{
+	if (old_role != ROLE_STANDBY || election->master_guid != master->port->guid) {
+		report(election->context, SEVERITY_INFO, EVENT_MANAGER,
+		       "standing by and writing nothing: the master is on %s (0x%016" PRIx64
+		       ", priority %u)%s",
+		       port_label(master->port).text, master->port->guid, master->priority,
+		       master->foreign_key ? ", and its SM_Key is not ours" : "");
+		/* A master that we have handed over to knows of us already. */
+		sminfo_note_master(election, old_role >= ROLE_MASTER);
+		change_note(election->context, CHANGE_OTHER_MASTER);
+	}
+	election->master_guid = master->port->guid;
+	election->view = VIEW_OUTDATED;
+	election->waited_out = false;
+}
+
+static void hold_back(struct election *election, const struct peer_manager *second_master)
+{
+	report(election->context, SEVERITY_WARNING, EVENT_MANAGER,
+	       "there is a second master, on %s%s: writing nothing until it gives way",
+	       port_label(second_master->port).text,
+	       second_master->foreign_key ? ", with another SM_Key" : "");
+	election->contested_until = election->context->now + SECOND_MASTER_PATIENCE;
+	sminfo_remind_soon(election);
+}
+
+static void wait_for_others(struct election *election)
+{
+	election->master_guid = 0;
+	if (election->view == VIEW_CONFIRMED)
+		election->view = VIEW_DISCOVERED;
+}
+
+static void take_over(struct election *election)
+{
+	peers_note_takeover(election);
+	report(election->context, SEVERITY_INFO, EVENT_MANAGER, "now master, with priority %u",
+	       election->context->config->priority);
+}
+
+static void start_discovery(struct election *election, const char *cause)
+{
+	election->view = VIEW_DISCOVERED;
+	election->way_to_asker.hops = 0;
+	election->waiting_since = election->discovered_at = NEVER;
+	change_note_because(election->context, CHANGE_TOPOLOGY_IN_DOUBT, cause);
+}
+
+/*
+ * The only place where the role changes. `peer` is the manager that the event is about, if any, and
+ * `cause` names the sweep that may follow. Returns whether the event meant anything in this role.
+ */
+static bool take_event(struct election *election, enum election_event event,
+		       struct peer_manager *peer, const char *cause)
+{
+	enum role old_role = election->role;
+	struct transition transition = election_transition(old_role, event);
+	unsigned int actions = transition.actions;
+
+	assert(peer || !(actions & (DO_HAND_OVER | DO_FOLLOW | DO_HOLD_BACK)));
+	assert(cause || !(actions & DO_REDISCOVER));
+	election->role = transition.next;
+	if (actions && transition.next == ROLE_MASTER) {
+		election_stand_again(election);
+		election->waited_out = false;
+	}
+	if (actions & DO_HAND_OVER)
+		hand_over(election, peer);
+	if (actions & DO_NOTE_LIDS)
+		change_note(election->context, CHANGE_STANDING_BY);
+	if (actions & DO_STEP_DOWN) {
+		election->tenure = TENURE_NONE;
+		change_note(election->context, CHANGE_STEPPED_DOWN);
+	}
+	if (actions & DO_FOLLOW)
+		follow(election, peer, old_role);
+	if (actions & DO_HOLD_BACK)
+		hold_back(election, peer);
+	if (actions & DO_WAIT)
+		wait_for_others(election);
+	if (actions & DO_TAKE_OVER)
+		take_over(election);
+	if (actions & DO_REDISCOVER)
+		start_discovery(election, cause);
+	if (actions & DO_EMPTY_SA)
+		change_note(election->context, CHANGE_OTHER_MASTER);
+	return actions;
+}
+
+/* Which event the other managers' SMInfo amounts to. */
+
+static bool is_fit_successor(const struct election *election, const struct peer_manager *peer)
 {
 	return peer->state == SM_STANDBY && !peer->foreign_key &&
-	       sm->now < peer->alive_at + HEIR_FRESHNESS;
+	       election->context->now < peer->alive_at + SUCCESSOR_FRESHNESS;
 }
 
 /*
  * A newcomer must discover the fabric again after a handover, so it is asked at once, as OpenSM
  * does it. If it lets that pass, it is asked again when it stands by.
  */
-static bool is_due_heir(const struct sm *sm, const struct peer_manager *peer)
+static bool is_due_successor(const struct election *election, const struct peer_manager *peer)
 {
 	bool newcomer = peer->state == SM_DISCOVERING && !peer->foreign_key && !peer->had_its_turn;
 
-	return outranks_us(sm, peer) &&
-	       (newcomer || (is_fit_heir(sm, peer) && sm->now >= peer->declined_until));
+	return outranks_us(election, peer) &&
+	       (newcomer || (is_fit_successor(election, peer) &&
+			     election->context->now >= peer->declined_until));
 }
 
-bool election_has_link(const struct sm *sm)
+/*
+ * Of two masters the lower-ranked must send HANDOVER, but it may not have discovered us. After
+ * SECOND_MASTER_PATIENCE we hand over to it instead. That makes it sweep, find us, and hand back.
+ */
+static void face_master(struct election *election, struct peer_manager *master)
 {
-	const struct port *local = sm->fabric.local;
+	bool overdue = election->role == ROLE_CONTESTED &&
+		       election->context->now >= election->contested_until;
+	bool better =
+		master->heard && !master->foreign_key && (overdue || outranks_us(election, master));
 
-	return local && (local->number ? local->peer != NULL : local->node->present);
+	take_event(election, better ? SEEN_BETTER_MASTER : SEEN_WORSE_MASTER, master, NULL);
 }
 
-bool election_may_write(const struct sm *sm)
+static void decide_as_sole_master(struct election *election)
 {
-	const struct election *election = &sm->election;
+	struct peer_manager *successor = best_peer(election, is_due_successor);
 
-	if (sm->config->dry_run)
-		return election_has_link(sm);
-	/* A handover may come before our own port has answered. */
-	return election->state == SM_MASTER && sm->fabric.local && !election->has_rival &&
-	       !election->unsure && !election->stopping && !sm->round.must_rediscover;
-}
-
-static void become(struct sm *sm, enum sm_state state)
-{
-	struct election *election = &sm->election;
-
-	if (election->state == SM_MASTER) {
-		round_step_down(sm);
-		round_abort(sm);
-	}
-	election->state = state;
-	election->has_rival = false;
-	if (state == SM_MASTER)
-		election->stepped_down = election->waited_out = false;
-}
-
-/* Another manager has been at work, so nothing that we know can be trusted. */
-static void start_over(struct sm *sm, enum sm_state state, const char *cause)
-{
-	become(sm, state);
-	sm->election.surveyed = true;
-	sm->election.asked_again = false;
-	sm->election.way_to_asker.hops = 0;
-	sm->election.waiting_since = sm->election.surveyed_at = NEVER;
-	round_rediscover(sm, cause);
-}
-
-/* The hosts have had dealings with another master's SA, so ours begins empty. */
-static void succeed_other_master(struct sm *sm, const char *cause)
-{
-	start_over(sm, SM_MASTER, cause);
-	service_end(sm);
-}
-
-static void stand_by(struct sm *sm, const struct peer_manager *master)
-{
-	struct election *election = &sm->election;
-	bool is_news = election->state != SM_STANDBY || election->master_guid != master->port->guid;
-
-	if (election->state == SM_DISCOVERING)
-		addresses_note(sm);
-	if (is_news) {
-		report(sm, SEVERITY_INFO, EVENT_MANAGER,
-		       "standing by and writing nothing: the master is on %s (0x%016" PRIx64
-		       ", priority %u)%s",
-		       port_label(master->port).text, master->port->guid, master->priority,
-		       master->foreign_key ? ", and its SM_Key is not ours" : "");
-		election->reminders = election->state == SM_MASTER ? 0 : REMINDERS;
-		election->remind_at = sm->now + SECONDS / 2;
-	}
-	become(sm, SM_STANDBY);
-	if (is_news)
-		service_end(sm);
-	election->master_guid = master->port->guid;
-	election->surveyed = election->waited_out = false;
-}
-
-/* OpenSM never acknowledges, so we do not wait for that: the polls show what came of it. */
-static void hand_over(struct sm *sm, struct peer_manager *heir)
-{
-	report(sm, SEVERITY_INFO, EVENT_MANAGER, "handing over to the manager on %s",
-	       port_label(heir->port).text);
-	if (heir->state != SM_DISCOVERING)
-		heir->declined_until = sm->now + DECLINE_MEMORY;
-	heir->state = SM_MASTER;
-	heir->alive_at = sm->now;
-	sminfo_send(sm, heir, SM_HANDOVER);
-	stand_by(sm, heir);
-}
-
-bool election_step_down(struct sm *sm)
-{
-	struct peer_manager *heir = best_peer(sm, is_fit_heir);
-
-	if (sm->election.state != SM_MASTER || !heir)
-		return false;
-	hand_over(sm, heir);
-	sm->election.stepped_down = true;
-	return true;
-}
-
-static void face_rival(struct sm *sm, struct peer_manager *rival)
-{
-	/* A worse one that has not found us will once it is handed the fabric, and hand back. */
-	bool overdue = sm->election.has_rival && sm->now >= sm->election.rival_due;
-
-	if (rival->heard && !rival->foreign_key && (overdue || outranks_us(sm, rival))) {
-		hand_over(sm, rival);
-	} else if (!sm->election.has_rival) {
-		report(sm, SEVERITY_WARNING, EVENT_MANAGER,
-		       "there is a second master, on %s%s: writing nothing until it gives way",
-		       port_label(rival->port).text,
-		       rival->foreign_key ? ", with another SM_Key" : "");
-		sm->election.has_rival = true;
-		sm->election.rival_due = sm->now + RIVAL_PATIENCE;
-		sm->election.remind_at = sm->now;
-	}
-}
-
-static void decide_as_master(struct sm *sm)
-{
-	struct peer_manager *rival = best_peer(sm, counts_as_master);
-	struct peer_manager *heir = best_peer(sm, is_due_heir);
-
-	if (rival)
-		face_rival(sm, rival);
-	else if (sm->election.has_rival)
-		succeed_other_master(sm, "the second master has given way");
-	else if (heir)
-		hand_over(sm, heir);
+	if (!take_event(election, SEEN_NO_OTHER_MASTER, NULL, "the second master has given way") &&
+	    successor)
+		take_event(election, SEEN_SUCCESSOR, successor, NULL);
 }
 
 static bool may_hide_others(const struct port *port)
@@ -180,19 +260,19 @@ static bool may_hide_others(const struct port *port)
 	       (!port->last_peer || is_switch(port->last_peer->node));
 }
 
-/* The fabric names a manager that we have not found, and part of it runs but does not answer. */
-static bool master_may_be_hidden(const struct sm *sm)
+/* MasterSMLID names a manager that we have not found, and part of the fabric is unresponsive. */
+static bool master_may_be_hidden(const struct election *election)
 {
-	const struct port *local = sm->fabric.local;
+	const struct port *local = election->fabric->local;
 	const struct port *witness =
 		is_live(local) || !local->peer ? local : end_port_of(local->peer);
 	unsigned int named = field(witness->info, IB_PORT_SMLID_F);
 	bool hidden_part = false;
 
-	if (!named || named == lid_book_find(&sm->stored.lids, local->guid) ||
-	    sm->election.waited_out)
+	if (!named || named == lid_book_find(&election->context->stored.lids, local->guid) ||
+	    election->waited_out)
 		return false;
-	FOR_EACH_NODE(node, &sm->fabric) {
+	FOR_EACH_NODE(node, election->fabric) {
 		FOR_EACH_PORT(port, node) {
 			if (is_attached(port) && lid_shown(port) == named)
 				return false;
@@ -204,74 +284,70 @@ static bool master_may_be_hidden(const struct sm *sm)
 
 /*
  * With no master, we wait for a better manager to take over, and for a worse one to finish
- * discovering, as it may not have seen us. Returns the state to wait in, or SM_MASTER.
+ * discovering, as it may not have seen us.
  */
-static enum sm_state state_earned(const struct sm *sm)
+static enum election_event weigh_candidates(const struct election *election)
 {
-	uint64_t waited = sm->now - sm->election.waiting_since;
-	enum sm_state state = SM_MASTER;
+	uint64_t waited = election->context->now - election->waiting_since;
+	enum election_event event = SEEN_NO_OBJECTION;
 
-	for (size_t i = 0; i < sm->election.peer_count; i++) {
-		const struct peer_manager *peer = &sm->election.peers[i];
+	for (size_t i = 0; i < election->peers.count; i++) {
+		const struct peer_manager *peer = &election->peers.list[i];
 		bool discovers = peer->state == SM_DISCOVERING &&
-				 waited < sm->config->master_timeout * SECONDS;
+				 waited < election->context->config->master_timeout * SECONDS;
 		bool stands_by = peer->state == SM_STANDBY && waited < STANDBY_PATIENCE;
 
 		if (peer->foreign_key)
 			continue;
-		if (outranks_us(sm, peer) && (discovers || stands_by))
-			return SM_STANDBY;
+		if (outranks_us(election, peer) && (discovers || stands_by))
+			return SEEN_BETTER_CANDIDATE;
 		if (discovers)
-			state = SM_DISCOVERING;
+			event = SEEN_UNDECIDED_PEER;
 	}
-	return state;
+	return event;
 }
 
-static void survey_again(struct sm *sm)
+/* Two managers that start together each read the other before it has decided. */
+static void confirm_view(struct election *election)
 {
-	uint64_t waiting_since = sm->election.waiting_since;
+	uint64_t waiting_since = election->waiting_since;
 
-	start_over(sm, SM_DISCOVERING, "takeover");
-	sm->election.waiting_since = waiting_since;
-}
-
-static void decide_without_master(struct sm *sm)
-{
-	struct election *election = &sm->election;
-
-	/* Perhaps only our way to it has broken. */
-	if (!election->surveyed) {
-		start_over(sm, SM_DISCOVERING, "takeover");
+	if (election->context->now > election->discovered_at + VIEW_LIFE) {
+		take_event(election, VIEW_EXPIRED, NULL, "takeover");
+		election->waiting_since = waiting_since;
 		return;
 	}
-	election->waiting_since = sooner(election->waiting_since, sm->now);
-	election->surveyed_at = sooner(election->surveyed_at, sm->now);
-	enum sm_state earned = state_earned(sm);
-	if (earned == SM_MASTER && master_may_be_hidden(sm)) {
-		earned = SM_DISCOVERING;
-		/* Others have waited as long, so the election starts afresh. */
-		election->waited_out =
-			sm->now - election->waiting_since >= sm->config->master_timeout * SECONDS;
-		election->surveyed = !election->waited_out;
+	election->view = VIEW_CONFIRMED;
+	peers_ask_all(election, TASK_READ_MANAGER);
+	task_add(election->scheduler, election->fabric->local, TASK_READ_PORT);
+	change_note_continuing(election->context, CHANGE_WAIT_ENDED);
+}
+
+static void decide_without_master(struct election *election)
+{
+	/* The master may be alive, and only our directed route to it broken. */
+	if (election->view == VIEW_OUTDATED) {
+		take_event(election, VIEW_EXPIRED, NULL, "takeover");
+		return;
 	}
-	if (earned != SM_MASTER) {
-		become(sm, earned);
-		election->master_guid = 0;
-		election->asked_again = false;
-	} else if (!election->asked_again && sm->now > election->surveyed_at + SURVEY_LIFE) {
-		survey_again(sm);
-	} else if (!election->asked_again) {
-		election->asked_again = true;
-		peers_ask_all(sm, CHORE_READ_MANAGER);
-		chore_add(sm, sm->fabric.local, CHORE_READ_PORT);
-		round_request(sm, sm->round.current.cause);
+	election->waiting_since = sooner(election->waiting_since, election->context->now);
+	election->discovered_at = sooner(election->discovered_at, election->context->now);
+	enum election_event event = weigh_candidates(election);
+
+	if (event == SEEN_NO_OBJECTION && master_may_be_hidden(election)) {
+		event = SEEN_UNDECIDED_PEER;
+		/* Other managers have waited as long, so the election then starts afresh. */
+		if (election->context->now - election->waiting_since >=
+		    election->context->config->master_timeout * SECONDS)
+			election_note_loss(election, true);
+	}
+	if (event != SEEN_NO_OBJECTION) {
+		take_event(election, event, NULL, NULL);
+	} else if (election->view != VIEW_CONFIRMED) {
+		confirm_view(election);
 	} else {
-		for (size_t i = 0; i < election->peer_count; i++)
-			election->peers[i].had_its_turn = true;
-		become(sm, SM_MASTER);
-		report(sm, SEVERITY_INFO, EVENT_MANAGER, "now master, with priority %u",
-		       sm->config->priority);
-		decide_as_master(sm);
+		take_event(election, event, NULL, NULL);
+		decide_as_sole_master(election);
 	}
 }
 
@@ -279,229 +355,254 @@ static void decide_without_master(struct sm *sm)
  * Until the subnet is up no trap reaches us, so a manager that has come since discovery shows only
  * by asking for our SMInfo. A diagnostic tool asks in the same way, hence the limit on searches.
  */
-static bool asker_is_missed(const struct sm *sm)
+static bool asker_is_missed(const struct election *election)
 {
-	const struct election *election = &sm->election;
-
-	return election->way_to_asker.hops && !sm->round.announced &&
-	       election->state != SM_STANDBY && election->searches < MOST_SEARCHES &&
-	       !peer_at(sm, reach_end_of(sm, &election->way_to_asker));
+	return election->way_to_asker.hops && !has_announced(election) &&
+	       election->role != ROLE_STANDBY && election->searches < MOST_SEARCHES &&
+	       !peer_at(election, dr_path_end(election->scheduler, &election->way_to_asker));
 }
 
-static void seek_asker(struct sm *sm)
+static void seek_asker(struct election *election)
 {
-	struct election *election = &sm->election;
-	struct port *asker = reach_end_of(sm, &election->way_to_asker);
+	struct port *asker = dr_path_end(election->scheduler, &election->way_to_asker);
 
 	election->searches++;
 	election->way_to_asker.hops = 0;
 	if (!asker) {
-		start_over(sm, election->state, "a manager that was not found");
+		take_event(election, MANAGER_MISSED, NULL, "a manager that was not found");
 		return;
 	}
-	chore_add(sm, asker, CHORE_READ_PORT);
-	round_abort(sm);
-	round_request(sm, sm->round.current.cause);
+	task_add(election->scheduler, asker, TASK_READ_PORT);
+	change_note_continuing(election->context, CHANGE_MASTERY_IN_DOUBT);
 }
 
-void election_note_asker(struct sm *sm, const struct directed_route *way)
+bool election_step_down(struct election *election)
 {
-	if (peer_at(sm, reach_end_of(sm, way)))
-		return;
-	/* Its polls come faster than a timeout, so only the first may end the round. */
-	bool was_missed = asker_is_missed(sm);
+	struct peer_manager *successor = best_peer(election, is_fit_successor);
 
-	sm->election.way_to_asker = *way;
-	if (election_may_write(sm) && !was_missed && asker_is_missed(sm))
-		round_abort(sm);
-}
-
-bool election_is_inactive(const struct sm *sm)
-{
-	return sm->election.disabled || planes_bar_takeover(sm);
+	if (!successor || !take_event(election, SEEN_SUCCESSOR, successor, NULL))
+		return false;
+	election->candidacy = CANDIDACY_STEPPED_DOWN;
+	return true;
 }
 
 /* A fabric may be handed to a newcomer before that has seen its planes, and then goes back. */
-static void abstain(struct sm *sm)
+static void abstain(struct election *election)
 {
-	if (sm->election.state == SM_MASTER && !election_step_down(sm))
-		become(sm, SM_DISCOVERING);
-	sm->election.surveyed = false;
+	if (!election_step_down(election))
+		take_event(election, FOUND_UNFIT, NULL, NULL);
+	election->view = VIEW_OUTDATED;
 }
 
-bool election_decide(struct sm *sm)
+bool election_decide(struct election *election)
 {
-	struct election *election = &sm->election;
-	bool linked = election_has_link(sm);
+	bool linked = election_has_link(election);
 
-	if (!linked && !election->link_awaited && sm->fabric.local)
-		report(sm, SEVERITY_WARNING, EVENT_MANAGER, "waiting for a link on our own port");
-	election->link_awaited = !linked && sm->fabric.local;
-	if (!linked || sm->config->dry_run || sm->round.must_rediscover || election->unsure)
-		return election_may_write(sm);
-	if (sm->round.announced)
+	if (!linked && !election->link_awaited && election->fabric->local)
+		report(election->context, SEVERITY_WARNING, EVENT_MANAGER,
+		       "waiting for a link on our own port");
+	election->link_awaited = !linked && election->fabric->local;
+	if (!linked || election->context->config->dry_run ||
+	    is_needed(election->context, NEED_REDISCOVERY) || election->must_ask_peers)
+		return election_may_write(election);
+	if (has_announced(election))
 		election->searches = 0;
-	if (asker_is_missed(sm) && !other_master(sm)) {
-		seek_asker(sm);
+	if (asker_is_missed(election) && !other_master(election)) {
+		seek_asker(election);
 		return false;
 	}
-	peers_drop_lost(sm);
-	if (planes_bar_takeover(sm))
-		abstain(sm);
-	const struct peer_manager *master = other_master(sm);
-	if (election->state == SM_MASTER)
-		decide_as_master(sm);
-	else if (master)
-		stand_by(sm, master);
-	else if (!election_is_inactive(sm))
-		decide_without_master(sm);
-	return election_may_write(sm);
+	peers_drop_lost(election);
+	if (election_is_barred(election))
+		abstain(election);
+	struct peer_manager *master = other_master(election);
+
+	if (master)
+		face_master(election, master);
+	else if (is_master(election))
+		decide_as_sole_master(election);
+	else if (!election_is_inactive(election))
+		decide_without_master(election);
+	return election_may_write(election);
 }
 
-void election_note_answer(struct sm *sm, const struct peer_manager *peer)
+/* Events that come from outside. */
+
+void election_note_asker(struct election *election, const struct directed_route *way)
 {
-	/* A round that has begun to write must stop. Between rounds, election_run decides. */
-	if (election_may_write(sm) && !sm->config->dry_run && counts_as_master(sm, peer)) {
-		sm->election.unsure = true;
-		round_abort(sm);
-		round_request(sm, "a second master");
+	if (peer_at(election, dr_path_end(election->scheduler, way)))
+		return;
+	/* The asker's polls come faster than a timeout, so only the first may end the sweep. */
+	bool was_missed = asker_is_missed(election);
+
+	election->way_to_asker = *way;
+	if (election_may_write(election) && !was_missed && asker_is_missed(election))
+		change_note(election->context, CHANGE_SWEEP_OVERTAKEN);
+}
+
+void election_note_answer(struct election *election, const struct peer_manager *peer)
+{
+	/* A sweep that has begun to write must stop. Between sweeps, election_run decides. */
+	if (election_may_write(election) && !election->context->config->dry_run &&
+	    counts_as_master(election, peer)) {
+		election->must_ask_peers = true;
+		change_note_because(election->context, CHANGE_MASTERY_IN_DOUBT, "a second master");
 	}
 }
 
-void election_resurvey(struct sm *sm, unsigned int sm_lid)
+void election_note_loss(struct election *election, bool timed_out)
 {
-	sm->election.surveyed = false;
-	if (sm_lid && sm_lid != sm->fabric.local->lid && !sm->round.announced)
-		election_overwritten(sm, sm->fabric.local);
+	election->view = VIEW_OUTDATED;
+	election->waited_out |= timed_out;
 }
 
-/* Until our ports name us, a manager that cannot see past the switch has no sign of us. */
-void election_switch_fell_silent(struct sm *sm, const struct node *sw)
+void election_own_port_written(struct election *election, unsigned int sm_lid)
 {
-	struct election *election = &sm->election;
-	bool hides_us = election->peer_count || sw->hops <= 1;
+	election->view = VIEW_OUTDATED;
+	if (sm_lid && sm_lid != election->fabric->local->lid && !has_announced(election))
+		election_overwritten(election, election->fabric->local);
+}
 
-	if (election->state != SM_MASTER || !hides_us || sm->round.announced || !sm->round.stage ||
-	    stage_observes(sm->round.stage) || election->searches >= MOST_SEARCHES)
+/* Until MasterSMLID names us, a manager that cannot see past the switch has no sign of us. */
+void election_switch_unresponsive(struct election *election, const struct node *sw)
+{
+	bool hides_us = election->peers.count || sw->tasks->hops <= 1;
+	bool is_writing =
+		election->scheduler->allowed && !scheduler_is_discovering(election->scheduler);
+
+	if (!is_master(election) || !hides_us || has_announced(election) || !is_writing ||
+	    election->searches >= MOST_SEARCHES)
 		return;
 	election->searches++;
-	start_over(sm, SM_MASTER, "a silent switch");
+	take_event(election, MANAGER_MISSED, NULL, "an unresponsive switch");
 }
 
-void election_own_link_lost(struct sm *sm)
+void election_own_link_lost(struct election *election)
 {
-	if (!sm->config->dry_run)
-		start_over(sm, SM_DISCOVERING, "our own link");
+	if (!election->context->config->dry_run)
+		take_event(election, OWN_LINK_LOST, NULL, "our own link");
 }
 
-void election_overwritten(struct sm *sm, const struct port *port)
+void election_overwritten(struct election *election, const struct port *port)
 {
-	if (sm->election.state != SM_MASTER || sm->round.must_rediscover)
+	if (!is_needed(election->context, NEED_REDISCOVERY) &&
+	    take_event(election, PORT_OVERWRITTEN, NULL, "another manager's writes"))
+		report(election->context, SEVERITY_WARNING, EVENT_MANAGER,
+		       "another manager has written to %s", port_label(port).text);
+}
+
+void election_stalled(struct election *election, uint64_t duration)
+{
+	peers_excuse(election, duration);
+	if (!election->fabric->local || election->context->config->dry_run)
 		return;
-	report(sm, SEVERITY_WARNING, EVENT_MANAGER, "another manager has written to %s",
-	       port_label(port).text);
-	succeed_other_master(sm, "another manager's writes");
-}
-
-void election_stalled(struct sm *sm, uint64_t duration)
-{
-	struct election *election = &sm->election;
-
-	/* The others' silence in that time was our own. */
-	for (size_t i = 0; i < election->peer_count; i++)
-		election->peers[i].alive_at =
-			sooner(election->peers[i].alive_at + duration, sm->now);
-	if (!sm->fabric.local || sm->config->dry_run)
-		return;
-	report(sm, SEVERITY_WARNING, EVENT_MANAGER,
+	report(election->context, SEVERITY_WARNING, EVENT_MANAGER,
 	       "stalled for %.1f s: asking the other managers before writing again",
 	       duration / 1e6);
-	election->unsure = true;
-	election->surveyed = election->asked_again = false;
-	peers_ask_all(sm, CHORE_READ_MANAGER);
-	chore_add(sm, sm->fabric.local, CHORE_READ_PORT);
-	round_abort(sm);
-	round_request(sm, "a stall");
-	/* One that we do not know may have taken over: soon, if our port did not yet name us. */
-	if (election->state == SM_MASTER &&
-	    (!sm->round.announced || 2 * duration >= sm->config->master_timeout * SECONDS))
-		start_over(sm, SM_MASTER, "a stall");
-	else if (election->state == SM_DISCOVERING)
-		start_over(sm, SM_DISCOVERING, "a stall");
+	election->must_ask_peers = true;
+	election->view = VIEW_OUTDATED;
+	peers_ask_all(election, TASK_READ_MANAGER);
+	task_add(election->scheduler, election->fabric->local, TASK_READ_PORT);
+	change_note_because(election->context, CHANGE_MASTERY_IN_DOUBT, "a stall");
+	/* An unknown manager takes over after its timeout, or at once if no port names us yet. */
+	if (!has_announced(election) ||
+	    2 * duration >= election->context->config->master_timeout * SECONDS)
+		take_event(election, MANAGER_MISSED, NULL, "a stall");
 }
 
-bool election_note_asked(struct sm *sm)
+void election_note_asked(struct election *election)
 {
-	struct election *election = &sm->election;
-	struct peer_manager *rival = best_peer(sm, counts_as_master);
+	struct peer_manager *master = other_master(election);
 
-	if (election->unsure && rival && election->state == SM_MASTER)
-		face_rival(sm, rival);
-	election->unsure = false;
-	return false;
+	if (election->must_ask_peers && master && is_master(election))
+		face_master(election, master);
+	election->must_ask_peers = false;
 }
 
-static void accept_handover(struct sm *sm, uint64_t sender)
+static void accept_handover(struct election *election, uint64_t sender)
 {
-	struct election *election = &sm->election;
-	struct peer_manager *peer = peer_at(sm, fabric_port(&sm->fabric, sender));
-
-	if (peer)
-		peer->state = SM_STANDBY;
-	/* A repeat, sent because our answer was lost. */
-	if (election->state == SM_MASTER && election->predecessor == sender)
+	/* A HANDOVER is repeated if our answer was lost. */
+	if (!sminfo_note_handover(election, sender) && is_master(election))
 		return;
-	report(sm, SEVERITY_INFO, EVENT_MANAGER,
+	report(election->context, SEVERITY_INFO, EVENT_MANAGER,
 	       "now master, with priority %u: 0x%016" PRIx64 " has handed over",
-	       sm->config->priority, sender);
-	election->predecessor = sender;
-	succeed_other_master(sm, "handover");
+	       election->context->config->priority, sender);
+	take_event(election, ORDERED_HANDOVER, NULL, "handover");
 }
 
-bool election_obey(struct sm *sm, enum sm_control control, uint64_t sender)
+bool election_obey(struct election *election, enum sm_control control, uint64_t sender)
 {
-	struct election *election = &sm->election;
-	bool stands_by = election->state == SM_STANDBY;
+	bool stands_by = election->role == ROLE_STANDBY;
 
-	if (election->stopping)
+	if (is_stopping(election))
 		return control == SM_ACKNOWLEDGE;
-	if (control == SM_HANDOVER && !election_is_inactive(sm))
-		accept_handover(sm, sender);
+	if (control == SM_HANDOVER && !election_is_inactive(election))
+		accept_handover(election, sender);
 	else if (control == SM_DISABLE && stands_by)
-		election->disabled = true;
+		election->candidacy = CANDIDACY_DISABLED;
 	else if (control == SM_GO_STANDBY && stands_by)
-		election->disabled = election->stepped_down = false;
-	else if (control == SM_DISCOVER && stands_by && !election->disabled)
-		start_over(sm, SM_DISCOVERING, "the master's order");
+		election->candidacy = CANDIDACY_WILLING;
+	else if (control == SM_DISCOVER && election->candidacy != CANDIDACY_DISABLED)
+		return take_event(election, ORDERED_DISCOVER, NULL, "the master's order");
 	else
 		return control == SM_ACKNOWLEDGE;
 	return true;
 }
 
-static bool is_undecided(const struct sm *sm, const struct peer_manager *peer)
+void election_stop(struct election *election)
 {
-	return peer->state == SM_DISCOVERING ||
-	       (!peer->heard && sm->now < peer->alive_at + SLOW_POLL);
+	if (is_stopping(election))
+		return;
+	election->stop_from =
+		election->context->now + (election_step_down(election) ? FAREWELL_TIME : 0);
+	election->stop_by = election->context->now + LONGEST_STOP;
+	election->candidacy = CANDIDACY_STOPPING;
+	change_note(election->context, CHANGE_SWEEP_OVERTAKEN);
 }
 
-uint64_t election_run(struct sm *sm)
+static bool is_owed_handover(const struct election *election, const struct peer_manager *peer)
 {
-	struct election *election = &sm->election;
+	return peer->message == SM_HANDOVER && election->context->now < election->stop_by;
+}
 
-	if (sm->config->dry_run || election->stopping)
+bool election_has_stopped(const struct election *election)
+{
+	return is_stopping(election) && election->context->now >= election->stop_from &&
+	       !best_peer(election, is_owed_handover);
+}
+
+static uint64_t next_stop_time(const struct election *election)
+{
+	if (election->stop_from > election->context->now)
+		return election->stop_from;
+	return election->stop_by > election->context->now ? election->stop_by : NEVER;
+}
+
+static bool is_undecided(const struct election *election, const struct peer_manager *peer)
+{
+	return peer->state == SM_DISCOVERING ||
+	       (!peer->heard && election->context->now < peer->alive_at + SLOW_POLL);
+}
+
+uint64_t election_run(struct election *election, bool sweep_is_idle)
+{
+	if (is_stopping(election))
+		return next_stop_time(election);
+	if (election->context->config->dry_run)
 		return NEVER;
-	if (round_is_idle(sm) && sm->fabric.local) {
-		if (election_decide(sm) && sm->round.must_take_over)
-			round_request(sm, "takeover");
-		sminfo_acknowledge(sm);
+	if (sweep_is_idle && election->fabric->local) {
+		if (election_decide(election) && is_taking_over(election))
+			change_note_because(election->context, CHANGE_WAIT_ENDED, "takeover");
+		sminfo_acknowledge(election);
 	}
-	if (!election->peer_count)
+	if (!election->peers.count)
 		return NEVER;
-	bool at_ease = election_may_write(sm) && !best_peer(sm, is_undecided);
-	if (sm->now >= election->poll_at + (at_ease ? SLOW_POLL : QUICK_POLL)) {
-		election->poll_at = sm->now;
-		peers_ask_all(sm, CHORE_POLL_MANAGER);
-		sminfo_remind_master(sm);
+	bool at_ease = election_may_write(election) && !best_peer(election, is_undecided);
+	uint64_t interval = at_ease ? SLOW_POLL : QUICK_POLL;
+
+	if (election->context->now >= election->poll_at + interval) {
+		election->poll_at = election->context->now;
+		peers_ask_all(election, TASK_POLL_MANAGER);
+		sminfo_remind_master(election);
 	}
-	return election->poll_at + (at_ease ? SLOW_POLL : QUICK_POLL);
+	return election->poll_at + interval;
 }

@@ -1,62 +1,140 @@
 /* Who is master: higher priority wins, then the lower GUID, and a newcomer waits to be asked. */
 #pragma once
 
-#include "mad/smp.h"
 #include "sm/election/peers.h"
+#include "sm/election/sminfo.h"
+#include "sm/election/transitions.h"
+#include "sm/smp/scheduler.h"
 
-struct election {
-	enum sm_state state;
-	struct peer_manager *peers;
-	size_t peer_count;
-	uint64_t master_guid; /* that the log last named */
-	uint64_t predecessor; /* the GUID of a manager that is owed an ACKNOWLEDGE */
-	uint64_t waiting_since; /* for another manager to make up its mind */
-	uint64_t surveyed_at; /* NEVER until the fabric has been read */
-	uint64_t poll_at, remind_at, rival_due, stop_from, stop_by;
-	unsigned int reminders; /* still to be sent to a master that has never asked for us */
-	uint32_t answers;
-	struct directed_route way_to_asker; /* the last that was no peer; 0 hops if none */
-	unsigned int
-		searches; /* for managers that discovery missed, since the subnet was last up */
-	bool surveyed; /* the whole fabric has been read since a master was last seen */
-	bool asked_again; /* and then all managers and our own port once more */
-	bool waited_out; /* the last master has had its time to show life */
-	bool unsure; /* we were stalled, and have yet to ask the others */
-	bool has_rival; /* a second master, which is to hand over to us */
-	bool stepped_down, disabled, stopping;
-	bool link_awaited;
+/* How far we have come since we last became master. */
+enum tenure {
+	TENURE_NONE, /* the next sweep that may write starts from what the fabric has */
+	TENURE_IN_CHARGE, /* LIDs and policy are chosen, but traps may not reach us yet */
+	TENURE_ANNOUNCED, /* the log has said how the subnet stands, so changes are news */
 };
 
-/* Call when the fabric has been observed. Changes our role if need be; true if we may write. */
-bool election_decide(struct sm *sm);
+/* Whether we would become master. */
+enum candidacy {
+	CANDIDACY_WILLING,
+	CANDIDACY_STEPPED_DOWN, /* by the operator: only if no other manager is left */
+	CANDIDACY_DISABLED, /* by the master's order */
+	CANDIDACY_STOPPING,
+};
 
-bool election_may_write(const struct sm *sm);
+/* How far what we have read can be trusted, while there is no master. */
+enum view {
+	VIEW_OUTDATED, /* a master has been at work since */
+	VIEW_DISCOVERED,
+	VIEW_CONFIRMED, /* all managers and our own port have then been read once more */
+};
+
+struct election {
+	struct context *context;
+	struct fabric *fabric;
+	struct scheduler *scheduler;
+
+	enum role role;
+	enum tenure tenure;
+	enum candidacy candidacy;
+	enum view view;
+	uint64_t discovered_at; /* NEVER until the fabric has been read */
+	uint64_t waiting_since; /* for another manager to make up its mind */
+	uint64_t contested_until; /* then we hand over to a second master that has not */
+	uint64_t master_guid; /* that the log last named */
+	uint64_t poll_at, stop_from, stop_by;
+	struct directed_route way_to_asker; /* of the last that was no peer; 0 hops if none */
+	unsigned int searches; /* for missed managers, since the subnet was last up */
+	bool waited_out; /* the last master has had its time to show life */
+	bool must_ask_peers; /* before we write again, since one of them may be master */
+	bool link_awaited;
+	bool fabric_has_planes;
+
+	struct peers peers;
+	struct sminfo sminfo;
+};
+
+struct election *election_create(struct scheduler *scheduler);
+void election_destroy(struct election *election);
+
+/* What the rest of the manager asks. */
+
+bool election_may_write(const struct election *election);
+bool election_has_link(const struct election *election);
+
+/* As in SMInfo, which shows a contested master as master. */
+enum sm_state election_state(const struct election *election);
 
 /* Whether it would not become master, and shows that to the other managers. */
-bool election_is_inactive(const struct sm *sm);
-uint64_t election_run(struct sm *sm);
+bool election_is_inactive(const struct election *election);
 
-/* A peer's record has changed. */
-void election_note_answer(struct sm *sm, const struct peer_manager *peer);
+/* Whether the fabric's planes keep it from writing and from becoming master. */
+bool election_is_barred(const struct election *election);
 
-/* Someone at the end of that directed route has asked for our SMInfo. */
-void election_note_asker(struct sm *sm, const struct directed_route *way);
+static inline bool is_taking_over(const struct election *election)
+{
+	return election->tenure == TENURE_NONE;
+}
 
-/* Someone has written to our own port since the fabric was read. */
-void election_resurvey(struct sm *sm, unsigned int sm_lid);
+static inline bool has_announced(const struct election *election)
+{
+	return election->tenure == TENURE_ANNOUNCED;
+}
 
-void election_switch_fell_silent(struct sm *sm, const struct node *sw);
-void election_own_link_lost(struct sm *sm);
-void election_overwritten(struct sm *sm, const struct port *port);
-void election_stalled(struct sm *sm, uint64_t duration);
+static inline bool is_stopping(const struct election *election)
+{
+	return election->candidacy == CANDIDACY_STOPPING;
+}
 
-/* Ends the first stage of a round. Always false. */
-bool election_note_asked(struct sm *sm);
+/* What discovery has seen. */
 
-/* Obeys a Set of SMInfo from the manager with that port GUID; false if it makes no sense now. */
-bool election_obey(struct sm *sm, enum sm_control control, uint64_t sender);
+/* Someone has given our own port that MasterSMLID since the fabric was read. */
+void election_own_port_written(struct election *election, unsigned int sm_lid);
+
+/* A port that we had set names another master. */
+void election_overwritten(struct election *election, const struct port *port);
+
+void election_switch_unresponsive(struct election *election, const struct node *sw);
+void election_own_link_lost(struct election *election);
+void election_note_planes(struct election *election, bool found);
+
+/* For the conductor. */
+
+/* Ends the stage in which the other managers are asked, and acts on a second master. */
+void election_note_asked(struct election *election);
+
+/* Call when the fabric has been discovered. Changes our role if need be; true if we may write. */
+bool election_decide(struct election *election);
+
+/* A tenure only ever advances. It ends when we step down. */
+void election_advance_tenure(struct election *election, enum tenure tenure);
+
+/* Polls the other managers, and decides if no sweep is due. Says when to call again. */
+uint64_t election_run(struct election *election, bool sweep_is_idle);
+
+/* The manager was not run for that long. */
+void election_stalled(struct election *election, uint64_t duration);
 
 /* Hands over to the best standby and stays out of the way; false if there is none. */
-bool election_step_down(struct sm *sm);
+bool election_step_down(struct election *election);
 
-bool election_has_link(const struct sm *sm);
+/* A reload undoes election_step_down. */
+void election_stand_again(struct election *election);
+
+/* Hands over if it can. The second says when the other managers no longer need us. */
+void election_stop(struct election *election);
+bool election_has_stopped(const struct election *election);
+
+/* For peers.c and sminfo.c. */
+
+/* A peer's SMInfo has been read. */
+void election_note_answer(struct election *election, const struct peer_manager *peer);
+
+/* A peer that may have written or handed over is gone. `timed_out`: it was master, and fell mute.
+ */
+void election_note_loss(struct election *election, bool timed_out);
+
+/* Someone at the end of that directed route has asked for our SMInfo. */
+void election_note_asker(struct election *election, const struct directed_route *way);
+
+/* Obeys a Set of SMInfo from the manager with that port GUID; false if it makes no sense now. */
+bool election_obey(struct election *election, enum sm_control control, uint64_t sender);

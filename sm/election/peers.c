@@ -2,13 +2,16 @@
 #include "sm/election/peers.h"
 
 #include "sm/base/memory.h"
-#include "sm/core/manager.h"
+#include "sm/election/election.h"
 
-struct peer_manager *peer_at(const struct sm *sm, const struct port *port)
+/* How long a standby that did not take over when it was asked is not asked again. */
+#define DECLINE_MEMORY (30 * SECONDS)
+
+struct peer_manager *peer_at(const struct election *election, const struct port *port)
 {
-	for (size_t i = 0; i < sm->election.peer_count; i++)
-		if (sm->election.peers[i].port == port)
-			return &sm->election.peers[i];
+	for (size_t i = 0; i < election->peers.count; i++)
+		if (election->peers.list[i].port == port)
+			return &election->peers.list[i];
 	return NULL;
 }
 
@@ -22,51 +25,45 @@ static bool names_itself(const struct port *port)
 	return lid_shown(port) && lid_shown(port) == field(port->info, IB_PORT_SMLID_F);
 }
 
-void peers_note_port(struct sm *sm, struct port *port, bool is_new)
+void peers_note_port(struct election *election, struct port *port, bool is_new)
 {
-	if (port == sm->fabric.local || !runs_manager(port))
+	if (port == election->fabric->local || !runs_manager(port))
 		return;
 	if (is_new)
-		chore_add(sm, port, CHORE_READ_MANAGER);
-	if (peer_at(sm, port))
+		task_add(election->scheduler, port, TASK_READ_MANAGER);
+	if (peer_at(election, port))
 		return;
 	/* One whose own port names it as master counts as such, even if too busy to say so. */
-	*APPEND(sm->election.peers, sm->election.peer_count) = (struct peer_manager){
+	*APPEND(election->peers.list, election->peers.count) = (struct peer_manager){
 		.port = port,
 		.state = names_itself(port) && port->state == PORT_ACTIVE ? SM_MASTER
 									  : SM_NOT_ACTIVE,
-		.alive_at = sm->now,
+		.alive_at = election->context->now,
 	};
-	chore_add(sm, port, CHORE_READ_MANAGER);
+	task_add(election->scheduler, port, TASK_READ_MANAGER);
 }
 
-void peers_forget(struct sm *sm, const struct node *node)
+void peers_forget(struct election *election, const struct node *node)
 {
-	struct election *election = &sm->election;
-
-	for (size_t i = election->peer_count; i-- > 0;)
-		if (election->peers[i].port->node == node)
-			election->peers[i] = election->peers[--election->peer_count];
+	for (size_t i = election->peers.count; i-- > 0;)
+		if (election->peers.list[i].port->node == node)
+			election->peers.list[i] = election->peers.list[--election->peers.count];
 }
 
 /* Key 0 is none at all: OpenSM up to 3.3.20 and the sminfo tool put it in place of theirs. */
-bool sm_key_is_accepted(const struct sm *sm, uint64_t key)
+bool sm_key_is_accepted(const struct election *election, uint64_t key)
 {
-	return !key || !sm->config->sm_key || key == sm->config->sm_key;
-}
-
-static bool holds_our_m_key(const struct sm *sm, const struct port *port)
-{
-	return sm->config->m_key && port->m_key_known && port->m_key == sm->config->m_key;
+	return !key || !election->context->config->sm_key ||
+	       key == election->context->config->sm_key;
 }
 
 /* Our own port is blank after a reboot, so its neighbour is asked too. */
-static bool fabric_has_our_m_key(const struct sm *sm)
+static bool fabric_has_our_m_key(const struct election *election)
 {
-	const struct port *local = sm->fabric.local;
+	const struct port *local = election->fabric->local;
 
-	return holds_our_m_key(sm, local) ||
-	       (local->peer && holds_our_m_key(sm, end_port_of(local->peer)));
+	return m_key_is_held(election->scheduler, local) ||
+	       (local->peer && m_key_is_held(election->scheduler, end_port_of(local->peer)));
 }
 
 /*
@@ -74,44 +71,67 @@ static bool fabric_has_our_m_key(const struct sm *sm)
  * answer proves nothing, as OpenSM up to 3.3.20 answers under any M_Key. A manager that hides its
  * SM_Key must therefore have sent the M_Key to us, or have written to a port that holds it.
  */
-void peer_judge_key(const struct sm *sm, struct peer_manager *peer, uint64_t key)
+void peer_judge_key(const struct election *election, struct peer_manager *peer, uint64_t key)
 {
-	if (names_itself(peer->port) && holds_our_m_key(sm, peer->port))
-		peer->proven_m_key = sm->config->m_key;
-	bool shut_out = fabric_has_our_m_key(sm) && peer->proven_m_key != sm->config->m_key;
+	if (names_itself(peer->port) && m_key_is_held(election->scheduler, peer->port))
+		peer->proven_m_key = election->context->config->m_key;
+	bool shut_out = fabric_has_our_m_key(election) &&
+			peer->proven_m_key != election->context->config->m_key;
 
 	peer->hides_key = !key;
-	peer->foreign_key =
-		!sm_key_is_accepted(sm, key) || (!key && sm->config->sm_key && shut_out);
+	peer->foreign_key = !sm_key_is_accepted(election, key) ||
+			    (!key && election->context->config->sm_key && shut_out);
 }
 
 /* It may have been master since we read the fabric, and have written or handed over. */
-void peer_give_up(struct sm *sm, struct peer_manager *peer)
+void peer_give_up(struct election *election, struct peer_manager *peer)
 {
-	sm->election.surveyed &= peer->state == SM_NOT_ACTIVE;
+	if (peer->state != SM_NOT_ACTIVE)
+		election_note_loss(election, false);
 	peer->state = SM_NOT_ACTIVE;
 }
 
-void peers_drop_lost(struct sm *sm)
+void peer_note_handover(struct election *election, struct peer_manager *successor)
 {
-	struct election *election = &sm->election;
-	unsigned int timeout = sm->config->master_timeout;
+	if (successor->state != SM_DISCOVERING)
+		successor->declined_until = election->context->now + DECLINE_MEMORY;
+	successor->state = SM_MASTER;
+	successor->alive_at = election->context->now;
+}
 
-	for (size_t i = election->peer_count; i-- > 0;) {
-		struct peer_manager *peer = &election->peers[i];
+void peers_note_takeover(struct election *election)
+{
+	for (size_t i = 0; i < election->peers.count; i++)
+		election->peers.list[i].had_its_turn = true;
+}
+
+void peers_excuse(struct election *election, uint64_t duration)
+{
+	for (size_t i = 0; i < election->peers.count; i++)
+		election->peers.list[i].alive_at =
+			sooner(election->peers.list[i].alive_at + duration, election->context->now);
+}
+
+void peers_drop_lost(struct election *election)
+{
+	unsigned int timeout = election->context->config->master_timeout;
+
+	for (size_t i = election->peers.count; i-- > 0;) {
+		struct peer_manager *peer = &election->peers.list[i];
 
 		if (!runs_manager(peer->port)) {
 			if (peer->heard)
-				report(sm, SEVERITY_WARNING, EVENT_MANAGER,
+				report(election->context, SEVERITY_WARNING, EVENT_MANAGER,
 				       "the manager on %s is gone", port_label(peer->port).text);
-			*peer = election->peers[--election->peer_count];
-			election->surveyed = false;
-		} else if (peer->state && sm->now > peer->alive_at + timeout * SECONDS) {
-			report(sm, SEVERITY_WARNING, EVENT_MANAGER,
+			*peer = election->peers.list[--election->peers.count];
+			election_note_loss(election, false);
+		} else if (peer->state &&
+			   election->context->now > peer->alive_at + timeout * SECONDS) {
+			report(election->context, SEVERITY_WARNING, EVENT_MANAGER,
 			       "the manager on %s has shown no life for %u s",
 			       port_label(peer->port).text, timeout);
-			election->waited_out |= peer->state == SM_MASTER;
-			peer_give_up(sm, peer);
+			election_note_loss(election, peer->state == SM_MASTER);
+			peer_give_up(election, peer);
 		}
 	}
 }
@@ -121,41 +141,41 @@ static bool outranks(uint8_t priority, uint64_t guid, uint8_t other_priority, ui
 	return priority != other_priority ? priority > other_priority : guid < other_guid;
 }
 
-bool outranks_us(const struct sm *sm, const struct peer_manager *peer)
+bool outranks_us(const struct election *election, const struct peer_manager *peer)
 {
-	return outranks(peer->priority, peer->port->guid, sm->config->priority,
-			sm->fabric.local->guid);
+	return outranks(peer->priority, peer->port->guid, election->context->config->priority,
+			election->fabric->local->guid);
 }
 
 /* A manager with another SM_Key is a stranger, who can be ignored if an M_Key shuts it out. */
-bool counts_as_master(const struct sm *sm, const struct peer_manager *peer)
+bool counts_as_master(const struct election *election, const struct peer_manager *peer)
 {
-	return peer->state == SM_MASTER && !(peer->foreign_key && sm->config->m_key);
+	return peer->state == SM_MASTER && !(peer->foreign_key && election->context->config->m_key);
 }
 
-struct peer_manager *best_peer(const struct sm *sm,
-			       bool (*fits)(const struct sm *, const struct peer_manager *))
+struct peer_manager *best_peer(const struct election *election,
+			       bool (*fits)(const struct election *, const struct peer_manager *))
 {
 	struct peer_manager *best = NULL;
 
-	for (size_t i = 0; i < sm->election.peer_count; i++) {
-		struct peer_manager *peer = &sm->election.peers[i];
+	for (size_t i = 0; i < election->peers.count; i++) {
+		struct peer_manager *peer = &election->peers.list[i];
 
-		if (fits(sm, peer) && (!best || outranks(peer->priority, peer->port->guid,
-							 best->priority, best->port->guid)))
+		if (fits(election, peer) && (!best || outranks(peer->priority, peer->port->guid,
+							       best->priority, best->port->guid)))
 			best = peer;
 	}
 	return best;
 }
 
-const struct peer_manager *other_master(const struct sm *sm)
+struct peer_manager *other_master(const struct election *election)
 {
-	return best_peer(sm, counts_as_master);
+	return best_peer(election, counts_as_master);
 }
 
-void peers_ask_all(struct sm *sm, enum chore_id chore)
+void peers_ask_all(struct election *election, enum task_id task)
 {
-	for (size_t i = 0; i < sm->election.peer_count; i++)
-		if (!chore_is_due(sm->election.peers[i].port, chore))
-			chore_add(sm, sm->election.peers[i].port, chore);
+	for (size_t i = 0; i < election->peers.count; i++)
+		if (!task_is_due(election->peers.list[i].port, task))
+			task_add(election->scheduler, election->peers.list[i].port, task);
 }

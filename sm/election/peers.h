@@ -1,7 +1,10 @@
 /* The other subnet managers: which there are, how they rank, and when one is given up. */
 #pragma once
 
-#include "sm/core/chores.h"
+#include "mad/smp.h"
+#include "sm/smp/task.h"
+
+struct election;
 
 /* Another subnet manager, as it last answered. */
 struct peer_manager {
@@ -19,29 +22,41 @@ struct peer_manager {
 	enum sm_control message; /* to be sent in place of the next poll, or 0 */
 };
 
+struct peers {
+	struct peer_manager *list;
+	size_t count;
+};
+
 /* An end port has been read, perhaps for the first time since it was found. */
-void peers_note_port(struct sm *sm, struct port *port, bool is_new);
-struct peer_manager *peer_at(const struct sm *sm, const struct port *port);
-void peers_forget(struct sm *sm, const struct node *node);
+void peers_note_port(struct election *election, struct port *port, bool is_new);
+struct peer_manager *peer_at(const struct election *election, const struct port *port);
+void peers_forget(struct election *election, const struct node *node);
 
 /* Whether a manager that shows or sends this SM_Key may be one of ours. */
-bool sm_key_is_accepted(const struct sm *sm, uint64_t key);
+bool sm_key_is_accepted(const struct election *election, uint64_t key);
 
 /* Decides by the SM_Key in its answer whether the peer is a stranger. */
-void peer_judge_key(const struct sm *sm, struct peer_manager *peer, uint64_t key);
+void peer_judge_key(const struct election *election, struct peer_manager *peer, uint64_t key);
 
 /* The peer has stopped, or shows no life. */
-void peer_give_up(struct sm *sm, struct peer_manager *peer);
+void peer_give_up(struct election *election, struct peer_manager *peer);
+
+/* We are handing over to the peer, or have just become master with all of them present. */
+void peer_note_handover(struct election *election, struct peer_manager *successor);
+void peers_note_takeover(struct election *election);
+
+/* We were stalled for that long, so the others' lack of answers in that time was our own fault. */
+void peers_excuse(struct election *election, uint64_t duration);
 
 /* Forgets those whose port shows no manager, and gives up on those that are long silent. */
-void peers_drop_lost(struct sm *sm);
+void peers_drop_lost(struct election *election);
 
-void peers_ask_all(struct sm *sm, enum chore_id chore);
+void peers_ask_all(struct election *election, enum task_id task);
 
 /* The highest in rank of those that fit, or NULL. */
-struct peer_manager *best_peer(const struct sm *sm,
-			       bool (*fits)(const struct sm *, const struct peer_manager *));
+struct peer_manager *best_peer(const struct election *election,
+			       bool (*fits)(const struct election *, const struct peer_manager *));
 
-bool counts_as_master(const struct sm *sm, const struct peer_manager *peer);
-bool outranks_us(const struct sm *sm, const struct peer_manager *peer);
-const struct peer_manager *other_master(const struct sm *sm);
+bool counts_as_master(const struct election *election, const struct peer_manager *peer);
+bool outranks_us(const struct election *election, const struct peer_manager *peer);
+struct peer_manager *other_master(const struct election *election);

@@ -15,15 +15,38 @@ void fabric_init(struct fabric *fabric)
 	};
 }
 
-static void free_node(struct node *node)
+struct node *node_create(uint64_t guid, enum node_type type, uint8_t port_count)
+{
+	struct node *node = allocate(1, sizeof(*node));
+
+	node->guid = guid;
+	node->type = type;
+	node->port_count = port_count;
+	node->ports = allocate(port_count + 1U, sizeof(*node->ports));
+	for (unsigned int number = 0; number <= port_count; number++)
+		node->ports[number] = (struct port){ .node = node, .number = number };
+	if (is_switch(node))
+		node->tables = allocate(1, sizeof(*node->tables));
+	node_set_name(node, NULL);
+	return node;
+}
+
+void node_destroy(struct node *node)
 {
 	FOR_EACH_PORT(port, node) {
 		free(port->pkeys);
 		free(port->counters);
 		free(port->vendor.virtual_ports);
 	}
-	if (node->tables)
+	if (node->tables) {
 		free(node->tables->lft);
+		free(node->tables->held);
+	}
+	free(node->tasks);
+	free(node->held);
+	free(node->service);
+	free(node->questions);
+	free(node->discovery);
 	free(node->tables);
 	free(node->ports);
 	free(node);
@@ -34,7 +57,7 @@ void fabric_free(struct fabric *fabric)
 	index_clear(&fabric->nodes_by_guid);
 	index_clear(&fabric->ports_by_guid);
 	for (uint32_t i = 0; i < fabric->node_count; i++)
-		free_node(fabric->nodes[i]);
+		node_destroy(fabric->nodes[i]);
 	free(fabric->nodes);
 	free(fabric->by_lid);
 	*fabric = (struct fabric){ 0 };
@@ -45,18 +68,9 @@ struct node *fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_typ
 {
 	if (fabric->node_count >= MAX_NODES || fabric->port_total + port_count > MAX_FABRIC_PORTS)
 		return NULL;
-	struct node *node = allocate(1, sizeof(*node));
+	struct node *node = node_create(guid, type, port_count);
 
-	node->guid = guid;
-	node->type = type;
-	node->port_count = port_count;
 	node->index = fabric->node_count;
-	node->ports = allocate(port_count + 1U, sizeof(*node->ports));
-	for (unsigned int number = 0; number <= port_count; number++)
-		node->ports[number] = (struct port){ .node = node, .number = number };
-	if (is_switch(node))
-		node->tables = allocate(1, sizeof(*node->tables));
-	node_set_name(node, NULL);
 	*APPEND(fabric->nodes, fabric->node_count) = node;
 	fabric->port_total += port_count;
 	index_add(&fabric->nodes_by_guid, &node->guid);
@@ -83,7 +97,7 @@ void fabric_remove_node(struct fabric *fabric, struct node *node)
 	fabric->port_total -= node->port_count;
 	fabric->nodes[node->index] = fabric->nodes[--fabric->node_count];
 	fabric->nodes[node->index]->index = node->index;
-	free_node(node);
+	node_destroy(node);
 }
 
 struct node *fabric_node(const struct fabric *fabric, uint64_t node_guid)

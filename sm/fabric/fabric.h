@@ -2,7 +2,6 @@
 #pragma once
 
 #include "mad/speed.h"
-#include "mad/window.h"
 #include "mad/wire.h"
 #include "routing/router.h"
 #include "sm/base/index.h"
@@ -27,16 +26,6 @@ enum port_fault {
 	FAULT_NO_LID,
 	FAULT_SMALL_TABLE, /* port 0 of a switch that cannot hold all LIDs */
 	FAULT_TOO_FAR, /* beyond the reach of a directed route, or the limit on nodes */
-};
-
-/* Rounds wait for the chores in the foreground, but not for those in the background. */
-enum urgency { FOREGROUND, BACKGROUND, URGENCIES };
-
-/* How far a port has come with one chore; see sm/core/chores.h. */
-struct errand {
-	uint8_t chore;
-	bool waiting;
-	uint16_t step;
 };
 
 /* Times are whole seconds since the manager started, plus one. */
@@ -67,36 +56,7 @@ struct port {
 	struct port *last_peer; /* where a link that is gone used to lead */
 	struct port_counters *counters; /* NULL until first polled; one allocation */
 	struct vendor_port vendor;
-
-	/* The rest is the manager's own. */
-	struct sa_client *client; /* what the SA keeps for it; freed when it leaves service */
-	uint64_t m_key; /* end ports */
 	struct flapping flapping;
-	struct {
-		uint32_t congestion_digest;
-		uint8_t congestion_blocks;
-		bool congestion_done, qos_done, qos_differs, pkeys_in_doubt;
-	} policy; /* see sm/policy */
-	uint32_t qos_digest; /* of the QoS tables that it was last given; 0 after a reset */
-	uint32_t settings_digest; /* likewise of its PortInfo */
-	uint32_t offered_digest; /* of the last PortInfo sent, answered or not */
-	uint32_t due; /* a bit for each chore */
-	struct errand errand, background_errand;
-	uint8_t deferred; /* chores that wait for the next round */
-	uint8_t looks; /* probes in a row whose answer could not be believed */
-	uint8_t reported_fault;
-	bool m_key_known;
-	bool pkeys_known;
-	bool ours; /* it has our settings, and has not been reset since */
-	bool in_service; /* end ports: Active and routed, and the SA knows it */
-	bool unconfirmed; /* its neighbour is to be probed once more when the link is Active */
-	bool link_announced; /* its link has been Active */
-	bool reregistered; /* its host has been told to, since the SA last forgot it */
-	uint16_t suspended_lid; /* with which it was in service when the SA was suspended, or 0 */
-	uint32_t missed_at; /* in seconds since the start; see sm/sweep/overdue.h */
-	uint8_t misses;
-	uint8_t restarts; /* by us, since its link was last Active */
-	bool shunned; /* directed routes that came in here went unanswered */
 };
 
 struct switch_tables {
@@ -104,17 +64,11 @@ struct switch_tables {
 	uint8_t *lft; /* the forwarding table in force, by LID */
 	uint32_t lft_size; /* a whole number of blocks; other LIDs are dropped */
 	uint32_t route_index; /* in the graph that was last built */
-
-	/* The rest is the manager's own. */
-	uint8_t tree_ports[ROUTE_TREES]; /* towards each multicast tree's root; 0 at the root */
-	uint64_t known_blocks[ROUTE_BLOCK_WORDS]; /* where `lft` is what the switch holds */
-	uint64_t stale_blocks[ROUTE_BLOCK_WORDS]; /* where it may differ from the plan */
-	struct port *entry; /* where directed routes come in */
-	bool ports_unread; /* read them all, whatever PortStateChange says */
-	bool surveyed; /* since it was found or reset */
-	bool routed; /* it is in the plan */
 	bool running; /* it has an Active link, so its tables may be carrying traffic */
-	struct multicast_switch *multicast; /* freed by multicast_switch_gone */
+
+	/* What layers of the manager keep for the switch; NULL in ibsmquery. */
+	struct switch_held *held; /* sm/held; freed with the node */
+	struct multicast_switch *multicast; /* sm/mcast; freed by multicast_switch_gone */
 };
 
 struct node {
@@ -131,15 +85,15 @@ struct node {
 	char name[NAME_SIZE]; /* safe to print: from the name map, description or GUID */
 	struct vendor_node vendor;
 
-	/* The rest is the manager's own. */
-	struct pace pace;
-	uint8_t hops; /* switches: the length of the directed route */
-	uint8_t failures; /* requests given up since it last answered */
-	uint32_t cable_chores; /* at least those that are due or under way on ports 1 and up */
-	bool silence_reported;
-	bool background_waiting;
-	bool listed, queued[URGENCIES];
-	struct node *next_queued[URGENCIES];
+	/*
+	 * What layers of the manager keep for the node and its ports; NULL in ibsmquery. Each is
+	 * one allocation, which is freed with the node.
+	 */
+	struct node_tasks *tasks; /* sm/smp */
+	struct port_held *held; /* sm/held */
+	struct port_service *service; /* sm/sa */
+	struct port_questions *questions; /* sm/vendor */
+	struct node_discovery *discovery; /* sm/discover */
 };
 
 struct fabric {
@@ -150,6 +104,7 @@ struct fabric {
 	uint16_t top_lid;
 	uint16_t inherited_top; /* the highest LinearFDBTop among the running switches taken over */
 	uint64_t subnet_prefix;
+	uint64_t lft_serial; /* rises whenever a block of some LFT is written */
 	struct port *local; /* the manager's own port, if known */
 };
 
@@ -168,6 +123,10 @@ struct fabric {
 
 void fabric_init(struct fabric *fabric);
 void fabric_free(struct fabric *fabric);
+
+/* A node that belongs to no fabric. */
+struct node *node_create(uint64_t guid, enum node_type type, uint8_t port_count);
+void node_destroy(struct node *node);
 
 /* The GUID must be new. NULL past MAX_NODES or MAX_FABRIC_PORTS. */
 struct node *fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_type type,
@@ -227,6 +186,12 @@ static inline bool is_end_port(const struct port *port)
 	return is_switch(port->node) == (port->number == 0);
 }
 
+/* Port 0 of a switch that is not enhanced has no link state, no lanes and no tables. */
+static inline bool is_base_port_0(const struct port *port)
+{
+	return !port->number && !field(port->node->tables->info, IB_SW_ENHANCED_PORT0_F);
+}
+
 /* The port that holds this one's LID, keys and capabilities. */
 static inline struct port *end_port_of(const struct port *port)
 {
@@ -243,6 +208,12 @@ static inline bool is_trunk(const struct port *port)
 {
 	return port->peer && port->peer->node != port->node && is_switch(port->node) &&
 	       is_switch(port->peer->node);
+}
+
+/* A switch port whose cable leads to an adapter or a router. */
+static inline bool faces_host(const struct port *port)
+{
+	return !is_end_port(port) && port->peer && !is_switch(port->peer->node);
 }
 
 static inline bool link_is_active(const struct port *port)

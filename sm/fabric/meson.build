@@ -1,1 +1,5 @@
-sm_sources += files('fabric.c', 'graph.c', 'lids.c', 'path.c', 'vendor.c')
+needs = [base, mad, routing]
+fabric = declare_dependency(
+  link_with: static_library('fabric', 'fabric.c', 'graph.c', 'lids.c', 'path.c', 'vendor.c',
+    dependencies: needs),
+  dependencies: needs)

@@ -25,9 +25,7 @@ struct vendor_node {
 	uint8_t adaptive_modes; /* of a switch, as last read */
 	bool rewritten; /* an adaptive switch has been sent its whole table */
 	bool aggregation; /* it is the aggregation node inside a switch */
-
-	/* The manager's own. No entry is held back meanwhile, as that would drop its traffic. */
-	bool awaits_whole_table;
+	bool awaits_whole_table; /* its LFT may be false, so no entry of it is worth keeping */
 };
 
 enum vendor_mark {
@@ -63,12 +61,6 @@ struct virtual_ports {
 struct vendor_port {
 	struct virtual_ports *virtual_ports; /* NULL until checked; one allocation */
 	uint8_t marks; /* enum vendor_mark */
-
-	/* The rest is the manager's own; see sm/sweep/vendor.c. */
-	uint8_t pending[2]; /* by urgency, a bit for each question */
-	uint8_t settled; /* the questions that have had an answer, or have been given up */
-	uint8_t silences[2]; /* by urgency, to the question at hand */
-	bool may_be_mute; /* it has answered nothing since a silence in the foreground */
 };
 
 /* A rate from PortInfo, which shows FDR10 as QDR, corrected by the port's marks. */

@@ -59,7 +59,7 @@ static struct findings look_at_running_ports(const struct fabric *fabric)
 			if (!node->present || !is_live(port))
 				continue;
 			seen.enforced |= faces_host(port) && is_enforcing(port);
-			if (!is_end_port(port) || !port->pkeys_known)
+			if (!is_end_port(port) || !held_by(port)->pkeys_known)
 				continue;
 			bool limited = !has_key(port, OPEN_PKEY);
 			seen.other_hosts |= !is_switch(node) && port != fabric->local;
@@ -71,12 +71,13 @@ static struct findings look_at_running_ports(const struct fabric *fabric)
 }
 
 /* A port that has been reset shows factory keys, so for it what was found earlier counts. */
-static void remember_keys(const struct sm *sm, struct partition_set *found, const struct port *port)
+static void remember_keys(const struct policy *policy, struct partition_set *found,
+			  const struct port *port)
 {
 	struct partition_member member = { .kind = MEMBER_PORT, .guid = port->guid };
 	struct port_keys earlier;
 
-	if (has_tenant_key(port) || (is_live(port) && port->pkeys_known)) {
+	if (has_tenant_key(port) || (is_live(port) && held_by(port)->pkeys_known)) {
 		for (size_t i = 0; i < port->pkey_count; i++) {
 			member.index0 = i == 0;
 			if (pkey_base(port->pkeys[i]))
@@ -84,35 +85,34 @@ static void remember_keys(const struct sm *sm, struct partition_set *found, cons
 		}
 		return;
 	}
-	policy_keys(sm, port, &earlier);
+	policy_keys(policy, port, &earlier);
 	for (size_t i = 0; earlier.listed && i < earlier.count; i++) {
 		member.index0 = earlier.keys[i] == earlier.index0;
 		add_found_member(found, member, earlier.keys[i]);
 	}
 }
 
-void inherit_partitions(struct sm *sm)
+void inherit_partitions(struct policy *policy)
 {
-	struct policy *policy = sm->policy;
-	struct findings seen = look_at_running_ports(&sm->fabric);
+	struct findings seen = look_at_running_ports(policy->fabric);
 
 	/* With every host down there is nothing to see, and what was inherited still holds. */
 	if (policy->inherited && !seen.other_hosts)
 		return;
 	struct partition_set *found = default_partition_only(!seen.limited_hosts);
-	FOR_EACH_NODE(node, &sm->fabric)
+	FOR_EACH_NODE(node, policy->fabric)
 		FOR_EACH_PORT(port, node)
 			if (seen.partitioned && is_end_port(port) && port->guid)
-				remember_keys(sm, found, port);
+				remember_keys(policy, found, port);
 	partitions_sort_members(found);
 	if (seen.partitioned && !policy->inherited)
-		report(sm, SEVERITY_WARNING, EVENT_POLICY,
+		report(policy->context, SEVERITY_WARNING, EVENT_POLICY,
 		       "found P_Keys of %zu partition%s in use and none configured, so they stay as "
 		       "they are, but new hosts get only the default one: configure [partition] sections or --partitions",
 		       found->count, found->count == 1 ? "" : "s");
 	/* Groups live only in a manager, so the fabric cannot show what they were. */
-	if (seen.other_hosts && !policy->groups_reported && !sm->stored.group_count)
-		report(sm, SEVERITY_WARNING, EVENT_POLICY,
+	if (seen.other_hosts && !policy->groups_reported && !policy->context->stored.group_count)
+		report(policy->context, SEVERITY_WARNING, EVENT_POLICY,
 		       "with no partition configured, IPoIB gets MTU 2048, 10 Gb/s and SL 0: if the last "
 		       "manager set others, configure [partition] sections or --partitions");
 	policy->groups_reported = true;

@@ -1,1 +1,5 @@
-sm_sources += files('congestion.c', 'inherit.c', 'lanes.c', 'pkeys.c', 'policy.c', 'qos.c')
+needs = [context, held]
+policy = declare_dependency(
+  link_with: static_library('policy', 'inherit.c', 'lanes.c', 'policy.c',
+    dependencies: needs),
+  dependencies: needs)

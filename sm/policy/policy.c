@@ -8,10 +8,12 @@
 
 #include "sm/policy/internal.h"
 
-struct policy *policy_create(void)
+struct policy *policy_create(struct context *context)
 {
 	struct policy *policy = allocate(1, sizeof(*policy));
 
+	policy->context = context;
+	policy->fabric = &context->fabric;
 	policy->found = default_partition_only(true);
 	policy->max_vls = LARGEST_VLS_CODE;
 	return policy;
@@ -23,33 +25,28 @@ void policy_destroy(struct policy *policy)
 	free(policy);
 }
 
-static const struct partition_set *partitions_in_force(const struct sm *sm)
+static const struct partition_set *partitions_in_force(const struct policy *policy)
 {
-	return sm->config->partitions ? sm->config->partitions : sm->policy->found;
+	return policy->context->config->partitions ? policy->context->config->partitions
+						   : policy->found;
 }
 
-const struct partition *policy_partitions(const struct sm *sm, size_t *count)
+const struct partition *policy_partitions(const struct policy *policy, size_t *count)
 {
-	*count = partitions_in_force(sm)->count;
-	return partitions_in_force(sm)->list;
+	*count = partitions_in_force(policy)->count;
+	return partitions_in_force(policy)->list;
 }
 
-void policy_keys(const struct sm *sm, const struct port *port, struct port_keys *keys)
+void policy_keys(const struct policy *policy, const struct port *port, struct port_keys *keys)
 {
-	partitions_keys(partitions_in_force(sm), port->guid, (enum member_kind)port->node->type,
-			port == sm->fabric.local, keys);
-}
-
-void policy_port_info(const struct sm *sm, const struct port *port, uint8_t *info)
-{
-	enforcement_port_info(sm, port, info);
-	qos_port_info(sm, port, info);
+	partitions_keys(partitions_in_force(policy), port->guid, (enum member_kind)port->node->type,
+			port == policy->fabric->local, keys);
 }
 
 /* A replaced adapter falls out of its partitions, and a node GUID never gets in. */
-static void report_absent_members(struct sm *sm)
+static void report_absent_members(struct policy *policy)
 {
-	const struct partition_set *set = sm->config->partitions;
+	const struct partition_set *set = policy->context->config->partitions;
 	const struct partition_member *first = NULL;
 	size_t absent = 0;
 
@@ -57,63 +54,71 @@ static void report_absent_members(struct sm *sm)
 	for (size_t i = 1; i < set->member_count; i++) {
 		const struct partition_member *member = &set->members[i];
 
-		if (member->guid == member[-1].guid || fabric_port(&sm->fabric, member->guid))
+		if (member->guid == member[-1].guid || fabric_port(policy->fabric, member->guid))
 			continue;
 		first = first ? first : member;
 		absent++;
 	}
 	if (first)
-		report(sm, SEVERITY_WARNING, EVENT_POLICY,
+		report(policy->context, SEVERITY_WARNING, EVENT_POLICY,
 		       "%zu listed port GUID%s not in the fabric, such as 0x%016" PRIx64
 		       " of partition %s (line %u)%s",
 		       absent, absent == 1 ? " is" : "s are", first->guid,
 		       set->list[first->partition].name, first->line,
-		       fabric_node(&sm->fabric, first->guid) ? ", which is a node GUID" : "");
+		       fabric_node(policy->fabric, first->guid) ? ", which is a node GUID" : "");
 }
 
 /* Any running host with more than one lane will do. */
-static void choose_qos_sample(struct sm *sm)
+static void choose_qos_sample(struct policy *policy)
 {
-	FOR_EACH_NODE(node, &sm->fabric) {
+	FOR_EACH_NODE(node, policy->fabric) {
 		FOR_EACH_CABLE_PORT(port, node) {
-			if (is_attached(port) && is_live(port) && port_wanted_vls(sm, port) > 1) {
-				sm->policy->qos_sample = port->guid;
+			if (is_attached(port) && is_live(port) &&
+			    port_wanted_vls(policy, port) > 1) {
+				policy->qos_sample = port->guid;
 				return;
 			}
 		}
 	}
 }
 
-static void report_removals(struct sm *sm)
+void policy_report_found_qos(struct policy *policy, const struct port *port)
 {
-	struct policy *policy = sm->policy;
+	if (policy->qos_reported)
+		return;
+	policy->qos_reported = true;
+	report(policy->context, SEVERITY_WARNING, EVENT_POLICY,
+	       "found QoS tables in use at %s and none configured, so they stay as they are, "
+	       "but a device that restarts loses them: configure [class] sections",
+	       port_label(port).text);
+}
 
-	if (policy->had_classes && !sm->config->class_count) {
-		report(sm, SEVERITY_WARNING, EVENT_POLICY,
+static void report_removals(struct policy *policy)
+{
+	if (policy->had_classes && !policy->context->config->class_count) {
+		report(policy->context, SEVERITY_WARNING, EVENT_POLICY,
 		       "no [class] is left, so the QoS tables stay as they are: to undo them, "
 		       "configure [class default] with share = 100");
 		policy->qos_reported = true;
 	}
-	if (policy->had_congestion && !sm->config->congestion)
-		report(sm, SEVERITY_WARNING, EVENT_POLICY,
+	if (policy->had_congestion && !policy->context->config->congestion)
+		report(policy->context, SEVERITY_WARNING, EVENT_POLICY,
 		       "[congestion] is gone, so its settings stay as they are: to turn it off, "
 		       "configure it with threshold = 0");
-	policy->had_classes = sm->config->class_count;
-	policy->had_congestion = sm->config->congestion;
+	policy->had_classes = policy->context->config->class_count;
+	policy->had_congestion = policy->context->config->congestion;
 }
 
-void policy_settle(struct sm *sm)
+void policy_choose(struct policy *policy)
 {
-	struct policy *policy = sm->policy;
-
-	report_removals(sm);
-	report_classes_without_lanes(sm);
-	choose_qos_sample(sm);
-	if (!sm->config->partitions) {
-		inherit_partitions(sm);
+	report_removals(policy);
+	report_classes_without_lanes(policy);
+	choose_qos_sample(policy);
+	if (!policy->context->config->partitions) {
+		inherit_partitions(policy);
 		return;
 	}
-	report_absent_members(sm);
+	report_absent_members(policy);
 
 	/* A reload may take the partitions away in mid-round, before this is called again. */
 	partitions_destroy(policy->found);

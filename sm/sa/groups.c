@@ -1,7 +1,9 @@
 /* Multicast groups and their members. A group lasts while it is configured or has a full member. */
-#include "sm/sa/state.h"
+#include "sm/sa/groups.h"
 
 #include <search.h>
+
+#include "sm/sa/state.h"
 
 enum { MAX_GROUPS = 1 << 17 };
 
@@ -10,9 +12,9 @@ static int by_mgid(const void *a, const void *b)
 	return memcmp(a, b, GID_SIZE);
 }
 
-struct group *group_find(const struct sm *sm, const uint8_t *mgid)
+struct group *group_find(const struct sa *sa, const uint8_t *mgid)
 {
-	struct group **found = tfind(mgid, &sm->sa->groups.by_mgid, by_mgid);
+	struct group **found = tfind(mgid, &sa->groups.by_mgid, by_mgid);
 
 	return found ? *found : NULL;
 }
@@ -22,9 +24,9 @@ static unsigned int index_of(const struct group *group)
 	return be16toh(group->record.mlid) - LID_LIMIT;
 }
 
-struct group *group_after(const struct sm *sm, const struct group *group)
+struct group *group_after(const struct sa *sa, const struct group *group)
 {
-	const struct groups *groups = &sm->sa->groups;
+	const struct groups *groups = &sa->groups;
 	struct group *next = group ? LIST_NEXT(group, link) : NULL;
 
 	for (size_t index = group ? index_of(group) + 1 : 0; !next && index < groups->mlid_end;
@@ -33,16 +35,16 @@ struct group *group_after(const struct sm *sm, const struct group *group)
 	return next;
 }
 
-struct group *group_create(struct sm *sm, const member_record *record, const struct port *founder,
+struct group *group_create(struct sa *sa, const member_record *record, const struct port *founder,
 			   const char **why_not)
 {
-	struct groups *groups = &sm->sa->groups;
+	struct groups *groups = &sa->groups;
 
 	if (founder && groups->count >= MAX_GROUPS) {
 		*why_not = "the subnet has too many groups";
 		return NULL;
 	}
-	int index = mlid_assign(sm, record->mgid, founder, why_not);
+	int index = mlid_assign(sa, record->mgid, founder, why_not);
 
 	if (index == NO_MLID)
 		return NULL;
@@ -54,7 +56,7 @@ struct group *group_create(struct sm *sm, const member_record *record, const str
 	or_die(tsearch(group, &groups->by_mgid, by_mgid));
 	LIST_INSERT_HEAD(&groups->mlids[index].groups, group, link);
 	groups->count++;
-	reports_group_changed(sm, group, UMAD_SM_MGID_CREATED_TRAP);
+	reports_group_changed(sa, group, UMAD_SM_MGID_CREATED_TRAP);
 	return group;
 }
 
@@ -65,7 +67,7 @@ struct membership *member_find(const struct sa_client *client, const struct grou
 	return key ? OWNER_OF(key, struct membership, group_serial) : NULL;
 }
 
-struct membership *member_add(struct sm *sm, struct sa_client *client, struct group *group)
+struct membership *member_add(struct sa *sa, struct sa_client *client, struct group *group)
 {
 	struct membership *member = allocate(1, sizeof(*member));
 
@@ -77,102 +79,105 @@ struct membership *member_add(struct sm *sm, struct sa_client *client, struct gr
 	index_add(&client->memberships_by_group, &member->group_serial);
 	group->member_count++;
 	client->membership_count++;
-	sm->sa->groups.member_count++;
-	seat_take(&sm->sa->forest, &member->seat, index_of(group), client->port);
+	sa->groups.member_count++;
+	attachment_make(sa->forest, &member->attachment, index_of(group), client->port);
 	return member;
 }
 
-static void remove_member(struct sm *sm, struct membership *member)
+static void remove_member(struct sa *sa, struct membership *member)
 {
-	struct sa_client *client = member->port->client;
+	struct sa_client *client = service_of(member->port)->client;
 
-	seat_leave(&sm->sa->forest, &member->seat);
+	attachment_end(sa->forest, &member->attachment);
 	LIST_REMOVE(member, in_group);
 	LIST_REMOVE(member, in_client);
 	index_remove(&client->memberships_by_group, &member->group_serial);
 	member->group->member_count--;
 	client->membership_count--;
-	sm->sa->groups.member_count--;
+	sa->groups.member_count--;
 	free(member);
 }
 
-static void end_if_deserted(struct sm *sm, struct group *group)
+static void end_if_deserted(struct sa *sa, struct group *group)
 {
-	struct groups *groups = &sm->sa->groups;
+	struct groups *groups = &sa->groups;
 	struct membership *member, *next;
 
 	if (group->configured || group->full_count)
 		return;
 	LIST_FOREACH_SAFE(member, &group->members, in_group, next)
-		remove_member(sm, member);
-	reports_group_changed(sm, group, UMAD_SM_MGID_DESTROYED_TRAP);
+		remove_member(sa, member);
+	reports_group_changed(sa, group, UMAD_SM_MGID_DESTROYED_TRAP);
 	tdelete(group, &groups->by_mgid, by_mgid);
 	LIST_REMOVE(group, link);
 	groups->count--;
-	mlid_release(sm, index_of(group));
+	mlid_release(sa, index_of(group));
 	free(group);
 }
 
-void member_set_state(struct sm *sm, struct membership *member, uint8_t state)
+void member_set_state(struct sa *sa, struct membership *member, uint8_t state)
 {
 	struct group *group = member->group;
 
 	group->full_count -= (member->state & FULL_STATES) != 0;
 	group->full_count += (state & FULL_STATES) != 0;
 	member->state = state;
-	seat_listen(&sm->sa->forest, &member->seat, state & RECEIVING_STATES);
+	attachment_listen(sa->forest, &member->attachment, state & RECEIVING_STATES);
 	if (!state)
-		remove_member(sm, member);
-	end_if_deserted(sm, group);
+		remove_member(sa, member);
+	end_if_deserted(sa, group);
 }
 
-void groups_leave_all(struct sm *sm, struct sa_client *client)
+void groups_leave_all(struct sa *sa, struct sa_client *client)
 {
 	struct membership *member, *next;
 
 	LIST_FOREACH_SAFE(member, &client->memberships, in_client, next)
-		member_set_state(sm, member, 0);
+		member_set_state(sa, member, 0);
 }
 
-void groups_unseat(struct sm *sm, struct sa_client *client)
+void groups_detach(struct sa *sa, struct sa_client *client)
 {
 	struct membership *member;
 
 	LIST_FOREACH(member, &client->memberships, in_client) {
-		seat_leave(&sm->sa->forest, &member->seat);
-		member->seat = (struct seat){ 0 };
+		attachment_end(sa->forest, &member->attachment);
+		member->attachment = (struct attachment){ 0 };
 	}
 }
 
-void groups_reseat(struct sm *sm, struct sa_client *client)
+void groups_reattach(struct sa *sa, struct sa_client *client)
 {
 	struct membership *member;
 
 	LIST_FOREACH(member, &client->memberships, in_client) {
-		seat_take(&sm->sa->forest, &member->seat, index_of(member->group), client->port);
-		seat_listen(&sm->sa->forest, &member->seat, member->state & RECEIVING_STATES);
+		attachment_make(sa->forest, &member->attachment, index_of(member->group),
+				client->port);
+		attachment_listen(sa->forest, &member->attachment,
+				  member->state & RECEIVING_STATES);
 	}
 }
 
-static void expel(struct sm *sm, struct membership *member)
+static void expel(struct sa *sa, struct membership *member)
 {
 	/* A host that is given the key back before it has noticed the loss would not join again. */
-	member->port->reregistered = false;
-	member_set_state(sm, member, 0);
+	service_ask_to_reregister(member->port);
+	member_set_state(sa, member, 0);
 }
 
-void groups_expel_outsiders(struct sm *sm)
+void groups_expel_outsiders(struct sa *sa)
 {
 	struct membership *member, *next;
 	struct sa_client *client;
 
-	if (!sm->sa->groups.partitions_changed)
+	if (!sa->groups.partitions_changed)
 		return;
-	sm->sa->groups.partitions_changed = false;
-	LIST_FOREACH(client, &sm->sa->clients, link)
+	sa->groups.partitions_changed = false;
+	LIST_FOREACH(client, &sa->clients, link)
 		LIST_FOREACH_SAFE(member, &client->memberships, in_client, next)
-			if (client->port->pkeys_known && !group_admits(member->group, client->port))
-				expel(sm, member);
+			if (held_by(client->port)->pkeys_known &&
+			    !group_admits(member->group, client->port))
+				expel(sa, member);
 }
 
 static member_record configured_record(uint16_t pkey, const struct group_setting *setting)
@@ -194,18 +199,18 @@ static member_record configured_record(uint16_t pkey, const struct group_setting
 }
 
 /* Returns whether the group has members that know it by other values. */
-static bool configure(struct sm *sm, member_record record)
+static bool configure(struct sa *sa, member_record record)
 {
-	struct group *group = group_find(sm, record.mgid);
+	struct group *group = group_find(sa, record.mgid);
 	const struct membership *member;
 	const char *why_not;
 
 	if (!group)
-		group = group_create(sm, &record, NULL, &why_not);
+		group = group_create(sa, &record, NULL, &why_not);
 	if (!group) {
-		sm->sa->groups.some_missing = true;
-		report(sm, SEVERITY_ERROR, EVENT_SA, "cannot create multicast group %s: %s",
-		       gid_text(record.mgid).text, why_not);
+		sa->groups.some_missing = true;
+		report(sa->context, SEVERITY_ERROR, EVENT_SA,
+		       "cannot create multicast group %s: %s", gid_text(record.mgid).text, why_not);
 		return false;
 	}
 	group->configured = true;
@@ -214,7 +219,7 @@ static bool configure(struct sm *sm, member_record record)
 		return false;
 	group->record = record;
 	LIST_FOREACH(member, &group->members, in_group)
-		member->port->reregistered = false;
+		service_ask_to_reregister(member->port);
 	return group->member_count > 0;
 }
 
@@ -222,44 +227,44 @@ static bool configure(struct sm *sm, member_record record)
  * IPoIB asks for its broadcast group's values in all its groups. Those made with the old values
  * would refuse it, and a host that is told to reregister never leaves them, so they must end now.
  */
-static void forget_outdated_members(struct sm *sm)
+static void forget_outdated_members(struct sa *sa)
 {
 	struct sa_client *client;
 
-	LIST_FOREACH(client, &sm->sa->clients, link)
-		if (wants_reregistering(sm, client->port))
-			groups_leave_all(sm, client);
+	LIST_FOREACH(client, &sa->clients, link)
+		if (wants_reregistering(sa, client->port))
+			groups_leave_all(sa, client);
 }
 
-void groups_configure(struct sm *sm, const struct partition *partitions, size_t count)
+void groups_configure(struct sa *sa, const struct partition *partitions, size_t count)
 {
 	bool changed = false;
 
-	FOR_EACH_GROUP(group, sm)
+	FOR_EACH_GROUP(group, sa)
 		group->configured = false;
-	sm->sa->groups.some_missing = false;
-	sm->round.troubles_changed = true;
+	sa->groups.some_missing = false;
+	change_note(sa->context, CHANGE_FAULT);
 	for (size_t i = 0; i < count; i++)
 		for (size_t j = 0; j < partitions[i].group_count; j++)
-			changed |= configure(sm, configured_record(partitions[i].pkey,
+			changed |= configure(sa, configured_record(partitions[i].pkey,
 								   &partitions[i].groups[j]));
 	if (changed)
-		forget_outdated_members(sm);
-	for (struct group *group = group_after(sm, NULL), *next; group; group = next) {
-		next = group_after(sm, group);
-		end_if_deserted(sm, group);
+		forget_outdated_members(sa);
+	for (struct group *group = group_after(sa, NULL), *next; group; group = next) {
+		next = group_after(sa, group);
+		end_if_deserted(sa, group);
 	}
-	sm->sa->groups.partitions_changed = true;
+	sa->groups.partitions_changed = true;
 }
 
-bool sa_lacks_groups(const struct sm *sm)
+bool sa_lacks_groups(const struct sa *sa)
 {
-	return sm->sa->groups.some_missing;
+	return sa->groups.some_missing;
 }
 
-void groups_clear(struct sm *sm)
+void groups_clear(struct sa *sa)
 {
-	groups_configure(sm, NULL, 0);
-	mlids_release_unclaimed(sm);
-	sm->sa->groups.mlid_end = 0;
+	groups_configure(sa, NULL, 0);
+	mlids_release_unclaimed(sa);
+	sa->groups.mlid_end = 0;
 }

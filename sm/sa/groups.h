@@ -2,7 +2,6 @@
 #pragma once
 
 #include "sm/sa/query.h"
-#include "sm/sa/trees.h"
 
 enum {
 	NO_MLID = -1,
@@ -18,7 +17,7 @@ struct membership {
 	struct group *group;
 	struct port *port;
 	LIST_ENTRY(membership) in_group, in_client;
-	struct seat seat;
+	struct attachment attachment;
 	uint8_t state;
 	bool proxy; /* another port joined it */
 };
@@ -50,54 +49,50 @@ struct groups {
 	uint16_t mlids_founded[LID_LIMIT]; /* by the founder's LID */
 };
 
-#define FOR_EACH_GROUP(each, sm) \
-	for (struct group *each = group_after(sm, NULL); each; (each) = group_after(sm, each))
+#define FOR_EACH_GROUP(each, sa) \
+	for (struct group *each = group_after(sa, NULL); each; (each) = group_after(sa, each))
 
 /* Reserves the stored MLIDs for their groups, until mlids_release_unclaimed. */
-void mlids_recall(struct sm *sm);
-void mlids_release_unclaimed(struct sm *sm);
+void mlids_recall(struct sa *sa);
 
 /* Whether an MLID is in use or reserved for this MGID. */
-bool mgid_has_mlid(const struct sm *sm, const uint8_t *mgid);
+bool mgid_has_mlid(const struct sa *sa, const uint8_t *mgid);
 
 /* The index of the MLID that it has or shares, or else of a new one; or NO_MLID, and why. */
-int mlid_assign(struct sm *sm, const uint8_t *mgid, const struct port *founder,
+int mlid_assign(struct sa *sa, const uint8_t *mgid, const struct port *founder,
 		const char **why_not);
 
 /* Frees it, unless a group still goes by it. */
-void mlid_release(struct sm *sm, unsigned int index);
+void mlid_release(struct sa *sa, unsigned int index);
 
 /*
  * Makes the groups of these partitions exist, and lets other groups end with their members. The
  * members of one whose values change are told to join all their groups again.
  */
-void groups_configure(struct sm *sm, const struct partition *partitions, size_t count);
+void groups_configure(struct sa *sa, const struct partition *partitions, size_t count);
 
-/* Once new P_Key tables are in place: ports leave the groups of partitions that they have left. */
-void groups_expel_outsiders(struct sm *sm);
+void groups_clear(struct sa *sa);
 
-void groups_clear(struct sm *sm);
-
-struct group *group_find(const struct sm *sm, const uint8_t *mgid);
+struct group *group_find(const struct sa *sa, const uint8_t *mgid);
 
 /* In the order of their MLIDs. NULL comes before the first and after the last. */
-struct group *group_after(const struct sm *sm, const struct group *group);
+struct group *group_after(const struct sa *sa, const struct group *group);
 
 /* Gives it an MLID. Returns NULL, and why, at a limit. `founder` is NULL for our own groups. */
-struct group *group_create(struct sm *sm, const member_record *record, const struct port *founder,
+struct group *group_create(struct sa *sa, const member_record *record, const struct port *founder,
 			   const char **why_not);
 
 struct membership *member_find(const struct sa_client *client, const struct group *group);
-struct membership *member_add(struct sm *sm, struct sa_client *client, struct group *group);
+struct membership *member_add(struct sa *sa, struct sa_client *client, struct group *group);
 
 /* State 0 ends the membership, and the last full member to go ends the group. */
-void member_set_state(struct sm *sm, struct membership *member, uint8_t state);
+void member_set_state(struct sa *sa, struct membership *member, uint8_t state);
 
-void groups_leave_all(struct sm *sm, struct sa_client *client);
+void groups_leave_all(struct sa *sa, struct sa_client *client);
 
 /* Takes the client's memberships out of the trees and puts them back, around a new discovery. */
-void groups_unseat(struct sm *sm, struct sa_client *client);
-void groups_reseat(struct sm *sm, struct sa_client *client);
+void groups_detach(struct sa *sa, struct sa_client *client);
+void groups_reattach(struct sa *sa, struct sa_client *client);
 
 static inline bool group_admits(const struct group *group, const struct port *port)
 {

@@ -38,11 +38,11 @@ static uint8_t state_in(const member_record *record)
 	return record->scope_state & JOIN_STATE_BITS;
 }
 
-static member_record record_of(const struct sm *sm, const struct membership *member)
+static member_record record_of(const struct sa *sa, const struct membership *member)
 {
 	member_record record = member->group->record;
 
-	gid_of_port(sm, member->port, record.portgid);
+	gid_of_port(sa, member->port, record.portgid);
 	record.scope_state |= member->state;
 	record.proxy_join = member->proxy ? PROXY_BIT : 0;
 	return record;
@@ -51,12 +51,12 @@ static member_record record_of(const struct sm *sm, const struct membership *mem
 /* Answers a join or a leave with the state that the member is about to have. */
 static void move_to_state(struct query *query, struct membership *member, uint8_t state)
 {
-	member_record record = record_of(query->sm, member);
+	member_record record = record_of(query->sa, member);
 
 	memcpy(record.portgid, asked_of(query)->portgid, GID_SIZE);
 	umad_sa_mcm_set_join_state(&record, state);
 	query_add(query, &record);
-	member_set_state(query->sm, member, state);
+	member_set_state(query->sa, member, state);
 }
 
 /* What the request says of the group that is not so, or NULL. */
@@ -106,34 +106,34 @@ static int check_limits(struct join *join)
 
 	if (join->client->membership_count >= MAX_MEMBERSHIPS_PER_PORT / share)
 		return REFUSE(join, NO_RESOURCES, "the port is in too many groups");
-	if (join->query->sm->sa->groups.member_count >= MAX_MEMBERSHIPS / share)
+	if (join->query->sa->groups.member_count >= MAX_MEMBERSHIPS / share)
 		return REFUSE(join, NO_RESOURCES, "the subnet has too many memberships");
 	return 0;
 }
 
 static void invent_mgid(const struct query *query, uint8_t *mgid)
 {
-	const struct sm *sm = query->sm;
-	uint64_t serial = sm->sa->groups.last_serial;
+	const struct sa *sa = query->sa;
+	uint64_t serial = sa->groups.last_serial;
 	uint8_t scope = query_has(query, MCM(SCOPE)) ? asked_of(query)->scope_state >> 4
 						     : UMAD_SA_MCM_ADDR_SCOPE_LINK_LOCAL;
 
 	mgid[0] = MULTICAST_GID;
 	mgid[1] = TRANSIENT | scope;
 	put_be(mgid + 2, 2, SA_SIGNATURE);
-	put_be(mgid + 4, 8, sm->fabric.subnet_prefix);
+	put_be(mgid + 4, 8, sa->fabric->subnet_prefix);
 	do
 		put_be(mgid + 12, 4, ++serial);
-	while (mgid_has_mlid(sm, mgid));
+	while (mgid_has_mlid(sa, mgid));
 }
 
 /* Link-local MGIDs with the SA's signature are ours to make, though a host may bring one back. */
-static bool may_choose(const struct sm *sm, const uint8_t *mgid)
+static bool may_choose(const struct sa *sa, const uint8_t *mgid)
 {
 	if (mgid[0] != MULTICAST_GID || (mgid[1] & 0xf0 & ~TRANSIENT))
 		return false;
 	return get_be(mgid + 2, 2) != SA_SIGNATURE ||
-	       mgid_scope(mgid) != UMAD_SA_MCM_ADDR_SCOPE_LINK_LOCAL || mgid_has_mlid(sm, mgid);
+	       mgid_scope(mgid) != UMAD_SA_MCM_ADDR_SCOPE_LINK_LOCAL || mgid_has_mlid(sa, mgid);
 }
 
 /* A new group gets the best MTU and rate that its first member has and asks for. */
@@ -142,7 +142,7 @@ static int choose_measures(struct join *join, member_record *record)
 	const struct query *query = join->query;
 	const struct port *port = join->client->port;
 	struct path link = path_at(port);
-	uint8_t mtu = link.mtu, rate = rate_for_ports(query->sm, link.mbps, port, port);
+	uint8_t mtu = link.mtu, rate = rate_for_ports(query->sa, link.mbps, port, port);
 	uint8_t life = PACKET_LIFE;
 
 	/* An exact rate is copied from a broadcast group, which no ceiling applies to. */
@@ -185,7 +185,7 @@ static int create(struct join *join, const uint8_t *mgid)
 	memcpy(record.mgid, mgid, GID_SIZE);
 	if (gid_is_zero(mgid))
 		invent_mgid(query, record.mgid);
-	else if (!may_choose(query->sm, mgid))
+	else if (!may_choose(query->sa, mgid))
 		return REFUSE(join, REQ_INVALID, "that is not an MGID that a host may choose");
 	record.scope_state = umad_sa_mcm_set_scope_state(mgid_scope(record.mgid), 0);
 
@@ -197,7 +197,7 @@ static int create(struct join *join, const uint8_t *mgid)
 		status = check_limits(join);
 	if (status)
 		return status;
-	join->group = group_create(query->sm, &record, query->asker->port, &why_not);
+	join->group = group_create(query->sa, &record, query->asker->port, &why_not);
 	return join->group ? 0 : REFUSE(join, NO_RESOURCES, "%s", why_not);
 }
 
@@ -227,11 +227,11 @@ static int check_existing(struct join *join)
 static int judge(struct join *join, const uint8_t *mgid)
 {
 	struct query *query = join->query;
-	struct port *port = port_with_gid(query->sm, join->asked->portgid);
+	struct port *port = port_with_gid(query->sa, join->asked->portgid);
 
 	if (!query_has(query, TO_JOIN))
 		return REFUSE(join, INSUF_COMPS, "it names no port or no join state");
-	if (!gid_is_local(query->sm, join->asked->portgid))
+	if (!gid_is_local(query->sa, join->asked->portgid))
 		return REFUSE(join, INVALID_GID, "its GID has another subnet's prefix");
 	if (!port || !query_may_see(query, port))
 		return REFUSE(join, REQ_INVALID,
@@ -239,10 +239,10 @@ static int judge(struct join *join, const uint8_t *mgid)
 			      gid_text(join->asked->portgid).text);
 	if (!state_in(join->asked))
 		return REFUSE(join, REQ_INVALID, "its join state is 0");
-	join->client = client_of(query->sm, port);
+	join->client = client_of(query->sa, port);
 	if (!join->client)
 		return STATUS_SILENCE;
-	join->group = group_find(query->sm, mgid);
+	join->group = group_find(query->sa, mgid);
 	return join->group ? check_existing(join) : create(join, mgid);
 }
 
@@ -254,8 +254,8 @@ static int join_group(struct query *query)
 	int status = judge(&join, mgid);
 
 	if (join.why_not[0]) {
-		query->sm->totals.joins_refused++;
-		sa_complain(query->sm, query->asker, "may not join %s: %s", gid_text(mgid).text,
+		query->sa->context->totals.joins_refused++;
+		sa_complain(query->sa, query->asker, "may not join %s: %s", gid_text(mgid).text,
 			    join.why_not);
 	}
 	if (status)
@@ -263,7 +263,7 @@ static int join_group(struct query *query)
 	struct membership *member = member_find(join.client, join.group);
 
 	if (!member)
-		member = member_add(query->sm, join.client, join.group);
+		member = member_add(query->sa, join.client, join.group);
 	member->proxy = join.client != query->asker;
 	move_to_state(query, member, member->state | state_in(join.asked));
 	return 0;
@@ -271,15 +271,17 @@ static int join_group(struct query *query)
 
 static struct membership *named_member(const struct query *query, const struct group *group)
 {
-	const struct port *port = port_with_gid(query->sm, asked_of(query)->portgid);
+	const struct port *port = port_with_gid(query->sa, asked_of(query)->portgid);
 
-	return group && port && port->client ? member_find(port->client, group) : NULL;
+	return group && port && service_of(port)->client
+		       ? member_find(service_of(port)->client, group)
+		       : NULL;
 }
 
 static int leave_group(struct query *query)
 {
 	const member_record *asked = asked_of(query);
-	struct membership *member = named_member(query, group_find(query->sm, asked->mgid));
+	struct membership *member = named_member(query, group_find(query->sa, asked->mgid));
 
 	if (!query_has(query, TO_LEAVE))
 		return SA_STATUS(INSUF_COMPS);
@@ -294,7 +296,7 @@ static void offer(struct query *query, member_record record)
 {
 	const member_record *asked = asked_of(query);
 
-	query->sm->sa->work += WORK_RECORD;
+	query->sa->work += WORK_RECORD;
 	if ((!query_has(query, MCM(JOIN_STATE)) || state_in(asked) == state_in(&record)) &&
 	    (!query_has(query, MCM(PROXY_JOIN)) ||
 	     (asked->proxy_join & PROXY_BIT) == record.proxy_join))
@@ -306,27 +308,27 @@ static void visit_group(struct query *query, const struct group *group)
 {
 	const struct membership *member;
 
-	query->sm->sa->work += WORK_RECORD;
+	query->sa->work += WORK_RECORD;
 	if (!group_admits(group, query->asker->port) || difference(query, group))
 		return;
 	if (query_has(query, MCM(PORT_GID))) {
 		member = named_member(query, group);
 		if (member && (query->trusted || may_change(query, member)))
-			offer(query, record_of(query->sm, member));
+			offer(query, record_of(query->sa, member));
 	} else if (!query->trusted || !group->member_count) {
 		offer(query, group->record);
 	} else {
 		LIST_FOREACH(member, &group->members, in_group)
-			offer(query, record_of(query->sm, member));
+			offer(query, record_of(query->sa, member));
 	}
 }
 
 static int begin(struct query *query)
 {
-	const struct group *group = group_find(query->sm, asked_of(query)->mgid);
+	const struct group *group = group_find(query->sa, asked_of(query)->mgid);
 
 	query->next_lid = LID_LIMIT;
-	query->end_lid = LID_LIMIT + query->sm->sa->groups.mlid_end;
+	query->end_lid = LID_LIMIT + query->sa->groups.mlid_end;
 	if (query_has(query, MCM(MGID))) {
 		query_only(query, NULL);
 		if (group)

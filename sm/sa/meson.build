@@ -1,3 +1,7 @@
-sm_sources += files(
-  'groups.c', 'joins.c', 'look_ups.c', 'measures.c', 'mft.c', 'mlids.c', 'paths.c', 'query.c',
-  'records.c', 'reports.c', 'sa.c', 'services.c', 'subscriptions.c', 'trees.c')
+needs = [election, policy, mcast]
+sa = declare_dependency(
+  link_with: static_library('sa', 'groups.c', 'joins.c', 'mlids.c', 'paths.c', 'query.c',
+    'records.c', 'reports.c', 'sa.c', 'selectors.c', 'service.c', 'services.c', 'subscriptions.c',
+    'table_reads.c',
+    dependencies: needs),
+  dependencies: needs)

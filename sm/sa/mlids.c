@@ -27,24 +27,24 @@ static int find_mlid(const struct groups *groups, const uint8_t *mgid)
 	return NO_MLID;
 }
 
-bool mgid_has_mlid(const struct sm *sm, const uint8_t *mgid)
+bool mgid_has_mlid(const struct sa *sa, const uint8_t *mgid)
 {
-	return find_mlid(&sm->sa->groups, mgid) != NO_MLID;
+	return find_mlid(&sa->groups, mgid) != NO_MLID;
 }
 
 /*
  * The lowest that is free, so that configured groups get the same at every start. Hosts' groups
  * take one that still carries an earlier manager's traffic only if there is no other.
  */
-static int choose_mlid(struct sm *sm, bool configured)
+static int choose_mlid(struct sa *sa, bool configured)
 {
-	unsigned int capacity = forest_capacity(&sm->sa->forest);
+	unsigned int capacity = forest_capacity(sa->forest);
 	int inherited = NO_MLID;
 
 	for (unsigned int index = 0; index < capacity; index++) {
-		if (!is_free(&sm->sa->groups.mlids[index]))
+		if (!is_free(&sa->groups.mlids[index]))
 			continue;
-		if (configured || !tree_is_inherited(&sm->sa->forest, index))
+		if (configured || !tree_is_inherited(sa->forest, index))
 			return (int)index;
 		inherited = (int)index;
 	}
@@ -61,46 +61,51 @@ static void claim_mlid(struct groups *groups, unsigned int index, const uint8_t 
 		groups->mlid_end = index + 1;
 }
 
-void mlid_release(struct sm *sm, unsigned int index)
+void mlid_release(struct sa *sa, unsigned int index)
 {
-	struct mlid *mlid = &sm->sa->groups.mlids[index];
+	struct mlid *mlid = &sa->groups.mlids[index];
 
 	if (is_free(mlid) || !LIST_EMPTY(&mlid->groups))
 		return;
-	sm->sa->groups.mlids_founded[mlid->founder]--;
+	sa->groups.mlids_founded[mlid->founder]--;
 	*mlid = (struct mlid){ 0 };
-	if (sm->sa->open)
-		sm_save_soon(sm);
+	if (sa->open)
+		change_note(sa->context, CHANGE_STORED_STATE);
 }
 
-void mlids_recall(struct sm *sm)
+void mlids_recall(struct sa *sa)
 {
-	struct groups *groups = &sm->sa->groups;
-	unsigned int capacity = forest_capacity(&sm->sa->forest);
+	struct groups *groups = &sa->groups;
+	unsigned int capacity = forest_capacity(sa->forest);
 
-	for (size_t i = 0; i < sm->stored.group_count; i++) {
-		const struct stored_group *stored = &sm->stored.groups[i];
+	for (size_t i = 0; i < sa->context->stored.group_count; i++) {
+		const struct stored_group *stored = &sa->context->stored.groups[i];
 		unsigned int index = (unsigned int)stored->mlid - LID_LIMIT;
 
 		if (index < capacity && stored->mgid[0] == MULTICAST_GID &&
 		    is_free(&groups->mlids[index]))
 			claim_mlid(groups, index, stored->mgid, 0);
 	}
-	forest_begin_grace(&sm->sa->forest);
+	forest_begin_grace(sa->forest);
 }
 
-void mlids_release_unclaimed(struct sm *sm)
+void mlids_release_unclaimed(struct sa *sa)
 {
-	for (unsigned int index = 0; index < sm->sa->groups.mlid_end; index++)
-		mlid_release(sm, index);
+	for (unsigned int index = 0; index < sa->groups.mlid_end; index++)
+		mlid_release(sa, index);
 }
 
-void sa_store_groups(struct sm *sm)
+unsigned int sa_mlid_count(const struct sa *sa)
 {
-	const struct groups *groups = &sm->sa->groups;
-	struct stored *stored = &sm->stored;
+	return sa->groups.mlid_end;
+}
 
-	if (!sm->sa->open)
+void sa_store_groups(struct sa *sa)
+{
+	const struct groups *groups = &sa->groups;
+	struct stored *stored = &sa->context->stored;
+
+	if (!sa->open)
 		return;
 	stored->group_count = 0;
 	stored->groups = reallocate(stored->groups, groups->mlid_end, sizeof(*stored->groups));
@@ -113,25 +118,24 @@ void sa_store_groups(struct sm *sm)
 		}
 }
 
-int mlid_assign(struct sm *sm, const uint8_t *mgid, const struct port *founder,
+int mlid_assign(struct sa *sa, const uint8_t *mgid, const struct port *founder,
 		const char **why_not)
 {
-	struct groups *groups = &sm->sa->groups;
+	struct groups *groups = &sa->groups;
 	int index = find_mlid(groups, mgid);
 
 	if (index != NO_MLID)
 		return index;
-	if (founder &&
-	    groups->mlids_founded[founder->lid] >= forest_capacity(&sm->sa->forest) / 2) {
+	if (founder && groups->mlids_founded[founder->lid] >= forest_capacity(sa->forest) / 2) {
 		*why_not = "groups made by this port already use half of the switches' MLIDs";
 		return NO_MLID;
 	}
-	index = choose_mlid(sm, !founder);
+	index = choose_mlid(sa, !founder);
 	if (index == NO_MLID) {
 		*why_not = "the switches have no MLID left";
 		return NO_MLID;
 	}
 	claim_mlid(groups, index, mgid, founder ? founder->lid : 0);
-	sm_save_soon(sm);
+	change_note(sa->context, CHANGE_STORED_STATE);
 	return index;
 }

@@ -25,7 +25,7 @@ static void have_it_ask_again(struct query *query)
 
 static bool is_ready(struct query *query, const struct port *port)
 {
-	if (port->in_service && port->pkeys_known)
+	if (service_of(port)->in_service && held_by(port)->pkeys_known)
 		return true;
 	/* A fault at either end of its cable, or of its switch, lasts until it is mended. */
 	if (!port->fault && !(port->peer && (port->peer->fault || end_port_of(port->peer)->fault)))
@@ -40,18 +40,18 @@ static int choose_sl(const struct query *query, uint16_t pkey)
 	int asked_sl = be16toh(asked->qos_sl) & SL_BITS, sl = -1;
 
 	if (query->mask & PATH_SERVICE_ID)
-		sl = config_service_sl(query->sm->config, be64toh(asked->service_id));
+		sl = config_service_sl(query->sa->context->config, be64toh(asked->service_id));
 	if (query_has(query, PATH_SL))
 		return sl < 0 || sl == asked_sl ? asked_sl : -1;
-	return sl < 0 ? query->sm->sa->partition_sl[pkey % PKEY_FULL] : sl;
+	return sl < 0 ? query->sa->partition_sl[pkey % PKEY_FULL] : sl;
 }
 
 /* A GID goes back with the prefix that it came with. */
 static void fill_gids(const struct query *query, const struct port *from, const struct port *to,
 		      struct path_record *record)
 {
-	gid_of_port(query->sm, from, record->sgid);
-	gid_of_port(query->sm, to, record->dgid);
+	gid_of_port(query->sa, from, record->sgid);
+	gid_of_port(query->sa, to, record->dgid);
 	if (query_has(query, PATH_SGID))
 		memcpy(record->sgid, asked_of(query)->sgid, GID_SIZE);
 	if (query_has(query, PATH_DGID))
@@ -135,7 +135,7 @@ static void add_pair(struct query *query, const struct port *from, const struct 
 		unsigned int dlid = first_dlid + i % dlids;
 		struct path path;
 
-		query->sm->sa->work += WORK_WALK;
+		query->sa->work += WORK_WALK;
 		if (!path_walk(from, slid, to, dlid, &path)) {
 			broken = true;
 			continue;
@@ -143,7 +143,7 @@ static void add_pair(struct query *query, const struct port *from, const struct 
 		record.slid = htobe16(slid);
 		record.dlid = htobe16(dlid);
 		record.mtu = path.mtu;
-		record.rate = rate_for_ports(query->sm, path.mbps, from, to);
+		record.rate = rate_for_ports(query->sa, path.mbps, from, to);
 		record.life = from == to ? 0 : PACKET_LIFE;
 		record.preference = shift;
 		add_if_selected(query, &record);
@@ -157,9 +157,9 @@ static void add_pair(struct query *query, const struct port *from, const struct 
 /* `port` is the end that was left open, or the source if both were. */
 static void visit_port(struct query *query, const struct port *port)
 {
-	const struct sm *sm = query->sm;
-	const struct port *source = port_with_lid(sm, query->source_lid);
-	const struct port *destination = port_with_lid(sm, query->destination_lid);
+	const struct sa *sa = query->sa;
+	const struct port *source = port_with_lid(sa, query->source_lid);
+	const struct port *destination = port_with_lid(sa, query->destination_lid);
 
 	if (source)
 		add_pair(query, source, port);
@@ -167,7 +167,7 @@ static void visit_port(struct query *query, const struct port *port)
 		add_pair(query, port, destination);
 	if (query->mask & (SOURCE | DESTINATION))
 		return;
-	FOR_EACH_NODE(node, &sm->fabric)
+	FOR_EACH_NODE(node, sa->fabric)
 		FOR_EACH_PORT(to, node)
 			if (to->lid && is_attached(to) && query_may_see(query, to))
 				add_pair(query, port, to);
@@ -177,7 +177,7 @@ static void visit_group(struct query *query, const struct group *group)
 {
 	const member_record *facts = &group->record;
 	const struct path_record *asked = asked_of(query);
-	const struct port *from = port_with_lid(query->sm, query->source_lid);
+	const struct port *from = port_with_lid(query->sa, query->source_lid);
 	struct path_record record = {
 		.dlid = facts->mlid,
 		.slid = query_has(query, PATH_SLID) ? asked->slid : htobe16(query->source_lid),
@@ -196,14 +196,14 @@ static void visit_group(struct query *query, const struct group *group)
 	    (query_has(query, PATH_SL) && (be16toh(asked->qos_sl) & SL_BITS) != group_sl(group)))
 		return;
 	memcpy(record.dgid, facts->mgid, GID_SIZE);
-	gid_of_port(query->sm, from, record.sgid);
+	gid_of_port(query->sa, from, record.sgid);
 	add_if_selected(query, &record);
 }
 
 static void begin_multicast(struct query *query, const struct port *from)
 {
 	const struct path_record *asked = asked_of(query);
-	const struct group *group = group_find(query->sm, asked->dgid);
+	const struct group *group = group_find(query->sa, asked->dgid);
 
 	query->source_lid = (from ? from : query->asker->port)->lid;
 	if (query_has(query, PATH_DGID)) {
@@ -218,12 +218,12 @@ static void begin_multicast(struct query *query, const struct port *from)
 /* The port that a GID, a LID or both name, if the asker may see it. */
 static const struct port *find_end(struct query *query, const uint8_t *gid, const __be16 *lid)
 {
-	const struct port *by_lid = lid ? port_with_lid(query->sm, be16toh(*lid)) : NULL;
+	const struct port *by_lid = lid ? port_with_lid(query->sa, be16toh(*lid)) : NULL;
 	const struct port *port = gid ? query->asker->port : by_lid;
 
 	/* One end is nearly always the asker, which saves a search. */
 	if (gid && guid_in(gid) != port->guid)
-		port = port_with_gid(query->sm, gid);
+		port = port_with_gid(query->sa, gid);
 	if (!port || (lid && port != by_lid))
 		return NULL;
 	return is_ready(query, port) && query_may_see(query, port) ? port : NULL;
@@ -231,7 +231,7 @@ static const struct port *find_end(struct query *query, const uint8_t *gid, cons
 
 static bool has_too_many_pairs(const struct query *query)
 {
-	uint64_t lids = (uint64_t)query->sm->fabric.node_count << query->asker->port->lmc;
+	uint64_t lids = (uint64_t)query->sa->fabric->node_count << query->asker->port->lmc;
 
 	return lids * lids > MAX_ANSWER / sizeof(struct path_record);
 }
@@ -246,8 +246,8 @@ static int begin(struct query *query)
 	const __be16 *dlid = query_has(query, PATH_DLID) ? &asked->dlid : NULL;
 	bool multicast = dgid ? dgid[0] == MULTICAST_GID : dlid && be16toh(*dlid) >= LID_LIMIT;
 
-	if ((sgid && !gid_is_local(query->sm, sgid)) ||
-	    (dgid && !multicast && !gid_is_local(query->sm, dgid)))
+	if ((sgid && !gid_is_local(query->sa, sgid)) ||
+	    (dgid && !multicast && !gid_is_local(query->sa, dgid)))
 		return SA_STATUS(INVALID_GID);
 	const struct port *from = find_end(query, sgid, slid);
 	const struct port *to = find_end(query, dgid, dlid);

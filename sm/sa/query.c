@@ -1,4 +1,6 @@
 /* What all records have in common: methods, trust, component masks and the reply. */
+#include "sm/sa/query.h"
+
 #include "sm/sa/state.h"
 
 enum { RMPP_RETRIES = 3 };
@@ -68,9 +70,9 @@ static int begin_search(struct query *query)
 	const struct record_type *type = query->type;
 
 	query->next_lid = 1;
-	query->end_lid = query->sm->fabric.top_lid + 1;
+	query->end_lid = query->sa->fabric->top_lid + 1;
 	if (type->begins_with_lid && query_has(query, BY_LID))
-		query_only(query, port_with_lid(query->sm, get_be(query->mad.data, 2)));
+		query_only(query, port_with_lid(query->sa, get_be(query->mad.data, 2)));
 	return type->begin ? type->begin(query) : 0;
 }
 
@@ -81,7 +83,7 @@ static int dispatch(struct query *query)
 	int (*handler)(struct query *);
 
 	/* A wrong key gets no answer at all (IBA C15-0.1.5). */
-	if (key && key != query->sm->config->sa_key)
+	if (key && key != query->sa->context->config->sa_key)
 		return STATUS_SILENCE;
 	query->trusted = key != 0;
 	if (query->mad.mad_hdr.class_version != UMAD_SA_CLASS_VERSION)
@@ -117,11 +119,11 @@ static void make_answer_room(struct query *query, size_t size)
 	}
 }
 
-void query_open(struct query *query, struct sm *sm, struct sa_client *asker,
-		const struct request *request)
+void query_open(struct query *query, struct sa *sa, struct sa_client *asker,
+		const struct sa_request *request)
 {
 	query->mad = request->mad;
-	query->sm = sm;
+	query->sa = sa;
 	query->asker = asker;
 	query->type = record_type_of(&query->mad.mad_hdr);
 	query->address = request->address;
@@ -152,14 +154,14 @@ bool query_may_see(const struct query *query, const struct port *port)
 void query_advance(struct query *query)
 {
 	unsigned int lid = query->next_lid++;
-	const struct port *port = port_with_lid(query->sm, lid);
+	const struct port *port = port_with_lid(query->sa, lid);
 	const struct group *group;
 
-	query->sm->sa->work += WORK_RECORD;
+	query->sa->work += WORK_RECORD;
 	if (port && port->lid == lid && query_may_see(query, port))
 		query->type->visit_port(query, port);
 	if (lid >= LID_LIMIT)
-		LIST_FOREACH(group, &query->sm->sa->groups.mlids[lid - LID_LIMIT].groups, link)
+		LIST_FOREACH(group, &query->sa->groups.mlids[lid - LID_LIMIT].groups, link)
 			query->type->visit_group(query, group);
 }
 
@@ -196,7 +198,7 @@ void query_add(struct query *query, const void *record)
 
 void query_offer(struct query *query, const void *record)
 {
-	query->sm->sa->work += WORK_RECORD;
+	query->sa->work += WORK_RECORD;
 	if (query_matches(query, record))
 		query_add(query, record);
 }
@@ -212,18 +214,18 @@ static uint8_t response_method(uint8_t method)
 
 void query_reply(struct query *query)
 {
-	struct sm *sm = query->sm;
+	struct sa *sa = query->sa;
 	struct umad_sa_packet *reply = (struct umad_sa_packet *)query->answer;
 	struct packet packet = { .address = query->address, .mad = query->answer };
 	int status = query->status;
 
 	if (status == STATUS_SILENCE) {
-		sm->totals.sa_dropped++;
+		sa->context->totals.sa_dropped++;
 		return;
 	}
 	if (!status && !query->count && !wants_table(query))
 		status = SA_STATUS(NO_RECORDS);
-	sm->totals.sa_refused += status && status != SA_STATUS(NO_RECORDS);
+	sa->context->totals.sa_refused += status && status != SA_STATUS(NO_RECORDS);
 
 	size_t size = status ? 0 : query->type->size;
 	bool table = !status && wants_table(query);
@@ -244,22 +246,22 @@ void query_reply(struct query *query)
 	/* Clients count a table's records by its length. */
 	packet.length = table ? SA_HEADER + query->count * size : MAD_SIZE;
 	packet.address.qkey = htobe32(UMAD_QKEY);
-	if (!sm->host.send(sm->host.context, &packet, 0, table ? RMPP_RETRIES : 0))
-		sm->totals.sa_dropped++;
+	if (!context_send(sa->context, &packet, 0, table ? RMPP_RETRIES : 0))
+		sa->context->totals.sa_dropped++;
 }
 
-void gid_of_port(const struct sm *sm, const struct port *port, uint8_t *gid)
+void gid_of_port(const struct sa *sa, const struct port *port, uint8_t *gid)
 {
-	struct gid halves = { htobe64(sm->fabric.subnet_prefix), htobe64(port->guid) };
+	struct gid halves = { htobe64(sa->fabric->subnet_prefix), htobe64(port->guid) };
 
 	memcpy(gid, &halves, sizeof(halves));
 }
 
-bool gid_is_local(const struct sm *sm, const uint8_t *gid)
+bool gid_is_local(const struct sa *sa, const uint8_t *gid)
 {
 	uint64_t prefix = be64toh(gid_at(gid).prefix);
 
-	return prefix == sm->fabric.subnet_prefix || prefix == DEFAULT_SUBNET_PREFIX;
+	return prefix == sa->fabric->subnet_prefix || prefix == DEFAULT_SUBNET_PREFIX;
 }
 
 static struct port *if_addressable(struct port *port)
@@ -267,14 +269,14 @@ static struct port *if_addressable(struct port *port)
 	return port && port->lid && is_attached(port) ? port : NULL;
 }
 
-struct port *port_with_gid(const struct sm *sm, const uint8_t *gid)
+struct port *port_with_gid(const struct sa *sa, const uint8_t *gid)
 {
-	if (!gid_is_local(sm, gid))
+	if (!gid_is_local(sa, gid))
 		return NULL;
-	return if_addressable(fabric_port(&sm->fabric, guid_in(gid)));
+	return if_addressable(fabric_port(sa->fabric, guid_in(gid)));
 }
 
-struct port *port_with_lid(const struct sm *sm, unsigned int lid)
+struct port *port_with_lid(const struct sa *sa, unsigned int lid)
 {
-	return if_addressable(fabric_port_at_lid(&sm->fabric, lid));
+	return if_addressable(fabric_port_at_lid(sa->fabric, lid));
 }

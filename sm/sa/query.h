@@ -5,12 +5,13 @@
 
 #include "mad/sa.h"
 #include "sm/base/memory.h"
-#include "sm/core/manager.h"
 #include "sm/fabric/path.h"
+#include "sm/held/held.h"
+#include "sm/sa/sa.h"
 
 enum {
 	MAX_ANSWER = 24 << 20, /* bytes */
-	MAX_LOOK_UP_RECORDS = 20000, /* that must be read from the fabric */
+	MAX_RECORDS_READ = 20000, /* that must be read from the fabric */
 	PACKET_LIFE = 18, /* 4.096 us x 2^18: about a second */
 	STATUS_SILENCE =
 		-1, /* no answer: a host would take any error as final, but now asks again */
@@ -21,14 +22,14 @@ enum {
 
 struct group;
 
-struct request {
-	STAILQ_ENTRY(request) link;
+struct sa_request {
+	STAILQ_ENTRY(sa_request) link;
 	ib_mad_addr_t address;
 	struct umad_sa_packet mad;
 };
 
 struct query {
-	struct sm *sm;
+	struct sa *sa;
 	struct sa_client *asker;
 	const struct record_type *type;
 	ib_mad_addr_t address;
@@ -63,7 +64,7 @@ struct record_type {
 	void (*visit_group)(struct query *query, const struct group *group);
 
 	/* For records read by SMP: asks for this one, unless the port has no such table. */
-	bool (*look_up)(const uint8_t *record, const struct port *port, struct call *call);
+	bool (*table_read)(const uint8_t *record, const struct port *port, struct request *request);
 
 	int (*get_multi)(struct query *query);
 	int (*set)(struct query *query);
@@ -79,8 +80,8 @@ extern const struct record_type class_port_info_type, node_type, port_info_type,
 const struct record_type *record_type_of(const struct umad_hdr *header);
 
 /* Does all of a Set or Delete, or begins a search. The query is zeroed, or has been used before. */
-void query_open(struct query *query, struct sm *sm, struct sa_client *asker,
-		const struct request *request);
+void query_open(struct query *query, struct sa *sa, struct sa_client *asker,
+		const struct sa_request *request);
 
 /* Visits the next LID. */
 void query_advance(struct query *query);
@@ -121,12 +122,12 @@ bool selector_allows(enum measure measure, uint8_t asked, uint8_t code);
 bool selector_lower(enum measure measure, uint8_t asked, uint8_t *code);
 
 /* The code for a rate within `mbps` and the configured ceiling that both ports know. */
-uint8_t rate_for_ports(const struct sm *sm, uint32_t mbps, const struct port *a,
+uint8_t rate_for_ports(const struct sa *sa, uint32_t mbps, const struct port *a,
 		       const struct port *b);
 
-void gid_of_port(const struct sm *sm, const struct port *port, uint8_t *gid);
-bool gid_is_local(const struct sm *sm, const uint8_t *gid);
+void gid_of_port(const struct sa *sa, const struct port *port, uint8_t *gid);
+bool gid_is_local(const struct sa *sa, const uint8_t *gid);
 
 /* NULL unless it is attached and has a LID. */
-struct port *port_with_gid(const struct sm *sm, const uint8_t *gid);
-struct port *port_with_lid(const struct sm *sm, unsigned int lid);
+struct port *port_with_gid(const struct sa *sa, const uint8_t *gid);
+struct port *port_with_lid(const struct sa *sa, unsigned int lid);

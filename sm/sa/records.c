@@ -1,5 +1,4 @@
 /* ClassPortInfo, and the records that only describe the fabric. */
-#include "sm/election/sminfo.h"
 #include "sm/sa/state.h"
 
 enum {
@@ -64,7 +63,7 @@ static int begin_node(struct query *query)
 	uint64_t guid = field64(query->mad.data + 4, IB_NODE_PORT_GUID_F);
 
 	if (query_has(query, BY_PORT_GUID) && !query_has(query, BY_LID))
-		query_only(query, fabric_port(&query->sm->fabric, guid));
+		query_only(query, fabric_port(query->sa->fabric, guid));
 	return 0;
 }
 
@@ -143,7 +142,7 @@ enum { LINK_TO_LID = 1 << 3 };
 
 static void visit_links(struct query *query, const struct port *end)
 {
-	const struct port *asked = port_with_lid(query->sm, get_be(query->mad.data + 4, 2));
+	const struct port *asked = port_with_lid(query->sa, get_be(query->mad.data + 4, 2));
 
 	for (const struct port *port = end; port <= last_port_at(end); port++) {
 		const struct port *far = port->peer ? end_port_of(port->peer) : NULL;
@@ -209,11 +208,11 @@ const struct record_type mft_type = {
 /* The SM_Key is left out, whoever asks. */
 static void visit_sm_info(struct query *query, const struct port *port)
 {
-	const struct peer_manager *peer = peer_at(query->sm, port);
+	const struct peer_manager *peer = peer_at(query->sa->election, port);
 	uint8_t info[SMP_DATA] = { 0 };
 
-	if (port == query->sm->fabric.local) {
-		sminfo_describe(query->sm, info);
+	if (port == query->sa->fabric->local) {
+		sminfo_describe(query->sa->election, info);
 	} else if (peer) {
 		set_field64(info, IB_SMINFO_GUID_F, port->guid);
 		set_field(info, IB_SMINFO_ACT_F, peer->activity);
@@ -257,7 +256,7 @@ static void offer_pkeys(struct query *query, const struct port *port)
 static void visit_pkey_table(struct query *query, const struct port *end)
 {
 	for (const struct port *port = end; port <= last_port_at(end); port++)
-		if (port->pkeys_known)
+		if (held_by(port)->pkeys_known)
 			offer_pkeys(query, port);
 }
 
@@ -290,7 +289,7 @@ static void visit_guid_info(struct query *query, const struct port *port)
 static int leave_guids_unchanged(struct query *query)
 {
 	enum { BY_BLOCK = 1 << 1, BY_FIRST_GUID = 1 << 4, AT_BLOCK = 2, AT_GUIDS = 8 };
-	const struct port *port = port_with_lid(query->sm, get_be(query->mad.data, 2));
+	const struct port *port = port_with_lid(query->sa, get_be(query->mad.data, 2));
 	uint8_t record[TABLE_RECORD_SIZE] = { 0 }, block = query->mad.data[AT_BLOCK];
 
 	if (!query_has(query, BY_LID) || !query_has(query, BY_BLOCK))
@@ -312,9 +311,9 @@ static int decline_alias(struct query *query)
 
 	if (status)
 		return status;
-	query->sm->totals.sa_refused++;
+	query->sa->context->totals.sa_refused++;
 	sa_complain(
-		query->sm, query->asker,
+		query->sa, query->asker,
 		"asks for alias GUIDs, but SR-IOV is not supported: its virtual functions stay down");
 	return 0;
 }
@@ -334,7 +333,7 @@ const struct record_type guid_info_type = {
 static void offer_unread(struct query *query, const struct port *end, uint16_t which)
 {
 	offer_part(query, end, which, 0, "", 0);
-	if (query->count > MAX_LOOK_UP_RECORDS)
+	if (query->count > MAX_RECORDS_READ)
 		query->status = SA_STATUS(NO_RESOURCES);
 }
 
@@ -354,10 +353,11 @@ static void visit_sl_to_vl(struct query *query, const struct port *end)
 				offer_unread(query, end, in << 8 | out);
 }
 
-static bool look_up_sl_to_vl(const uint8_t *record, const struct port *port, struct call *call)
+static bool look_up_sl_to_vl(const uint8_t *record, const struct port *port,
+			     struct request *request)
 {
-	call->attribute = UMAD_SM_ATTR_SLVL_TABLE;
-	call->modifier = is_switch(port->node) ? get_be(record + 2, 2) : 0;
+	request->attribute = UMAD_SM_ATTR_SLVL_TABLE;
+	request->modifier = is_switch(port->node) ? get_be(record + 2, 2) : 0;
 	return is_switch(port->node) || (port_capabilities(port) & CAN_MAP_SL);
 }
 
@@ -367,7 +367,7 @@ const struct record_type sl_to_vl_type = {
 	.widths = WIDTHS(16, 8, 8),
 	.begins_with_lid = true,
 	.visit_port = visit_sl_to_vl,
-	.look_up = look_up_sl_to_vl,
+	.table_read = look_up_sl_to_vl,
 };
 
 static void visit_vl_arbitration(struct query *query, const struct port *end)
@@ -384,15 +384,15 @@ static void visit_vl_arbitration(struct query *query, const struct port *end)
 }
 
 static bool look_up_vl_arbitration(const uint8_t *record, const struct port *port,
-				   struct call *call)
+				   struct request *request)
 {
 	enum { FIRST_HIGH_BLOCK = 3, ENTRIES_PER_BLOCK = 32 };
 	unsigned int number = is_switch(port->node) ? record[2] : 0, block = record[3];
 	enum MAD_FIELDS capacity = block < FIRST_HIGH_BLOCK ? IB_PORT_VL_ARBITRATION_LOW_CAP_F
 							    : IB_PORT_VL_ARBITRATION_HIGH_CAP_F;
 
-	call->attribute = UMAD_SM_ATTR_VL_ARB_TABLE;
-	call->modifier = block << 16 | number;
+	request->attribute = UMAD_SM_ATTR_VL_ARB_TABLE;
+	request->modifier = block << 16 | number;
 	return number <= port->node->port_count &&
 	       field(port[number].info, capacity) > (block - 1) % 2 * ENTRIES_PER_BLOCK;
 }
@@ -403,5 +403,5 @@ const struct record_type vl_arbitration_type = {
 	.widths = WIDTHS(16, 8, 8),
 	.begins_with_lid = true,
 	.visit_port = visit_vl_arbitration,
-	.look_up = look_up_vl_arbitration,
+	.table_read = look_up_vl_arbitration,
 };

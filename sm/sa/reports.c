@@ -1,4 +1,6 @@
 /* The Reports of traps 64 to 67 and 144, sent as fast as each subscriber answers them. */
+#include "sm/sa/reports.h"
+
 #include "sm/sa/state.h"
 
 enum {
@@ -68,9 +70,9 @@ void subscriber_destroy(struct reports *reports, struct subscriber *subscriber)
 	reports->news = NULL;
 }
 
-static void announce(struct sm *sm, const struct news *head, const uint16_t *pkeys)
+static void announce(struct sa *sa, const struct news *head, const uint16_t *pkeys)
 {
-	struct reports *reports = &sm->sa->reports;
+	struct reports *reports = &sa->reports;
 
 	if (!reports->subscriber_count)
 		return;
@@ -87,23 +89,23 @@ static void announce(struct sm *sm, const struct news *head, const uint16_t *pke
 		line_up(TAILQ_FIRST(&reports->idle), &reports->ready);
 }
 
-void reports_port_changed(struct sm *sm, const struct port *port)
+void reports_port_changed(struct sa *sa, const struct port *port)
 {
 	struct news news = {
-		.trap = port->in_service ? UMAD_SM_GID_IN_SERVICE_TRAP
-					 : UMAD_SM_GID_OUT_OF_SERVICE_TRAP,
+		.trap = service_of(port)->in_service ? UMAD_SM_GID_IN_SERVICE_TRAP
+						     : UMAD_SM_GID_OUT_OF_SERVICE_TRAP,
 		.type = TYPE_SUBNET_MANAGEMENT,
 		.producer = PRODUCER_CLASS_MANAGER,
 		.lid = port->lid,
 		.pkey_count = port->pkey_count,
 	};
 
-	gid_of_port(sm, port, news.gid);
-	announce(sm, &news, port->pkeys);
+	gid_of_port(sa, port, news.gid);
+	announce(sa, &news, port->pkeys);
 }
 
 /* Not the port's own trap passed on: srp_daemon at once asks for the new PortInfoRecord. */
-void sa_capabilities_changed(struct sm *sm, const struct port *port)
+void sa_capabilities_changed(struct sa *sa, const struct port *port)
 {
 	struct news news = {
 		.trap = UMAD_SM_LOCAL_CHANGES_TRAP,
@@ -114,11 +116,11 @@ void sa_capabilities_changed(struct sm *sm, const struct port *port)
 		.pkey_count = port->pkey_count,
 	};
 
-	gid_of_port(sm, port, news.gid);
-	announce(sm, &news, port->pkeys);
+	gid_of_port(sa, port, news.gid);
+	announce(sa, &news, port->pkeys);
 }
 
-void reports_group_changed(struct sm *sm, const struct group *group, uint16_t trap)
+void reports_group_changed(struct sa *sa, const struct group *group, uint16_t trap)
 {
 	uint16_t pkey = be16toh(group->record.pkey);
 	struct news news = {
@@ -130,10 +132,10 @@ void reports_group_changed(struct sm *sm, const struct group *group, uint16_t tr
 	};
 
 	memcpy(news.gid, group->record.mgid, GID_SIZE);
-	announce(sm, &news, &pkey);
+	announce(sa, &news, &pkey);
 }
 
-static struct notice notice_of(const struct sm *sm, const struct news *news)
+static struct notice notice_of(const struct sa *sa, const struct news *news)
 {
 	struct notice notice = {
 		.generic_type = GENERIC | news->type,
@@ -143,8 +145,8 @@ static struct notice notice_of(const struct sm *sm, const struct news *news)
 
 	if (news->producer == PRODUCER_CLASS_MANAGER) {
 		memcpy(notice.gid, news->gid, GID_SIZE);
-		notice.issuer_lid = htobe16(sm->fabric.local->lid);
-		gid_of_port(sm, sm->fabric.local, notice.issuer_gid);
+		notice.issuer_lid = htobe16(sa->fabric->local->lid);
+		gid_of_port(sa, sa->fabric->local, notice.issuer_gid);
 	} else {
 		notice.capabilities = htobe32(news->capabilities);
 		notice.issuer_lid = notice.lid = htobe16(news->lid);
@@ -153,19 +155,19 @@ static struct notice notice_of(const struct sm *sm, const struct news *news)
 	return notice;
 }
 
-static void send_report(struct sm *sm, struct report_place *place, struct subscriber *to,
+static void send_report(struct sa *sa, struct report_place *place, struct subscriber *to,
 			const ib_mad_addr_t *address, const struct news *news)
 {
 	int timeout_ms = to->is_slow ? SLOW_TIMEOUT_MS : PROMPT_TIMEOUT_MS;
-	struct notice notice = notice_of(sm, news);
+	struct notice notice = notice_of(sa, news);
 	struct umad_sa_packet mad = { .attr_offset = htobe16(sizeof(notice) / 8) };
 	struct packet packet = { .address = *address, .length = MAD_SIZE, .mad = (uint8_t *)&mad };
 
 	line_up(to, NULL);
 	*place = (struct report_place){
-		.sent_at = sm->now,
-		.free_at = sm->now + timeout_ms * MILLISECONDS + EVENT_GRACE,
-		.tid = ++sm->sa->reports.last_tid,
+		.sent_at = sa->context->now,
+		.free_at = sa->context->now + timeout_ms * MILLISECONDS + EVENT_GRACE,
+		.tid = ++sa->reports.last_tid,
 		.is_slow = to->is_slow,
 		.to = to,
 	};
@@ -179,21 +181,21 @@ static void send_report(struct sm *sm, struct report_place *place, struct subscr
 	};
 	memcpy(mad.data, &notice, sizeof(notice));
 	packet.address.qkey = htobe32(UMAD_QKEY);
-	if (!sm->host.send(sm->host.context, &packet, timeout_ms, 0))
-		sm->totals.sa_dropped++;
+	if (!context_send(sa->context, &packet, timeout_ms, 0))
+		sa->context->totals.sa_dropped++;
 }
 
-static void take_answer(struct sm *sm, struct subscriber *subscriber, uint64_t sent_at)
+static void take_answer(struct sa *sa, struct subscriber *subscriber, uint64_t sent_at)
 {
-	subscriber->is_slow = sm->now - sent_at > PROMPT_TIMEOUT_MS * MILLISECONDS / 2;
+	subscriber->is_slow = sa->context->now - sent_at > PROMPT_TIMEOUT_MS * MILLISECONDS / 2;
 	subscriber->misses = 0;
 	subscriber->next_serial++;
-	line_up(subscriber, &sm->sa->reports.ready);
+	line_up(subscriber, &sa->reports.ready);
 }
 
-static void take_miss(struct sm *sm, struct subscriber *subscriber, uint64_t sent_at)
+static void take_miss(struct sa *sa, struct subscriber *subscriber, uint64_t sent_at)
 {
-	struct subscribers *slow = &sm->sa->reports.slow;
+	struct subscribers *slow = &sa->reports.slow;
 
 	subscriber->is_slow = true;
 	if (!subscriber->misses++) {
@@ -202,46 +204,46 @@ static void take_miss(struct sm *sm, struct subscriber *subscriber, uint64_t sen
 		subscriber->line = slow;
 		TAILQ_INSERT_HEAD(slow, subscriber, turn);
 	} else if (subscriber->misses < MOST_MISSES ||
-		   sm->now - subscriber->silent_since < MOST_SILENT_SECONDS * SECONDS) {
+		   sa->context->now - subscriber->silent_since < MOST_SILENT_SECONDS * SECONDS) {
 		line_up(subscriber, slow);
 	} else {
-		sa_complain(sm, subscriber->client,
+		sa_complain(sa, subscriber->client,
 			    "has a subscriber that answers no Report: its subscriptions are ended");
-		subscriptions_cancel(sm, subscriber->client, subscriber->qpn);
+		subscriptions_cancel(sa, subscriber->client, subscriber->qpn);
 	}
 }
 
-static void vacate(struct sm *sm, struct report_place *place, bool answered)
+static void vacate(struct sa *sa, struct report_place *place, bool answered)
 {
 	struct report_place was = *place;
 
 	*place = (struct report_place){ 0 };
 	if (was.to && answered)
-		take_answer(sm, was.to, was.sent_at);
+		take_answer(sa, was.to, was.sent_at);
 	else if (was.to)
-		take_miss(sm, was.to, was.sent_at);
+		take_miss(sa, was.to, was.sent_at);
 }
 
-void reports_receive(struct sm *sm, const struct packet *packet)
+void reports_receive(struct sa *sa, const struct packet *packet)
 {
 	/* The upper half of a TID is the kernel's. */
 	uint32_t tid = (uint32_t)be64toh(header_of(packet)->tid);
 
 	for (size_t i = 0; i < REPORT_PLACES; i++) {
-		struct report_place *place = &sm->sa->reports.places[i];
+		struct report_place *place = &sa->reports.places[i];
 
 		if (place->free_at && place->tid == tid)
-			vacate(sm, place, !packet->undelivered);
+			vacate(sa, place, !packet->undelivered);
 	}
 }
 
 /* Sends the subscriber its next news in that place, passes over the news, or makes it wait. */
-static void serve(struct sm *sm, struct subscriber *subscriber, struct report_place *place)
+static void serve(struct sa *sa, struct subscriber *subscriber, struct report_place *place)
 {
-	struct reports *reports = &sm->sa->reports;
+	struct reports *reports = &sa->reports;
 
 	if (subscriber->next_serial < reports->first_serial) {
-		sa_complain(sm, subscriber->client,
+		sa_complain(sa, subscriber->client,
 			    "has a subscriber for which %d notices wait: the oldest is dropped",
 			    MAX_NEWS);
 		subscriber->next_serial = reports->first_serial;
@@ -252,14 +254,14 @@ static void serve(struct sm *sm, struct subscriber *subscriber, struct report_pl
 		return;
 	}
 	const struct news *news = reports->news[subscriber->next_serial % MAX_NEWS];
-	const ib_mad_addr_t *address = subscriptions_match(sm, subscriber, news);
+	const ib_mad_addr_t *address = subscriptions_match(sa, subscriber, news);
 
 	if (!address)
 		subscriber->next_serial++;
 	else if (subscriber->is_slow && subscriber->line != &reports->slow)
 		line_up(subscriber, &reports->slow);
 	else
-		send_report(sm, place, subscriber, address, news);
+		send_report(sa, place, subscriber, address, news);
 }
 
 static struct subscriber *whose_turn(const struct reports *reports)
@@ -273,24 +275,24 @@ static struct subscriber *whose_turn(const struct reports *reports)
 	return TAILQ_FIRST(slow_places < SLOW_PLACES ? &reports->slow : &reports->ready);
 }
 
-uint64_t reports_run(struct sm *sm)
+uint64_t reports_run(struct sa *sa)
 {
-	struct reports *reports = &sm->sa->reports;
+	struct reports *reports = &sa->reports;
 	struct report_place *place, *end = reports->places + REPORT_PLACES;
 	struct subscriber *subscriber;
 	unsigned int work = 0;
 	uint64_t due = NEVER;
 
-	if (!sm->fabric.local)
+	if (!sa->fabric->local)
 		return NEVER;
 	for (place = reports->places; place < end; place++)
-		if (place->free_at && place->free_at <= sm->now)
-			vacate(sm, place, false);
+		if (place->free_at && place->free_at <= sa->context->now)
+			vacate(sa, place, false);
 	for (place = reports->places; place < end; place++) {
 		while (!place->free_at && (subscriber = whose_turn(reports))) {
 			if (work++ == WORK_PER_TURN)
-				return sm->now + MILLISECONDS;
-			serve(sm, subscriber, place);
+				return sa->context->now + MILLISECONDS;
+			serve(sa, subscriber, place);
 		}
 		if (place->free_at)
 			due = sooner(due, place->free_at);

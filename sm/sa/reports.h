@@ -55,17 +55,17 @@ struct subscriber *subscriber_create(struct reports *reports, struct sa_client *
 void subscriber_destroy(struct reports *reports, struct subscriber *subscriber);
 
 /* Tell subscribers of traps 64 and 65, and of 66 and 67. */
-void reports_port_changed(struct sm *sm, const struct port *port);
-void reports_group_changed(struct sm *sm, const struct group *group, uint16_t trap);
+void reports_port_changed(struct sa *sa, const struct port *port);
+void reports_group_changed(struct sa *sa, const struct group *group, uint16_t trap);
 
 /* Takes the answer to a Report, or the kernel's word that none came. */
-void reports_receive(struct sm *sm, const struct packet *packet);
-uint64_t reports_run(struct sm *sm);
+void reports_receive(struct sa *sa, const struct packet *packet);
+uint64_t reports_run(struct sa *sa);
 
 /* Where the subscriber wants this news sent. NULL if it does not, or may not hear it. */
-const ib_mad_addr_t *subscriptions_match(const struct sm *sm, const struct subscriber *subscriber,
+const ib_mad_addr_t *subscriptions_match(const struct sa *sa, const struct subscriber *subscriber,
 					 const struct news *news);
 
 /* These free the subscribers too. */
-void subscriptions_cancel(struct sm *sm, struct sa_client *client, uint32_t qpn);
-void subscriptions_cancel_all(struct sm *sm, struct sa_client *client);
+void subscriptions_cancel(struct sa *sa, struct sa_client *client, uint32_t qpn);
+void subscriptions_cancel_all(struct sa *sa, struct sa_client *client);

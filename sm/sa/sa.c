@@ -1,43 +1,54 @@
 /* The SA's queues: who is served, in what order, and for how long at a time. */
-#include "sm/sa/state.h"
+#include "sm/sa/sa.h"
 
 #include <stdarg.h>
 
-#include "sm/policy/policy.h"
+#include "sm/sa/state.h"
 
 enum { MAX_QUEUED = 128 }; /* requests from one port */
 
-struct sa *sa_create(void)
+struct sa *sa_create(struct election *election, struct policy *policy, struct forest *forest)
 {
 	struct sa *sa = allocate(1, sizeof(*sa));
 
+	sa->context = election->context;
+	sa->fabric = election->fabric;
+	sa->scheduler = election->scheduler;
+	sa->election = election;
+	sa->policy = policy;
+	sa->forest = forest;
+	task_register(sa->scheduler, TASK_READ_FOR_SA, &table_read_task, sa);
 	TAILQ_INIT(&sa->quick);
 	TAILQ_INIT(&sa->slow);
 	reports_init(&sa->reports);
 	return sa;
 }
 
-void sa_destroy(struct sm *sm)
+void sa_destroy(struct sa *sa)
 {
-	sa_stop(sm);
-	forest_free(&sm->sa->forest);
-	free(sm->sa);
+	sa_stop(sa);
+	free(sa);
 }
 
-struct sa_client *client_of(struct sm *sm, struct port *port)
+bool sa_is_open(const struct sa *sa)
 {
-	if (!port || !port->in_service || !port->pkeys_known)
+	return sa->open;
+}
+
+struct sa_client *client_of(struct sa *sa, struct port *port)
+{
+	if (!port || !service_of(port)->in_service || !held_by(port)->pkeys_known)
 		return NULL;
-	if (!port->client) {
-		port->client = allocate(1, sizeof(*port->client));
-		port->client->port = port;
-		STAILQ_INIT(&port->client->requests);
-		LIST_INSERT_HEAD(&sm->sa->clients, port->client, link);
+	if (!service_of(port)->client) {
+		service_of(port)->client = allocate(1, sizeof(*service_of(port)->client));
+		service_of(port)->client->port = port;
+		STAILQ_INIT(&service_of(port)->client->requests);
+		LIST_INSERT_HEAD(&sa->clients, service_of(port)->client, link);
 	}
-	return port->client;
+	return service_of(port)->client;
 }
 
-void sa_complain(struct sm *sm, struct sa_client *client, const char *format, ...)
+void sa_complain(struct sa *sa, struct sa_client *client, const char *format, ...)
 {
 	char text[EVENT_TEXT_SIZE];
 	va_list arguments;
@@ -50,7 +61,8 @@ void sa_complain(struct sm *sm, struct sa_client *client, const char *format, ..
 		if (client->complaints[i] == digest)
 			return;
 	client->complaints[client->complaint_count++ % COMPLAINTS_KEPT] = digest;
-	report(sm, SEVERITY_WARNING, EVENT_SA, "%s %s", port_label(client->port).text, text);
+	report(sa->context, SEVERITY_WARNING, EVENT_SA, "%s %s", port_label(client->port).text,
+	       text);
 }
 
 /* Puts it at the back of that lane, or in none. */
@@ -65,84 +77,83 @@ static void line_up(struct sa_client *client, struct lane *lane)
 
 static void finish_request(struct sa *sa, struct sa_client *client)
 {
-	struct request *request = STAILQ_FIRST(&client->requests);
+	struct sa_request *request = STAILQ_FIRST(&client->requests);
 
 	STAILQ_REMOVE_HEAD(&client->requests, link);
 	free(request);
 	line_up(client, --client->request_count ? &sa->quick : NULL);
 }
 
-static void drop_requests(struct sm *sm, struct sa_client *client)
+static void drop_requests(struct sa *sa, struct sa_client *client)
 {
-	if (sm->sa->search.asker == client)
-		query_clear(&sm->sa->search);
+	if (sa->search.asker == client)
+		query_clear(&sa->search);
 	while (client->request_count)
-		finish_request(sm->sa, client);
-	look_ups_cancel(sm, client);
+		finish_request(sa, client);
+	table_reads_cancel(sa, client);
 }
 
-static void forget_client(struct sm *sm, struct sa_client *client)
+static void forget_client(struct sa *sa, struct sa_client *client)
 {
-	drop_requests(sm, client);
-	subscriptions_cancel_all(sm, client);
-	groups_leave_all(sm, client);
-	client->port->client = NULL;
+	drop_requests(sa, client);
+	subscriptions_cancel_all(sa, client);
+	groups_leave_all(sa, client);
+	service_of(client->port)->client = NULL;
 	LIST_REMOVE(client, link);
 	free(client->services);
 	free(client);
 }
 
-void sa_port_changed(struct sm *sm, struct port *port)
+void sa_port_changed(struct sa *sa, struct port *port)
 {
-	if (!port->in_service && port->client)
-		forget_client(sm, port->client);
-	reports_port_changed(sm, port);
+	if (!service_of(port)->in_service && service_of(port)->client)
+		forget_client(sa, service_of(port)->client);
+	reports_port_changed(sa, port);
 }
 
-void sa_serve(struct sm *sm)
+void sa_serve(struct sa *sa)
 {
 	size_t count;
-	const struct partition *partitions = policy_partitions(sm, &count);
+	const struct partition *partitions = policy_partitions(sa->policy, &count);
 
-	if (!sm->sa->open)
-		mlids_recall(sm);
-	sm->sa->open = true;
-	memset(sm->sa->partition_sl, 0, sizeof(sm->sa->partition_sl));
+	if (!sa->open)
+		mlids_recall(sa);
+	sa->open = true;
+	memset(sa->partition_sl, 0, sizeof(sa->partition_sl));
 	for (size_t i = 0; i < count; i++)
-		sm->sa->partition_sl[partitions[i].pkey % PKEY_FULL] = partitions[i].sl;
-	groups_configure(sm, partitions, count);
+		sa->partition_sl[partitions[i].pkey % PKEY_FULL] = partitions[i].sl;
+	groups_configure(sa, partitions, count);
 }
 
-void sa_suspend(struct sm *sm)
+void sa_suspend(struct sa *sa)
 {
 	struct sa_client *client;
 
-	sa_store_groups(sm);
-	sm->sa->open = false;
-	LIST_FOREACH(client, &sm->sa->clients, link) {
-		drop_requests(sm, client);
-		groups_unseat(sm, client);
+	sa_store_groups(sa);
+	sa->open = false;
+	LIST_FOREACH(client, &sa->clients, link) {
+		drop_requests(sa, client);
+		groups_detach(sa, client);
 	}
-	forest_clear(&sm->sa->forest);
+	forest_clear(sa->forest);
 }
 
-void sa_port_resumed(struct sm *sm, struct port *port)
+void sa_port_resumed(struct sa *sa, struct port *port)
 {
-	if (port->client)
-		groups_reseat(sm, port->client);
+	if (service_of(port)->client)
+		groups_reattach(sa, service_of(port)->client);
 }
 
-void sa_stop(struct sm *sm)
+void sa_stop(struct sa *sa)
 {
-	struct sa *sa = sm->sa;
 	struct sa_client *client, *next;
 
-	sa_store_groups(sm);
+	sa_store_groups(sa);
 	sa->open = false;
 	LIST_FOREACH_SAFE(client, &sa->clients, link, next)
-		forget_client(sm, client);
-	groups_clear(sm);
-	forest_clear(&sa->forest);
+		forget_client(sa, client);
+	groups_clear(sa);
+	forest_clear(sa->forest);
 	query_clear(&sa->query);
 }
 
@@ -156,7 +167,7 @@ static bool is_request(const struct umad_hdr *header)
 /* A host that tires of waiting asks again, which would double the work. */
 static bool is_repeat(const struct sa_client *client, const struct packet *packet, size_t length)
 {
-	const struct request *request;
+	const struct sa_request *request;
 
 	STAILQ_FOREACH(request, &client->requests, link)
 		if (request->mad.mad_hdr.tid == header_of(packet)->tid &&
@@ -167,66 +178,66 @@ static bool is_repeat(const struct sa_client *client, const struct packet *packe
 }
 
 /* False if it is dropped. */
-static bool enqueue(struct sm *sm, const struct packet *packet)
+static bool enqueue(struct sa *sa, const struct packet *packet)
 {
 	const struct record_type *type = record_type_of(header_of(packet));
 	size_t length = SA_HEADER + type->size;
 
 	/* A MultiPathRecord is as long as its list of GIDs. */
-	if (!sm->sa->open || !is_request(header_of(packet)) ||
+	if (!sa->open || !is_request(header_of(packet)) ||
 	    packet->length < (type->get_multi ? SA_HEADER : length))
 		return false;
-	struct sa_client *client = client_of(sm, port_with_lid(sm, be16toh(packet->address.lid)));
+	struct sa_client *client = client_of(sa, port_with_lid(sa, be16toh(packet->address.lid)));
 
 	if (!client || client->request_count == MAX_QUEUED)
 		return false;
 	if (is_repeat(client, packet, length))
 		return true;
-	struct request *request = or_die(malloc(sizeof(*request)));
+	struct sa_request *request = or_die(malloc(sizeof(*request)));
 
 	request->address = packet->address;
 	memcpy(&request->mad, packet->mad, sizeof(request->mad));
 	STAILQ_INSERT_TAIL(&client->requests, request, link);
 	if (!client->request_count++)
-		line_up(client, &sm->sa->quick);
+		line_up(client, &sa->quick);
 	return true;
 }
 
-void sa_receive(struct sm *sm, const struct packet *packet)
+void sa_receive(struct sa *sa, const struct packet *packet)
 {
 	uint8_t method = header_of(packet)->method;
 
 	if (method == (packet->undelivered ? UMAD_METHOD_REPORT : UMAD_METHOD_REPORT_RESP))
-		reports_receive(sm, packet);
+		reports_receive(sa, packet);
 	/* The kernel repeats tables, so their timeouts need nothing more. */
 	if (packet->undelivered || (method & UMAD_METHOD_RESP_MASK))
 		return;
-	sm->totals.sa_requests++;
-	if (!enqueue(sm, packet))
-		sm->totals.sa_dropped++;
+	sa->context->totals.sa_requests++;
+	if (!enqueue(sa, packet))
+		sa->context->totals.sa_dropped++;
 }
 
 static void conclude(struct query *query)
 {
 	struct sa_client *client = query->asker;
-	struct sa *sa = query->sm->sa;
+	struct sa *sa = query->sa;
 
-	if (!query->status && query->count && query->type->look_up)
-		look_up_begin(query);
+	if (!query->status && query->count && query->type->table_read)
+		table_read_begin(query);
 	else
 		query_reply(query);
 	finish_request(sa, client);
 }
 
 /* A request that turns out to need a search goes to the slow lane, to be opened again there. */
-static void serve_quick(struct sm *sm, struct sa_client *client)
+static void serve_quick(struct sa *sa, struct sa_client *client)
 {
-	struct query *query = &sm->sa->query;
+	struct query *query = &sa->query;
 
-	sm->sa->work += WORK_MAD;
-	query_open(query, sm, client, STAILQ_FIRST(&client->requests));
+	sa->work += WORK_MAD;
+	query_open(query, sa, client, STAILQ_FIRST(&client->requests));
 	if (!query_is_done(query) && query->end_lid - query->next_lid > 1) {
-		line_up(client, &sm->sa->slow);
+		line_up(client, &sa->slow);
 		return;
 	}
 	if (!query_is_done(query))
@@ -234,13 +245,13 @@ static void serve_quick(struct sm *sm, struct sa_client *client)
 	conclude(query);
 }
 
-static void serve_slow(struct sm *sm, struct sa_client *client)
+static void serve_slow(struct sa *sa, struct sa_client *client)
 {
-	struct query *search = &sm->sa->search;
+	struct query *search = &sa->search;
 
 	if (!search->asker)
-		query_open(search, sm, client, STAILQ_FIRST(&client->requests));
-	while (!query_is_done(search) && sm->sa->work < WORK_PER_TURN)
+		query_open(search, sa, client, STAILQ_FIRST(&client->requests));
+	while (!query_is_done(search) && sa->work < WORK_PER_TURN)
 		query_advance(search);
 	if (query_is_done(search)) {
 		conclude(search);
@@ -248,19 +259,17 @@ static void serve_slow(struct sm *sm, struct sa_client *client)
 	}
 }
 
-uint64_t sa_run(struct sm *sm)
+uint64_t sa_run(struct sa *sa)
 {
-	struct sa *sa = sm->sa;
-
 	if (!sa->open)
 		return NEVER;
 	for (sa->work = 0; sa->work < WORK_PER_TURN && !TAILQ_EMPTY(&sa->quick);)
-		serve_quick(sm, TAILQ_FIRST(&sa->quick));
+		serve_quick(sa, TAILQ_FIRST(&sa->quick));
 	sa->work = 0;
 	if (!TAILQ_EMPTY(&sa->slow))
-		serve_slow(sm, TAILQ_FIRST(&sa->slow));
+		serve_slow(sa, TAILQ_FIRST(&sa->slow));
 
-	uint64_t due = sooner(sooner(look_ups_run(sm), reports_run(sm)), multicast_run(sm));
+	uint64_t due = sooner(table_reads_run(sa), reports_run(sa));
 
-	return TAILQ_EMPTY(&sa->quick) && TAILQ_EMPTY(&sa->slow) ? due : sm->now;
+	return TAILQ_EMPTY(&sa->quick) && TAILQ_EMPTY(&sa->slow) ? due : sa->context->now;
 }

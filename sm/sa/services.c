@@ -16,7 +16,7 @@ static const struct service_record *asked_of(const struct query *query)
 /* The prefix is the advertiser's affair: osmtest sends it in the wrong byte order. */
 static struct port *named_port(const struct query *query)
 {
-	return fabric_port(&query->sm->fabric, guid_in(asked_of(query)->gid));
+	return fabric_port(query->sa->fabric, guid_in(asked_of(query)->gid));
 }
 
 static void remove_service(struct sa_client *owner, struct service *service)
@@ -24,10 +24,10 @@ static void remove_service(struct sa_client *owner, struct service *service)
 	*service = owner->services[--owner->service_count];
 }
 
-static void remove_expired(const struct sm *sm, struct sa_client *owner)
+static void remove_expired(const struct sa *sa, struct sa_client *owner)
 {
 	for (size_t i = owner->service_count; i-- > 0;)
-		if (owner->services[i].expires <= sm->now)
+		if (owner->services[i].expires <= sa->context->now)
 			remove_service(owner, &owner->services[i]);
 }
 
@@ -36,7 +36,8 @@ static void add_service(struct query *query, const struct service *service)
 	struct service_record record = service->record;
 
 	if (service->expires != NEVER)
-		record.lease = htobe32((service->expires - query->sm->now + SECONDS - 1) / SECONDS);
+		record.lease = htobe32((service->expires - query->sa->context->now + SECONDS - 1) /
+				       SECONDS);
 	if (!query->trusted)
 		memset(record.key, 0, sizeof(record.key));
 	query_add(query, &record);
@@ -51,12 +52,12 @@ static int begin(struct query *query)
 
 static void visit_port(struct query *query, const struct port *port)
 {
-	if (!port->client)
+	if (!service_of(port)->client)
 		return;
-	remove_expired(query->sm, port->client);
-	query->sm->sa->work += port->client->service_count * WORK_RECORD;
-	for (size_t i = 0; i < port->client->service_count; i++) {
-		const struct service *service = &port->client->services[i];
+	remove_expired(query->sa, service_of(port)->client);
+	query->sa->work += service_of(port)->client->service_count * WORK_RECORD;
+	for (size_t i = 0; i < service_of(port)->client->service_count; i++) {
+		const struct service *service = &service_of(port)->client->services[i];
 		uint16_t pkey = be16toh(service->record.pkey);
 
 		if (query_matches(query, &service->record) &&
@@ -76,11 +77,11 @@ static int find_owner(struct query *query, struct sa_client **owner)
 			return SA_STATUS(INVALID_GID);
 		if (port != query->asker->port && !query->trusted)
 			return SA_STATUS(REQ_DENIED);
-		*owner = client_of(query->sm, port);
+		*owner = client_of(query->sa, port);
 		if (!*owner)
 			return STATUS_SILENCE;
 	}
-	remove_expired(query->sm, *owner);
+	remove_expired(query->sa, *owner);
 	return 0;
 }
 
@@ -118,11 +119,11 @@ static int advertise(struct query *query)
 	struct service *service = place_for(owner, &record);
 
 	if (!service) {
-		sa_complain(query->sm, owner, "may not have more than %d services", MAX_SERVICES);
+		sa_complain(query->sa, owner, "may not have more than %d services", MAX_SERVICES);
 		return SA_STATUS(NO_RESOURCES);
 	}
 	service->record = record;
-	service->expires = lease == UINT32_MAX ? NEVER : query->sm->now + lease * SECONDS;
+	service->expires = lease == UINT32_MAX ? NEVER : query->sa->context->now + lease * SECONDS;
 	add_service(query, service);
 	return 0;
 }

@@ -5,17 +5,11 @@
 #include "sm/sa/query.h"
 #include "sm/sa/reports.h"
 #include "sm/sa/sa.h"
-#include "sm/sa/trees.h"
 
 /* The core reads no clock, so it counts its work. A unit is about a tenth of a microsecond. */
 enum { WORK_RECORD = 1, WORK_WALK = 8, WORK_MAD = 64, WORK_PER_TURN = 2048 };
 
 enum { COMPLAINTS_KEPT = 8 };
-
-/* As in BSD's <sys/queue.h>: the body may free `each`. */
-#define LIST_FOREACH_SAFE(each, head, field, next) \
-	for ((each) = LIST_FIRST(head); (each) && ((next) = LIST_NEXT(each, field), true); \
-	     (each) = (next))
 
 TAILQ_HEAD(lane, sa_client);
 
@@ -24,7 +18,7 @@ struct sa_client {
 	struct port *port;
 	LIST_ENTRY(sa_client) link;
 
-	STAILQ_HEAD(, request) requests;
+	STAILQ_HEAD(, sa_request) requests;
 	unsigned int request_count;
 	struct lane *lane; /* where it waits, if it has requests */
 	TAILQ_ENTRY(sa_client) turn;
@@ -42,6 +36,13 @@ struct sa_client {
 };
 
 struct sa {
+	struct context *context;
+	struct fabric *fabric;
+	struct scheduler *scheduler;
+	struct election *election;
+	struct policy *policy;
+	struct forest *forest;
+
 	bool open;
 	unsigned int work; /* done in this turn */
 	LIST_HEAD(, sa_client) clients;
@@ -50,20 +51,38 @@ struct sa {
 	struct lane quick, slow;
 	struct query query, search; /* for the quick lane and the slow one */
 
-	LIST_HEAD(, look_up) look_ups;
+	LIST_HEAD(, table_read) table_reads;
 	struct reports reports;
 	struct groups groups;
-	struct forest forest;
 	uint8_t partition_sl[PKEY_FULL];
 };
 
+/* Opens the SA if it is not open, and takes up the partitions in force. */
+void sa_serve(struct sa *sa);
+
+/*
+ * Stops answering and forgets the switches' MFTs, but keeps members, services and subscriptions.
+ * Before the next sa_serve, each port that was in service is either resumed or changed.
+ */
+void sa_suspend(struct sa *sa);
+void sa_port_resumed(struct sa *sa, struct port *port);
+
+/* Forgets all members, services and subscriptions, and stops answering. */
+void sa_stop(struct sa *sa);
+
+/* The port has entered or left service. One that is reset leaves before it enters again. */
+void sa_port_changed(struct sa *sa, struct port *port);
+
 /* NULL unless the port is in service and its partitions are known. */
-struct sa_client *client_of(struct sm *sm, struct port *port);
+struct sa_client *client_of(struct sa *sa, struct port *port);
 
 /* Logs a warning about a host, unless it was among the last about that host. */
-PRINTF_LIKE(3) void sa_complain(struct sm *sm, struct sa_client *client, const char *format, ...);
+PRINTF_LIKE(3) void sa_complain(struct sa *sa, struct sa_client *client, const char *format, ...);
 
 /* Takes over the query, and replies once its records have been read from the fabric. */
-void look_up_begin(struct query *query);
-void look_ups_cancel(struct sm *sm, const struct sa_client *client);
-uint64_t look_ups_run(struct sm *sm);
+void table_read_begin(struct query *query);
+void table_reads_cancel(struct sa *sa, const struct sa_client *client);
+uint64_t table_reads_run(struct sa *sa);
+
+/* Reads, in the background, the tables that a host has asked the SA for. */
+extern const struct task table_read_task;

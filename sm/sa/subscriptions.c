@@ -43,21 +43,21 @@ static void unsubscribe(struct reports *reports, struct subscription *subscripti
 	free(subscription);
 }
 
-void subscriptions_cancel(struct sm *sm, struct sa_client *client, uint32_t qpn)
+void subscriptions_cancel(struct sa *sa, struct sa_client *client, uint32_t qpn)
 {
 	struct subscription *each, *next;
 
 	LIST_FOREACH_SAFE(each, &client->subscriptions, sibling, next)
 		if (each->address.qpn == qpn)
-			unsubscribe(&sm->sa->reports, each);
+			unsubscribe(&sa->reports, each);
 }
 
-void subscriptions_cancel_all(struct sm *sm, struct sa_client *client)
+void subscriptions_cancel_all(struct sa *sa, struct sa_client *client)
 {
 	struct subscription *each, *next;
 
 	LIST_FOREACH_SAFE(each, &client->subscriptions, sibling, next)
-		unsubscribe(&sm->sa->reports, each);
+		unsubscribe(&sa->reports, each);
 }
 
 static bool is_same(const struct inform_info *a, const struct inform_info *b)
@@ -70,7 +70,7 @@ static bool is_same(const struct inform_info *a, const struct inform_info *b)
 static int set_inform_info(struct query *query)
 {
 	const struct inform_info *asked = (const struct inform_info *)query->mad.data;
-	struct reports *reports = &query->sm->sa->reports;
+	struct reports *reports = &query->sa->reports;
 	struct subscription *each, *found = NULL;
 	uint16_t trap = be16toh(asked->trap);
 	unsigned int count = 0;
@@ -88,7 +88,7 @@ static int set_inform_info(struct query *query)
 	if (!found && !asked->subscribe)
 		return SA_STATUS(REQ_INVALID);
 	if (!found && count == MAX_SUBSCRIPTIONS) {
-		sa_complain(query->sm, query->asker, "may not have more than %d subscriptions",
+		sa_complain(query->sa, query->asker, "may not have more than %d subscriptions",
 			    MAX_SUBSCRIPTIONS);
 		return SA_STATUS(NO_RESOURCES);
 	}
@@ -115,10 +115,10 @@ static void visit_subscriber(struct query *query, const struct port *port)
 	const struct subscription *each;
 	uint16_t number = 0;
 
-	if (!port->client)
+	if (!service_of(port)->client)
 		return;
-	gid_of_port(query->sm, port, record.subscriber);
-	LIST_FOREACH(each, &port->client->subscriptions, sibling) {
+	gid_of_port(query->sa, port, record.subscriber);
+	LIST_FOREACH(each, &service_of(port)->client->subscriptions, sibling) {
 		record.number = htobe16(number++);
 		record.info = each->info;
 		if (!query->trusted)
@@ -142,7 +142,7 @@ static bool covers_lid(const struct inform_info *info, uint16_t lid)
 }
 
 /* A subscription may name either the subject or, for the traps that we issue, us. */
-static bool wants(const struct sm *sm, const struct inform_info *info, const struct news *news)
+static bool wants(const struct sa *sa, const struct inform_info *info, const struct news *news)
 {
 	uint32_t producer = get_be(info->producer, sizeof(info->producer));
 	uint16_t type = be16toh(info->type), trap = be16toh(info->trap);
@@ -154,9 +154,9 @@ static bool wants(const struct sm *sm, const struct inform_info *info, const str
 		return false;
 	if (gid_is_zero(info->gid))
 		return covers_lid(info, news->lid) ||
-		       (ours && covers_lid(info, sm->fabric.local->lid));
+		       (ours && covers_lid(info, sa->fabric->local->lid));
 	return !memcmp(info->gid, news->gid, GID_SIZE) ||
-	       (ours && port_with_gid(sm, info->gid) == sm->fabric.local);
+	       (ours && port_with_gid(sa, info->gid) == sa->fabric->local);
 }
 
 static bool may_hear(const struct port *subscriber, const struct news *news)
@@ -170,14 +170,14 @@ static bool may_hear(const struct port *subscriber, const struct news *news)
 	return false;
 }
 
-const ib_mad_addr_t *subscriptions_match(const struct sm *sm, const struct subscriber *subscriber,
+const ib_mad_addr_t *subscriptions_match(const struct sa *sa, const struct subscriber *subscriber,
 					 const struct news *news)
 {
 	const struct subscription *each;
 
 	LIST_FOREACH(each, &subscriber->client->subscriptions, sibling)
 		if (each->subscriber == subscriber && news->serial >= each->first_serial &&
-		    wants(sm, &each->info, news))
+		    wants(sa, &each->info, news))
 			return may_hear(subscriber->client->port, news) ? &each->address : NULL;
 	return NULL;
 }

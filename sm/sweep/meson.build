@@ -1,4 +1,6 @@
-sm_sources += files('addresses.c', 'configure.c', 'counters.c', 'discover.c', 'flapping.c',
-  'links.c', 'nodes.c', 'overdue.c', 'ports.c', 'probe.c', 'tables.c', 'watch.c')
-sm_sources += files('vendor.c', 'vendor_adaptive.c', 'vendor_planes.c', 'vendor_ports.c',
-  'vendor_virtual.c', 'vendor_stages.c')
+needs = [program, protocol]
+sweep = declare_dependency(
+  link_with: static_library('sweep', 'commands.c', 'dry_run.c', 'planning.c', 'saving.c', 'sm.c',
+    'stages.c', 'status.c', 'sweep.c', 'verdict.c',
+    dependencies: needs),
+  dependencies: needs)

@@ -18,7 +18,7 @@ TEST(a_cut_cable_is_mended_in_milliseconds_and_its_return_undoes_that)
 	model_run(model, 20 * MILLISECONDS);
 	assert_null(model_verify(model));
 	assert_int_equal(events(manager, EVENT_LINK, "leaf9[6]"), 1);
-	assert_int_equal(events(manager, EVENT_ROUND, ""), 1);
+	assert_int_equal(events(manager, EVENT_SWEEP, ""), 1);
 	assert_in_range(model_sent(manager, 0, UMAD_METHOD_GET, UMAD_SM_ATTR_PORT_INFO), 1, 30);
 	model_mend(cable);
 	assert_settles(model);
@@ -167,7 +167,7 @@ TEST(a_burst_of_changes_is_one_round)
 	for (int i = 3; i < 12; i++)
 		model_cut(model->hosts[i]);
 	assert_settles(model);
-	assert_int_equal(events(manager, EVENT_ROUND, ""), 1);
+	assert_int_equal(events(manager, EVENT_SWEEP, ""), 1);
 }
 
 TEST(a_new_description_is_read_on_trap_144)

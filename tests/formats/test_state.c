@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "sm/daemon/state_file.h"
+#include "sm/stored/state_file.h"
 
 /* Last, as its macro `fail` would hide the product's function. */
 #include <cmocka.h>

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "sm/base/memory.h"
-#include "sm/control/buffer.h"
+#include "sm/protocol/buffer.h"
 #include "tests/model/model.h"
 
 struct target {

@@ -5,7 +5,7 @@
 #include "sm/base/memory.h"
 #include "sm/config/syntax/reader.h"
 #include "sm/control/request.h"
-#include "sm/daemon/state_file.h"
+#include "sm/stored/state_file.h"
 #include "tools/source.h"
 
 #include "tests/config/files.h"

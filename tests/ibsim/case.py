@@ -80,12 +80,12 @@ class FabricCase(unittest.TestCase):
                           if a != b and fabric.route(a, b)[-1] != b], [])
         return fabric
 
-    def await_round(self, manager, news):
-        """Waits for that line and for the end of its round. Returns the blocks written."""
+    def await_sweep(self, manager, news):
+        """Waits for that line and for the end of its sweep. Returns the blocks written."""
         manager.await_line(news)
-        return int(manager.await_line(r"round \d+ .* (\d+) table blocks?")[1])
+        return int(manager.await_line(r"sweep \d+ .* (\d+) table blocks?")[1])
 
     def assert_mends_a_cable(self, manager):
         self.sim.pull("leaf5", 3)
-        self.assertGreater(self.await_round(manager, "link down"), 0)
+        self.assertGreater(self.await_sweep(manager, "link down"), 0)
         self.assert_sound()

@@ -50,7 +50,7 @@ class Election(FabricCase):
         standby = self.start_standby()
         self.master.process.kill()
         self.master.wait()
-        self.assertEqual(self.await_round(standby, "now master"), 0)
+        self.assertEqual(self.await_sweep(standby, "now master"), 0)
         standby.await_line("SUBNET UP")
         self.assert_master_is("node15")
         self.assert_mends_a_cable(standby)

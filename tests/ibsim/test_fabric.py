@@ -33,17 +33,17 @@ class Fabric(FabricCase):
         self.assert_mends_a_cable(manager)
         self.assertRegex(manager.log(), r"link down: .*leaf5\[3\]")
         self.sim.plug("leaf5", 3)
-        self.await_round(manager, "link up")
+        self.await_sweep(manager, "link up")
         self.assertEqual(self.assert_sound(), before)
 
     def test_a_rebooted_host_gets_its_lid_and_costs_no_table(self):
         manager = self.bring_up()
         before = self.assert_sound()
         self.sim.console('Clear "node9"')
-        self.assertEqual(self.await_round(manager, "link down.*node9"), 0)
+        self.assertEqual(self.await_sweep(manager, "link down.*node9"), 0)
         self.assert_sound(absent=1)
         self.sim.plug("node9")
-        self.assertEqual(self.await_round(manager, "link up.*node9"), 0)
+        self.assertEqual(self.await_sweep(manager, "link up.*node9"), 0)
         self.assertEqual(self.assert_sound(), before)
 
     def test_its_own_link_is_waited_for(self):
@@ -59,7 +59,7 @@ class Fabric(FabricCase):
         before = self.assert_sound()
         self.assertEqual(first.stop(), 0)
         second = self.start()
-        self.assertEqual(self.await_round(second, "keeping the tables"), 0)
+        self.assertEqual(self.await_sweep(second, "keeping the tables"), 0)
         second.await_line("SUBNET UP")
         self.assertEqual(self.assert_sound(), before)
         self.assert_mends_a_cable(second)
@@ -82,4 +82,4 @@ class Fabric(FabricCase):
         self.assertEqual(self.read(), before)
         self.assertEqual([path.name for path in self.sim.home_of(0).iterdir()], ["ibsmd.conf"])
         foreseen = int(re.search(r"would write (\d+) table blocks", rehearsal.log())[1])
-        self.assertEqual(self.await_round(self.start(), "now master"), foreseen)
+        self.assertEqual(self.await_sweep(self.start(), "now master"), foreseen)

@@ -110,7 +110,7 @@ class Service(FabricCase):
         manager = self.bring_up()
         manager.config.write_text("priority = 7\n")
         manager.process.send_signal(signal.SIGHUP)
-        self.await_round(manager, "has been read again")
+        self.await_sweep(manager, "has been read again")
         self.assertIn("priority 7", self.sim.diagnose("sminfo"))
 
         manager.config.write_text("priority = 3\nrouting = sideways\n")

@@ -30,7 +30,7 @@ class State(FabricCase):
         self.sim.console('Clear "node9"')
         manager = self.bring_up()
         self.sim.plug("node9")
-        self.await_round(manager, "link up.*node9")
+        self.await_sweep(manager, "link up.*node9")
         self.assertEqual(self.assert_sound().lids, self.before.lids | {"node9": 777})
 
     def test_a_damaged_file_is_set_aside(self):

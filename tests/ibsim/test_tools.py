@@ -71,13 +71,13 @@ class Query(FabricCase):
 
         self.assertGreater(crossings(), 0)
         self.ask("drain", "core1")
-        self.await_round(self.manager, "moving routes off")
+        self.await_sweep(self.manager, "moving routes off")
         self.assertEqual(crossings(), 0)
         self.assertEqual(self.manager.stop(), 0)
         self.manager = self.bring_up()
         self.assertEqual(crossings(), 0)
         self.ask("undrain", "core1")
-        self.await_round(self.manager, "moving routes back")
+        self.await_sweep(self.manager, "moving routes back")
         self.assertGreater(crossings(), 0)
 
     def test_a_stalled_client_holds_up_nothing(self):

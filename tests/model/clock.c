@@ -55,7 +55,7 @@ void narrate(const struct model *model, const char *format, ...)
 	fputc('\n', stderr);
 }
 
-static bool sooner(const struct model_timer *a, const struct model_timer *b)
+static bool comes_first(const struct model_timer *a, const struct model_timer *b)
 {
 	return a->at != b->at ? a->at < b->at : a->order < b->order;
 }
@@ -69,12 +69,12 @@ static void put(struct model_private *own, struct model_timer *timer, size_t pla
 /* Moves a timer from that place to where it belongs. */
 static void sift(struct model_private *own, struct model_timer *timer, size_t place)
 {
-	for (; place > 1 && sooner(timer, own->queue[place / 2]); place /= 2)
+	for (; place > 1 && comes_first(timer, own->queue[place / 2]); place /= 2)
 		put(own, own->queue[place / 2], place);
 	for (size_t child; (child = 2 * place) <= own->queued; place = child) {
-		if (child < own->queued && sooner(own->queue[child + 1], own->queue[child]))
+		if (child < own->queued && comes_first(own->queue[child + 1], own->queue[child]))
 			child++;
-		if (!sooner(own->queue[child], timer))
+		if (!comes_first(own->queue[child], timer))
 			break;
 		put(own, own->queue[child], place);
 	}

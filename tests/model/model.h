@@ -1,6 +1,6 @@
 /*
  * A fabric in simulated time that is as strict as hardware. It drives real managers through
- * sm/core/sm.h, and judges them with code of its own. One seed always gives one history.
+ * sm/sweep/sm.h, and judges them with code of its own. One seed always gives one history.
  *
  *	struct model *model = model_create(1);
  *	model_tree(model, 4, 2, 3);
@@ -15,7 +15,7 @@
  */
 #pragma once
 
-#include "sm/core/sm.h"
+#include "sm/sweep/sm.h"
 #include "tests/model/devices.h"
 
 /* What a manager must never be seen to do. */

@@ -3,7 +3,6 @@
 
 #include "mad/sa.h"
 #include "sm/base/memory.h"
-#include "sm/core/manager.h"
 
 #include "tests/model/testing.h"
 

@@ -101,7 +101,7 @@ TEST(a_refused_join_is_logged_once_with_its_reason)
 	assert_int_equal(model_logged(manager, "its MTU is 1024, and the group's is 2048"), 1);
 	assert_int_equal(model_logged(manager, "lacks P_Key 0x8005"), 1);
 	assert_int_equal(model_logged(manager, "another Q_Key"), 1);
-	assert_int_equal(manager->sm->totals.joins_refused, 12);
+	assert_int_equal(sm_context(manager->sm)->totals.joins_refused, 12);
 	assert_int_equal(group_count(other), 1);
 }
 

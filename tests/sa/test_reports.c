@@ -103,7 +103,7 @@ TEST(dead_subscribers_hold_up_no_others_and_are_given_up)
 	}
 	assert_int_equal(subscriptions(model), 2 * 49);
 	assert_true(model_logged(manager, "answers no Report"));
-	assert_int_equal(manager->sm->totals.sa_dropped, 0);
+	assert_int_equal(sm_context(manager->sm)->totals.sa_dropped, 0);
 }
 
 TEST(a_host_whose_programs_have_died_can_subscribe_again)

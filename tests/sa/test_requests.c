@@ -20,7 +20,7 @@ TEST(what_is_not_served_gets_its_status)
 			 UMAD_STATUS_ATTR_NOT_SUPPORTED);
 	assert_int_equal(answer_to(plain(host, GET, UMAD_ATTR_INFORM_INFO)).status,
 			 UMAD_STATUS_ATTR_NOT_SUPPORTED);
-	assert_int_equal(model->managers[0]->sm->totals.sa_refused, 4);
+	assert_int_equal(sm_context(model->managers[0]->sm)->totals.sa_refused, 4);
 }
 
 TEST(a_wrong_key_and_a_short_request_are_dropped_and_counted)
@@ -34,7 +34,7 @@ TEST(a_wrong_key_and_a_short_request_are_dropped_and_counted)
 	request->length = SA_HEADER + 8;
 	put_be(request->bytes + 24, 3, 0x010107);
 	assert_int_equal(answer_to(request).status, SILENCE);
-	assert_int_equal(manager->sm->totals.sa_dropped, 2);
+	assert_int_equal(sm_context(manager->sm)->totals.sa_dropped, 2);
 }
 
 TEST(a_standby_stays_silent)
@@ -82,7 +82,7 @@ TEST(a_flood_loses_only_its_own_requests_and_holds_nobody_up)
 	model_run(model, SECONDS);
 	to_loud += count_answers(loud);
 	assert_in_range(to_loud, 128, 300);
-	assert_int_equal(to_loud + manager->sm->totals.sa_dropped, 300);
+	assert_int_equal(to_loud + sm_context(manager->sm)->totals.sa_dropped, 300);
 }
 
 TEST(a_host_may_vanish_with_requests_waiting)
@@ -94,7 +94,7 @@ TEST(a_host_may_vanish_with_requests_waiting)
 	model_run(model, 200);
 	model_power(model->hosts[3]->node, false);
 	assert_settles(model);
-	assert_int_equal(manager->sm->totals.sa_refused, 4);
+	assert_int_equal(sm_context(manager->sm)->totals.sa_refused, 4);
 	assert_int_equal(answer_to(plain(model->hosts[1], TABLE, UMAD_SA_ATTR_SLVL_REC)).status, 0);
 }
 
@@ -132,6 +132,6 @@ TEST(random_requests_leave_the_fabric_sound)
 		model_run(model, MILLISECONDS);
 		count_answers(from);
 	}
-	assert_true(manager->sm->totals.sa_requests >= 5000);
+	assert_true(sm_context(manager->sm)->totals.sa_requests >= 5000);
 	assert_settles(model);
 }

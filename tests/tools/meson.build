@@ -1,7 +1,7 @@
 serving = declare_dependency(
   link_with: static_library('serving', 'serving.c', '../../sm/daemon/socket.c',
-    dependencies: [query, model_testing]),
-  dependencies: [query, model_testing])
+    dependencies: [query, daemon, model_testing]),
+  dependencies: [query, daemon, model_testing])
 
 foreach name : ['live', 'counters', 'socket']
   test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: [config_files, serving]),

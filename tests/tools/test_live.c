@@ -1,7 +1,6 @@
 /* ibsmquery against a manager on the model: its reports, the faults it names, and its changes. */
 #include <inttypes.h>
 
-#include "sm/core/manager.h"
 #include "tests/config/files.h"
 #include "tests/tools/serving.h"
 
@@ -102,7 +101,7 @@ TEST(a_link_below_what_both_ends_allow_is_a_fault_but_an_older_adapter_is_not)
 	assert_holds(query_text(0, "trace host0 host4"), "holds it to 100 Gb/s");
 
 	/* The model's links always train to their best, so plant a worse result. */
-	struct port *port = manager->sm->fabric.by_lid[model->hosts[5]->set.lid];
+	struct port *port = sm_context(manager->sm)->fabric.by_lid[model->hosts[5]->set.lid];
 	port->rate.lanes = port->peer->rate.lanes = 2;
 	assert_only_fault("slow-link", "host5 runs at 2xHDR, while both ends can do 4xHDR");
 	serve_end();

@@ -1,7 +1,7 @@
 /* drain, undrain, forget, reroute, reload and handover: the commands that change something. */
 #include <unistd.h>
 
-#include "sm/control/status.h"
+#include "sm/protocol/protocol.h"
 #include "tools/analysis/plan.h"
 #include "tools/commands/commands.h"
 #include "tools/input/client.h"

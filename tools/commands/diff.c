@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "sm/base/memory.h"
-#include "sm/control/status.h"
+#include "sm/protocol/protocol.h"
 #include "tools/analysis/naming.h"
 #include "tools/commands/commands.h"
 

@@ -1,6 +1,6 @@
 /* nodes, links and lids: what the fabric has. */
 #include "sm/base/memory.h"
-#include "sm/control/status.h"
+#include "sm/protocol/protocol.h"
 #include "tools/analysis/naming.h"
 #include "tools/commands/commands.h"
 #include "tools/place.h"

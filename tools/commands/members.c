@@ -3,8 +3,8 @@
 #include <infiniband/umad_sa_mcm.h>
 
 #include "sm/base/memory.h"
-#include "sm/control/status.h"
 #include "sm/fabric/path.h"
+#include "sm/protocol/protocol.h"
 #include "tools/analysis/hostlist.h"
 #include "tools/analysis/naming.h"
 #include "tools/commands/commands.h"

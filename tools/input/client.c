@@ -8,8 +8,7 @@
 #include <unistd.h>
 
 #include "sm/base/memory.h"
-#include "sm/control/request.h"
-#include "sm/control/status.h"
+#include "sm/protocol/protocol.h"
 #include "tools/input/subnet.h"
 
 #define HOW_TO_START "Start it with `systemctl start ibsmd`, or name a --socket or a --file"

@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #include "sm/base/text.h"
-#include "sm/control/buffer.h"
+#include "sm/protocol/buffer.h"
 
 /* The only socket in the folder, to be freed; or NULL. */
 char *client_find_socket(const char *folder, struct problem *problem);

@@ -5,7 +5,8 @@
 
 #include "sm/base/text.h"
 #include "sm/config/config.h"
-#include "sm/control/snapshot.h"
+#include "sm/protocol/buffer.h"
+#include "sm/protocol/snapshot.h"
 
 enum {
 	INPUT_SIZE_LIMIT = 512 << 20,

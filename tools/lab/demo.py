@@ -76,7 +76,7 @@ def show_repair(simulator: Simulator, manager: Ibsmd) -> None:
     heading(f"Pulling the cable at port {cable[1]} of {cable[0].name}")
     manager.skip_log()
     simulator.pull(cable[0].id, cable[1])
-    for pattern in ("link down", r"round \d+ \("):
+    for pattern in ("link down", r"sweep \d+ \("):
         print(manager.await_line(pattern)[0], end="")
     show(manager, "trace", *pair)
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "sm/config/syntax/command_line.h"
-#include "sm/daemon/state_file.h"
+#include "sm/stored/state_file.h"
 #include "tools/opensm/translate.h"
 
 enum { EXIT_WRONG_CALL = 2 };

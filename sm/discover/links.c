@@ -1,0 +1,116 @@
+/* What follows when a cable comes or goes. */
+#include "sm/discover/internal.h"
+
+static void update_adapter_presence(struct discovery *discovery, struct node *node)
+{
+	node->present = node == discovery->fabric->local->node;
+	FOR_EACH_CABLE_PORT(port, node)
+		node->present |= port->peer != NULL;
+	if (node->silent)
+		change_note(discovery->context, CHANGE_FAULT);
+	node->silent &= node->present;
+	node->discovery->reported_unresponsive &= node->present;
+	/* The port through which it was being asked may be the one that has gone. */
+	if (node->silent)
+		retry_faults_soon(discovery);
+}
+
+void link_unplug(struct discovery *discovery, struct port *port)
+{
+	struct port *ends[] = { port, port->peer };
+
+	port_disconnect(port);
+	for (int i = 0; i < 2; i++) {
+		struct node *node = ends[i]->node;
+
+		/* A read that was asked for after this one was sent may show the link back. */
+		bool unread = task_is_pending(ends[i], TASK_READ_PORT);
+
+		port_reset(discovery, ends[i]);
+		if (unread && is_switch(node))
+			task_add(discovery->scheduler, ends[i], TASK_READ_PORT);
+		if (!is_switch(node))
+			update_adapter_presence(discovery, node);
+	}
+	change_note(discovery->context, CHANGE_LINK);
+}
+
+void link_lost(struct discovery *discovery, struct port *port)
+{
+	struct port *peer = port->peer;
+
+	if (!peer)
+		return;
+	if (has_announced(discovery->election) && discovery_of(port)->link_announced)
+		report(discovery->context, SEVERITY_WARNING, EVENT_LINK, "link down: %s - %s",
+		       port_label(port).text, port_label(peer).text);
+	flapping_note_loss(discovery, port);
+	link_unplug(discovery, port);
+	if (port == discovery->fabric->local || peer == discovery->fabric->local)
+		election_own_link_lost(discovery->election);
+	if (peer == port)
+		return;
+	/* The far end's trap may be lost, and the switch may have lost more than this cable. */
+	peer->state = PORT_DOWN;
+	if (is_switch(peer->node)) {
+		task_add(discovery->scheduler, peer->node->ports, TASK_READ_SWITCH);
+		task_add(discovery->scheduler, peer, TASK_READ_PORT);
+	}
+}
+
+void link_found(struct discovery *discovery, struct port *near, struct port *far)
+{
+	struct node *node = far->node;
+	uint8_t hops = is_switch(near->node) ? near->node->tasks->hops + 1 : 1;
+	bool arrives = !node->present;
+
+	if (near->last_peer != far)
+		flapping_forget(near, far);
+	port_connect(near, far);
+	port_clear_fault(discovery, near);
+	port_clear_fault(discovery, far);
+	discovery_of(near)->doubted_answers = discovery_of(far)->doubted_answers = 0;
+	change_note(discovery->context, CHANGE_LINK);
+	scheduler_list(discovery->scheduler, node);
+	if (arrives)
+		node_arrives(discovery, far, hops);
+	if (!is_switch(node)) {
+		far->state = PORT_UNKNOWN;
+		task_add(discovery->scheduler, far, TASK_READ_PORT);
+		task_add(discovery->scheduler, far, TASK_READ_NAME);
+	} else if (hops < node->tasks->hops) {
+		dr_path_set(far, hops);
+	}
+	/*
+	 * A cable that is moved before it is Active shows no change of state. Between known
+	 * switches, a probe from the other side also unmasks a second switch with the same GUID.
+	 */
+	if (is_trunk(near) && !arrives)
+		discovery_of(far)->unconfirmed = true;
+	else
+		discovery_of(near)->unconfirmed = near->state != PORT_ACTIVE;
+}
+
+void link_note_state(struct discovery *discovery, struct port *port)
+{
+	if (!link_is_active(port))
+		return;
+	struct port *ends[] = { port, port->peer };
+
+	if (has_announced(discovery->election) && !discovery_of(port)->link_announced)
+		report(discovery->context, SEVERITY_INFO, EVENT_LINK, "link up: %s - %s, %ux %s",
+		       port_label(port).text, port_label(port->peer).text, port->rate.lanes,
+		       speed_name(port->rate.speed));
+	for (int i = 0; i < 2; i++) {
+		discovery_of(ends[i])->link_announced = true;
+		held_note_active(ends[i]);
+		if (is_switch(ends[i]->node))
+			ends[i]->node->tables->running = true;
+		port_update_service(discovery->sa, end_port_of(ends[i]));
+	}
+}
+
+bool link_is_unconfirmed(const struct port *port)
+{
+	return discovery_of(port)->unconfirmed;
+}

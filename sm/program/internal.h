@@ -1,0 +1,48 @@
+/* What the files that write to the fabric keep, and what they ask of each other. */
+#pragma once
+
+#include "sm/base/memory.h"
+#include "sm/program/program.h"
+
+/*
+ * Read what an earlier manager left, clear the ports that are to go, then set the new ones. Each
+ * pass is complete on all switches before the next begins, so that no write closes a cycle.
+ */
+enum pass { PASS_NONE, PASS_READ, PASS_CLEAR, PASS_SET };
+
+struct program {
+	struct context *context;
+	struct fabric *fabric;
+	struct scheduler *scheduler;
+	struct election *election;
+	struct policy *policy;
+	struct forest *forest;
+	struct sa *sa;
+	struct discovery *discovery;
+
+	uint8_t lmc; /* in force */
+	uint64_t retrained_by; /* the links that we have restarted should be back by then */
+
+	struct {
+		const struct plan *plan;
+		uint16_t top_lid; /* that the LFTs must reach */
+		bool in_order; /* this pass writes an entry only once its onward route is in place
+				*/
+		bool pass_has_written;
+	} lft;
+
+	struct {
+		enum pass pass;
+		bool sweep_coming;
+		uint64_t rest_until; /* so that joins gather into batches */
+		uint64_t retry_at; /* for switches that refused; 0 if none did */
+	} mft;
+};
+
+extern const struct task configure_task, activate_task, claim_switch_task, read_lft_task,
+	write_lft_task, mft_task, read_pkeys_task, write_pkeys_task, write_qos_task,
+	congestion_task;
+
+/* Set partition enforcement, and VLHighLimit, in a PortInfo that is about to be written. */
+void enforcement_port_info(const struct program *program, const struct port *port, uint8_t *info);
+void qos_port_info(const struct program *program, const struct port *port, uint8_t *info);

@@ -1,0 +1,361 @@
+/* Brings the switches' MFTs to what the multicast trees want, in passes that close no cycle. */
+#include "sm/program/internal.h"
+
+#define BATCH_GAP (5 * MILLISECONDS)
+#define RETRY_GAP (10 * SECONDS)
+#define GRACE (60 * SECONDS)
+
+/* A chore's step names a block and a position in it. The last step is for MulticastFDBTop. */
+enum { STEPS_PER_BLOCK = 16, TOP_STEP = 512 * STEPS_PER_BLOCK, NO_STEP, POSITION_SHIFT = 28 };
+
+static unsigned int room_in(const struct multicast_switch *sw)
+{
+	return field(sw->node->tables->info, IB_SW_MCAST_FDB_CAP_F);
+}
+
+static unsigned int blocks_for(unsigned int mlids)
+{
+	return (mlids + MFT_BLOCK - 1) / MFT_BLOCK;
+}
+
+static void extend_table(struct program *program, struct multicast_switch *sw)
+{
+	unsigned int count = program->forest->block_count;
+
+	if (room_in(sw) < program->forest->tree_end && !sw->reported_too_small) {
+		sw->reported_too_small = true;
+		report(program->context, SEVERITY_WARNING, EVENT_SA,
+		       "%s has room for only %u MLIDs: other groups cannot cross it",
+		       sw->node->name, room_in(sw));
+	}
+	if (count > blocks_for(room_in(sw)))
+		count = blocks_for(room_in(sw));
+	if (count <= sw->block_count)
+		return;
+	sw->blocks = reallocate(sw->blocks, count, sizeof(*sw->blocks));
+	while (sw->block_count < count)
+		sw->blocks[sw->block_count++] = (struct mft_block){ .dirty = true };
+	sw->dirty = true;
+}
+
+/*
+ * Once a block has a member we keep it in order on every switch, lest stale entries catch its
+ * packets. On a running fabric every group that we know of may have members.
+ */
+static void cover_blocks_in_use(struct program *program)
+{
+	struct forest *forest = program->forest;
+	unsigned int mlids = forest->tree_end;
+	struct multicast_switch *sw;
+
+	LIST_FOREACH(sw, &forest->switches, link)
+		if (sw->inherited && sa_mlid_count(program->sa) > mlids)
+			mlids = sa_mlid_count(program->sa);
+	if (blocks_for(mlids) > forest->block_count)
+		forest->block_count = blocks_for(mlids);
+	LIST_FOREACH(sw, &forest->switches, link)
+		if (sw->node && sw->block_count < forest->block_count)
+			extend_table(program, sw);
+}
+
+static bool pass_applies(const struct multicast_switch *sw, const struct mft_block *block,
+			 unsigned int position, enum pass pass)
+{
+	const struct masks *masks = masks_in(block, position);
+	unsigned int extra = 0, missing = 0;
+
+	if (!(block->known >> position & 1))
+		return pass == (sw->inherited ? PASS_READ : PASS_CLEAR);
+	for (size_t i = 0; i < MFT_BLOCK; i++) {
+		extra |= masks->held[i] & ~masks->wanted[i];
+		missing |= masks->wanted[i] & ~masks->held[i];
+	}
+	if (pass == PASS_SET)
+		return missing || (block->doubtful >> position & 1);
+	return pass == PASS_CLEAR && extra;
+}
+
+/* The MulticastFDBTop to write, or 0. It is never lowered, as older trees may lie above ours. */
+static uint16_t top_to_write(const struct multicast_switch *sw)
+{
+	uint32_t held = sw->top ? sw->top : field(sw->node->tables->info, IB_SW_MCAST_FDB_TOP_F);
+	uint32_t mlids = sw->block_count * MFT_BLOCK;
+
+	if (!mlids || sw->refuses_top || !(port_capabilities(sw->node->ports) & CAN_LIMIT_MLIDS))
+		return 0;
+	if (mlids > room_in(sw) || (!held && sw->inherited))
+		mlids = room_in(sw);
+	uint32_t top = LID_LIMIT + (mlids < MLID_COUNT ? mlids : MLID_COUNT) - 1;
+
+	return held < top ? top : 0;
+}
+
+/* The first step from `step` on at which the pass has something to do. */
+static unsigned int find_step(const struct multicast_switch *sw, enum pass pass, unsigned int step)
+{
+	if (!sw->dirty || sw->unwritable || pass == PASS_NONE)
+		return NO_STEP;
+	while (step / STEPS_PER_BLOCK < sw->block_count) {
+		const struct mft_block *block = &sw->blocks[step / STEPS_PER_BLOCK];
+		unsigned int position = step % STEPS_PER_BLOCK;
+
+		if (!block->dirty || position >= sw->positions)
+			step += STEPS_PER_BLOCK - position;
+		else if (pass_applies(sw, block, position, pass))
+			return step;
+		else
+			step++;
+	}
+	return pass == PASS_SET && step <= TOP_STEP && top_to_write(sw) ? TOP_STEP : NO_STEP;
+}
+
+/* A block that is not known is cleared whole. */
+static void write_masks(struct multicast_switch *sw, enum pass pass, struct request *request)
+{
+	unsigned int number = request->step / STEPS_PER_BLOCK,
+		     position = request->step % STEPS_PER_BLOCK;
+	struct mft_block *block = &sw->blocks[number];
+
+	request->method = UMAD_METHOD_SET;
+	if (!(block->known >> position & 1))
+		return;
+	struct masks *masks = masks_to_change(sw, number, position);
+
+	for (size_t i = 0; i < MFT_BLOCK; i++) {
+		uint16_t mask = masks->wanted[i] & (pass == PASS_CLEAR ? masks->held[i] : 0xffff);
+
+		put_be(request->data + 2 * i, 2, mask);
+		masks->held[i] |= mask;
+	}
+	block->doubtful |= 1U << position;
+}
+
+static bool next_request(void *owner, struct port *port, struct request *request)
+{
+	struct program *program = owner;
+	struct multicast_switch *sw = port->node->tables->multicast;
+	enum pass pass = program->mft.pass;
+
+	request->step = sw ? find_step(sw, pass, request->step) : NO_STEP;
+	if (!sw || request->step == NO_STEP)
+		return false;
+	if (request->step == TOP_STEP) {
+		request_set(request, UMAD_SM_ATTR_SWITCH_INFO, 0);
+		memcpy(request->data, port->node->tables->info, SMP_DATA);
+		set_field(request->data, IB_SW_STATE_CHANGE_F, 0);
+		set_field(request->data, IB_SW_MCAST_FDB_TOP_F, top_to_write(sw));
+		return true;
+	}
+	request->attribute = UMAD_SM_ATTR_MCAST_FT;
+	request->modifier = (uint32_t)(request->step % STEPS_PER_BLOCK) << POSITION_SHIFT |
+			    request->step / STEPS_PER_BLOCK;
+	if (pass != PASS_READ)
+		write_masks(sw, pass, request);
+	return true;
+}
+
+static void inherit(struct forest *forest, struct multicast_switch *sw, unsigned int index,
+		    unsigned int first_port, unsigned int mask)
+{
+	for (unsigned int port = first_port; mask && port <= sw->node->port_count;
+	     port++, mask >>= 1)
+		if ((mask & 1) && index < MLID_COUNT)
+			tree_inherit(forest, sw, index, port);
+}
+
+/* A write that was acknowledged counts as held, whatever reads back. */
+static void take_answer(void *owner, struct port *port, const struct request *request,
+			const uint8_t *data)
+{
+	struct program *program = owner;
+	struct multicast_switch *sw = port->node->tables->multicast;
+	unsigned int number = request->step / STEPS_PER_BLOCK,
+		     position = request->step % STEPS_PER_BLOCK;
+	bool read = request->method == UMAD_METHOD_GET;
+
+	if (sw && sw->refused_until && !read) {
+		sw->refused_until = 0;
+		change_note(program->context, CHANGE_FAULT);
+	}
+	if (sw && request->step == TOP_STEP) {
+		sw->top = field(request->data, IB_SW_MCAST_FDB_TOP_F);
+		set_field(port->node->tables->info, IB_SW_MCAST_FDB_TOP_F, sw->top);
+	}
+	if (!sw || number >= sw->block_count)
+		return;
+	struct mft_block *block = &sw->blocks[number];
+
+	for (unsigned int i = 0; i < MFT_BLOCK; i++) {
+		uint16_t mask = get_be((read ? data : request->data) + 2 * i, 2);
+
+		if (mask != masks_in(block, position)->held[i])
+			masks_to_change(sw, number, position)->held[i] = mask;
+		if (read && sw->inherited)
+			inherit(program->forest, sw, number * MFT_BLOCK + i,
+				position * MFT_POSITION, mask);
+	}
+	block->known |= 1U << position;
+	block->doubtful &= ~(1U << position);
+}
+
+/* Some old firmware claims the capability and then refuses every top, but forwards without one. */
+static void give_up_top(struct program *program, struct multicast_switch *sw, int status)
+{
+	unsigned int held = field(sw->node->tables->info, IB_SW_MCAST_FDB_TOP_F);
+	char risk[64] = "";
+
+	if (held)
+		snprintf(risk, sizeof(risk), "; it shows 0x%x, and may drop MLIDs above that",
+			 held);
+	report(program->context, SEVERITY_WARNING, EVENT_FAULT,
+	       "%s refuses MulticastFDBTop (status 0x%x), which is not sent again%s",
+	       sw->node->name, (unsigned int)status, risk);
+	sw->refuses_top = true;
+}
+
+static bool take_refusal(void *owner, struct port *port, const struct request *request, int status)
+{
+	struct program *program = owner;
+	struct multicast_switch *sw = port->node->tables->multicast;
+
+	if (!sw)
+		return false;
+	if (request->step == TOP_STEP && !sw->top) {
+		give_up_top(program, sw, status);
+		return false;
+	}
+	if (!sw->refused_until)
+		report(program->context, SEVERITY_WARNING, EVENT_FAULT,
+		       "%s refuses to %s its multicast table (status 0x%x)", port->node->name,
+		       request->method == UMAD_METHOD_GET ? "show" : "change",
+		       (unsigned int)status);
+	if (!sw->refused_until)
+		change_note(program->context, CHANGE_FAULT);
+	sw->refused_until = program->mft.retry_at = program->context->now + RETRY_GAP;
+	return false;
+}
+
+const struct task mft_task = {
+	.what = "multicast table",
+	.next = next_request,
+	.answered = take_answer,
+	.failed = take_refusal,
+};
+
+static void notice_unwritable_switches(struct program *program)
+{
+	struct multicast_switch *sw;
+	bool changed = false;
+
+	LIST_FOREACH(sw, &program->forest->switches, link) {
+		bool unwritable =
+			sw->node && (sw->node->silent || program->context->now < sw->refused_until);
+
+		changed |= unwritable != sw->unwritable;
+		sw->unwritable = unwritable;
+	}
+	if (changed)
+		forest_redraw_all(program->forest);
+}
+
+static bool begin_pass(struct program *program, enum pass pass)
+{
+	struct multicast_switch *sw;
+	bool begun = false;
+
+	program->mft.pass = pass;
+	LIST_FOREACH(sw, &program->forest->switches, link)
+		if (find_step(sw, pass, 0) != NO_STEP) {
+			task_add(program->scheduler, sw->node->ports, TASK_MFT);
+			begun = true;
+		}
+	return begun;
+}
+
+/* Makes our chore due with nothing to do, so that multicast_next_pass is called. */
+static bool call_for_sweep(struct program *program)
+{
+	struct multicast_switch *sw;
+
+	program->mft.pass = PASS_NONE;
+	LIST_FOREACH(sw, &program->forest->switches, link)
+		if (sw->node && !sw->node->silent) {
+			task_add(program->scheduler, sw->node->ports, TASK_MFT);
+			return true;
+		}
+	return false;
+}
+
+static void finish_passes(struct program *program)
+{
+	struct forest *forest = program->forest;
+	struct multicast_switch *sw;
+
+	LIST_FOREACH(sw, &forest->switches, link) {
+		if (!sw->dirty || sw->unwritable)
+			continue;
+		sw->dirty = false;
+		for (unsigned int block = 0; block < sw->block_count; block++)
+			sw->blocks[block].dirty = false;
+	}
+	program->mft.pass = PASS_NONE;
+	forest->drawn = program->mft.sweep_coming = false;
+	program->mft.rest_until = program->context->now + BATCH_GAP;
+	if (forest->grace_until == NEVER)
+		forest->grace_until = program->context->now + GRACE;
+}
+
+/* Trees are drawn once in a round, so that a stream of joins cannot keep it from ending. */
+bool mft_next_pass(struct program *program)
+{
+	struct forest *forest = program->forest;
+
+	if (!sa_is_open(program->sa))
+		return false;
+	program->mft.sweep_coming = true;
+	notice_unwritable_switches(program);
+	if (!forest->drawn) {
+		groups_expel_outsiders(program->sa);
+		cover_blocks_in_use(program);
+		if (begin_pass(program, PASS_READ))
+			return true;
+		while (!forest_draw(forest))
+			if (call_for_sweep(program))
+				return true;
+		forest->drawn = true;
+	}
+	if (begin_pass(program, PASS_CLEAR) || begin_pass(program, PASS_SET))
+		return true;
+	finish_passes(program);
+	return false;
+}
+
+uint64_t mft_run(struct program *program)
+{
+	struct forest *forest = program->forest;
+
+	if (!sa_is_open(program->sa))
+		return NEVER;
+	if (forest->in_grace && program->context->now >= forest->grace_until) {
+		forest_end_grace(forest);
+		mlids_release_unclaimed(program->sa);
+	}
+	if (program->mft.retry_at && program->context->now >= program->mft.retry_at) {
+		program->mft.retry_at = 0;
+		forest->changed = true;
+	}
+	if (forest->changed && !program->mft.sweep_coming) {
+		if (program->context->now < program->mft.rest_until)
+			return program->mft.rest_until;
+		program->mft.sweep_coming = call_for_sweep(program);
+	}
+	uint64_t due = forest->in_grace ? forest->grace_until : NEVER;
+
+	return program->mft.retry_at && program->mft.retry_at < due ? program->mft.retry_at : due;
+}
+
+void mft_stop(struct program *program)
+{
+	program->mft.sweep_coming = false;
+	program->mft.pass = PASS_NONE;
+}

@@ -1,0 +1,301 @@
+/* P_Key tables: those of end ports, and the copies with which switch ports check their hosts. */
+#include "sm/program/internal.h"
+
+enum { KEYS_PER_BLOCK = 32, MOST_SLOTS = 1024 };
+enum { WHOLE_KEY = 0xffff, EITHER_MEMBERSHIP = 0x7fff }; /* masks for find_slot */
+
+struct key_table {
+	uint16_t slots[MOST_SLOTS];
+	size_t size;
+	size_t unplaced; /* keys for which there is no room */
+};
+
+static size_t table_size(const struct port *port)
+{
+	size_t size = is_end_port(port)
+			      ? field(port->node->info, IB_NODE_PARTITION_CAP_F)
+			      : field(port->node->tables->info, IB_SW_PARTITION_ENFORCE_CAP_F);
+
+	if (!size && is_end_port(port))
+		return 1; /* whatever it claims, it has room for the default key */
+	return size < MOST_SLOTS ? size : MOST_SLOTS;
+}
+
+static size_t block_count(const struct port *port)
+{
+	return (table_size(port) + KEYS_PER_BLOCK - 1) / KEYS_PER_BLOCK;
+}
+
+static uint32_t block_modifier(const struct port *port, size_t block)
+{
+	return (is_switch(port->node) ? (uint32_t)port->number << 16 : 0) | (uint32_t)block;
+}
+
+static uint16_t key_at(const struct port *port, size_t slot)
+{
+	return slot < port->pkey_count ? port->pkeys[slot] : 0;
+}
+
+/* `pkeys` reaches only as far as the last slot in use. */
+static void keep_key(struct port *port, size_t slot, uint16_t key)
+{
+	if (!pkey_base(key))
+		key = 0;
+	if (slot >= port->pkey_count && key) {
+		port->pkeys = reallocate(port->pkeys, slot + 1, sizeof(*port->pkeys));
+		while (port->pkey_count <= slot)
+			port->pkeys[port->pkey_count++] = 0;
+	}
+	if (slot < port->pkey_count)
+		port->pkeys[slot] = key;
+}
+
+static void take_block(void *owner, struct port *port, const struct request *request,
+		       const uint8_t *data)
+{
+	size_t block = request->modifier & 0xffff, first = block * KEYS_PER_BLOCK;
+	size_t size = table_size(port);
+
+	(void)owner;
+	if (request->method == UMAD_METHOD_SET)
+		data = request->data; /* a write counts as held, whatever reads back */
+	if (request->method == UMAD_METHOD_SET || block + 1 == block_count(port)) {
+		held_by(port)->pkeys_known = true;
+		held_by(port)->pkeys_in_doubt = false;
+	}
+	for (size_t i = 0; i < KEYS_PER_BLOCK && first + i < size; i++)
+		keep_key(port, first + i, (uint16_t)get_be(data + 2 * i, 2));
+	while (port->pkey_count && (port->pkey_count > size || !port->pkeys[port->pkey_count - 1]))
+		port->pkey_count--;
+}
+
+static bool read_block(const struct port *port, struct request *request)
+{
+	if (request->step >= block_count(port))
+		request->step = 0;
+	request->attribute = UMAD_SM_ATTR_PKEY_TABLE;
+	request->modifier = block_modifier(port, request->step);
+	return true;
+}
+
+/* A switch port's table is read only when it has to be written. */
+static bool next_read(void *owner, struct port *port, struct request *request)
+{
+	(void)owner;
+	return is_end_port(port) && !held_by(port)->pkeys_known && read_block(port, request);
+}
+
+const struct task read_pkeys_task = {
+	.what = "P_Key table",
+	.next = next_read,
+	.answered = take_block,
+};
+
+/* A running port keeps its keys for as long as no partition is configured. */
+static bool is_left_alone(const struct program *program, const struct port *port)
+{
+	return !program->context->config->partitions && is_live(port);
+}
+
+static bool can_enforce(const struct port *port)
+{
+	const uint8_t *info = port->node->tables->info;
+
+	return table_size(port) &&
+	       (field(info, IB_SW_PARTITION_ENF_INB_F) || field(info, IB_SW_PARTITION_ENF_OUTB_F));
+}
+
+/* Leaves aside whether the keys fit. */
+static bool should_enforce(const struct program *program, const struct port *port)
+{
+	if (!faces_host(port) || !can_enforce(port))
+		return false;
+	if (is_left_alone(program, port))
+		return is_enforcing(port);
+	return program->context->config->partitions || program->policy->enforced;
+}
+
+void enforcement_port_info(const struct program *program, const struct port *port, uint8_t *info)
+{
+	struct port_keys keys;
+
+	if (is_end_port(port) || is_left_alone(program, port))
+		return;
+	const uint8_t *switch_info = port->node->tables->info;
+	bool on = should_enforce(program, port);
+
+	if (on) {
+		policy_keys(program->policy, port->peer, &keys);
+		on = keys.count <= table_size(port);
+	}
+	set_field(info, IB_PORT_PART_EN_INB_F, on && field(switch_info, IB_SW_PARTITION_ENF_INB_F));
+	set_field(info, IB_PORT_PART_EN_OUTB_F,
+		  on && field(switch_info, IB_SW_PARTITION_ENF_OUTB_F));
+}
+
+/* The first slot whose bits under `mask` are those of `key`, or else the table's size. */
+static size_t find_slot(const uint16_t *slots, size_t size, uint16_t key, uint16_t mask)
+{
+	size_t slot = 0;
+
+	while (slot < size && (slots[slot] ^ key) & mask)
+		slot++;
+	return slot;
+}
+
+/* Queue pairs hold slot numbers, so a slot that was another key's is the last to be used again. */
+static void place_new_key(struct key_table *table, const struct port *port, uint16_t key)
+{
+	size_t used = pkey_base(key) == DEFAULT_PKEY ? 0 : port->pkey_count;
+	size_t slot = used + find_slot(table->slots + used, table->size - used, 0, WHOLE_KEY);
+
+	if (slot == table->size)
+		slot = find_slot(table->slots, table->size, 0, WHOLE_KEY);
+	if (slot < table->size)
+		table->slots[slot] = key;
+	else
+		table->unplaced++;
+}
+
+static void plan_table(struct key_table *table, const struct port *port,
+		       const struct port_keys *keys, bool keep_others)
+{
+	*table = (struct key_table){ .size = table_size(port) };
+	for (size_t slot = 0; keep_others && slot < port->pkey_count; slot++)
+		table->slots[slot] = port->pkeys[slot];
+
+	/* A key that stays keeps its slot, even if it changes between full and limited. */
+	for (size_t i = 0; i < keys->count; i++) {
+		size_t slot = find_slot(port->pkeys, port->pkey_count, keys->keys[i], WHOLE_KEY);
+
+		if (slot == port->pkey_count)
+			slot = find_slot(port->pkeys, port->pkey_count, keys->keys[i],
+					 EITHER_MEMBERSHIP);
+		if (slot < port->pkey_count)
+			table->slots[slot] = keys->keys[i];
+	}
+	/* Moving a key would break the queue pairs of a running port. */
+	if (keys->index0 && is_end_port(port) && !is_live(port)) {
+		size_t slot = find_slot(table->slots, table->size, keys->index0, WHOLE_KEY);
+
+		if (slot < table->size)
+			table->slots[slot] = 0;
+		table->slots[0] = keys->index0;
+	}
+	for (size_t i = 0; i < keys->count; i++)
+		if (find_slot(table->slots, table->size, keys->keys[i], WHOLE_KEY) == table->size)
+			place_new_key(table, port, keys->keys[i]);
+}
+
+/* From the last block down, so that new keys are placed before old slots fall free. */
+static bool write_difference(const struct key_table *table, const struct port *port,
+			     struct request *request)
+{
+	size_t end = table->size;
+
+	while (end && table->slots[end - 1] == key_at(port, end - 1))
+		end--;
+	if (!end)
+		return false;
+	size_t block = (end - 1) / KEYS_PER_BLOCK;
+	request_set(request, UMAD_SM_ATTR_PKEY_TABLE, block_modifier(port, block));
+	for (size_t i = 0; i < KEYS_PER_BLOCK; i++)
+		put_be(request->data + 2 * i, 2, table->slots[block * KEYS_PER_BLOCK + i]);
+	return true;
+}
+
+static void report_shortfalls(struct program *program, const struct port *port,
+			      const struct port_keys *keys, const struct key_table *table)
+{
+	struct label label = port_label(port);
+
+	if (table->unplaced)
+		report(program->context, SEVERITY_ERROR, EVENT_POLICY,
+		       "%s: its P_Key table is too small: %zu slots for %zu partitions", label.text,
+		       table->size, keys->count);
+	if (keys->index0 && table->slots[0] != keys->index0)
+		report(program->context, SEVERITY_WARNING, EVENT_POLICY,
+		       "%s: P_Key 0x%04x moves to index 0 only when its link next comes up",
+		       label.text, keys->index0);
+	if (program->policy->inherited && !program->context->config->partitions && !keys->listed &&
+	    !is_switch(port->node))
+		report(program->context, SEVERITY_WARNING, EVENT_POLICY,
+		       "%s: its partitions are not known, so it is only a %s member of the default "
+		       "one: configure [partition] sections or --partitions",
+		       label.text, keys->keys[0] & PKEY_FULL ? "full" : "limited");
+}
+
+struct key_list {
+	char text[128];
+};
+
+static struct key_list list_keys(const uint16_t *slots, size_t size)
+{
+	struct key_list list = { " nothing" };
+	char *end = list.text;
+
+	for (size_t slot = 0; slot < size; slot++) {
+		if (slots[slot] && end + sizeof(" 0xffff ...") <= list.text + sizeof(list.text))
+			end += sprintf(end, " 0x%04x", slots[slot]);
+		else if (slots[slot])
+			memcpy(end, " ...", sizeof(" ..."));
+	}
+	return list;
+}
+
+static void report_dry_run(struct program *program, const struct port *port,
+			   const struct key_table *table)
+{
+	report(program->context, SEVERITY_INFO, EVENT_POLICY, "%s: P_Keys would change from%s to%s",
+	       port_label(port).text, list_keys(port->pkeys, port->pkey_count).text,
+	       list_keys(table->slots, table->size).text);
+}
+
+/* A switch port that faces a host gets a copy of that host's keys. */
+static bool next_write(void *owner, struct port *port, struct request *request)
+{
+	struct program *program = owner;
+	bool is_copy = !is_end_port(port);
+	const struct port *holder = is_copy ? port->peer : port;
+	bool left_alone = is_left_alone(program, port);
+	struct port_keys keys;
+	struct key_table table;
+
+	/* A write that was given up may still have been done. */
+	if (held_by(port)->pkeys_in_doubt)
+		return read_block(port, request);
+
+	/* Whatever else stays, the manager has to be a full member to serve limited ones. */
+	if (left_alone && holder != program->fabric->local)
+		return false;
+	if (is_copy && !should_enforce(program, port))
+		return false;
+	policy_keys(program->policy, holder, &keys);
+	if (is_copy && keys.count > table_size(port)) {
+		report(program->context, SEVERITY_ERROR, EVENT_POLICY,
+		       "%s: its P_Key table is too small to enforce %s's partitions: %zu slots for %zu",
+		       port_label(port).text, holder->node->name, table_size(port), keys.count);
+		return false;
+	}
+	if (!held_by(port)->pkeys_known)
+		return read_block(port, request);
+
+	bool open_fabric = !program->context->config->partitions && !program->policy->inherited;
+
+	plan_table(&table, port, &keys, left_alone || open_fabric);
+	if (!write_difference(&table, port, request)) {
+		if (!is_copy)
+			report_shortfalls(program, port, &keys, &table);
+		return false;
+	}
+	if (!is_copy && program->context->config->dry_run && !request->step)
+		report_dry_run(program, port, &table);
+	held_by(port)->pkeys_in_doubt = true; /* until the answer comes */
+	return true;
+}
+
+const struct task write_pkeys_task = {
+	.what = "P_Key table",
+	.next = next_write,
+	.answered = take_block,
+};

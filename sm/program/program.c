@@ -1,0 +1,33 @@
+/* Sets up the layer that writes to the fabric, and registers its tasks. */
+#include "sm/program/program.h"
+
+#include "sm/program/internal.h"
+
+struct program *program_create(struct election *election, struct policy *policy,
+			       struct forest *forest, struct sa *sa, struct discovery *discovery)
+{
+	struct program *program = allocate(1, sizeof(*program));
+	struct scheduler *scheduler = election->scheduler;
+
+	*program = (struct program){ .context = election->context,
+				     .fabric = election->fabric,
+				     .scheduler = scheduler,
+				     .election = election,
+				     .policy = policy,
+				     .forest = forest,
+				     .sa = sa,
+				     .discovery = discovery };
+	task_register(scheduler, TASK_READ_PKEYS, &read_pkeys_task, program);
+	task_register(scheduler, TASK_READ_LFT, &read_lft_task, program);
+	task_register(scheduler, TASK_CLAIM_SWITCH, &claim_switch_task, program);
+	task_register(scheduler, TASK_WRITE_PKEYS, &write_pkeys_task, program);
+	task_register(scheduler, TASK_WRITE_QOS, &write_qos_task, program);
+	task_register(scheduler, TASK_CONFIGURE, &configure_task, program);
+	task_register(scheduler, TASK_FILL_LFT, &write_lft_task, program);
+	task_register(scheduler, TASK_CHANGE_LFT, &write_lft_task, program);
+	task_register(scheduler, TASK_ACTIVATE_SWITCH_LINK, &activate_task, program);
+	task_register(scheduler, TASK_ACTIVATE_HOST, &activate_task, program);
+	task_register(scheduler, TASK_MFT, &mft_task, program);
+	task_register(scheduler, TASK_CONGESTION, &congestion_task, program);
+	return program;
+}

@@ -1,0 +1,82 @@
+/*
+ * Brings the fabric to what is wanted of it, with Sets. Each attribute has one task, which compares
+ * what is wanted with what sm/held says the device holds, and sends only the difference.
+ */
+#pragma once
+
+#include "sm/discover/discovery.h"
+#include "sm/fabric/graph.h"
+
+struct program *program_create(struct election *election, struct policy *policy,
+			       struct forest *forest, struct sa *sa, struct discovery *discovery);
+
+/* addresses.c */
+
+/* Forgets which port has which LID, so that the fabric and guid2lid decide again. */
+void addresses_forget(struct program *program);
+
+/* Takes the subnet prefix and the LMC from the configuration, or else from the running ports. */
+void addresses_choose_policy(struct program *program);
+
+/* Sees that each port of the listed nodes has a LID. In a degraded subnet some may be waiting. */
+void addresses_assign(struct program *program, bool degraded);
+
+/* For a standby: learns the LIDs in use, to keep for hosts that are away when it takes over. */
+void addresses_note(struct program *program);
+
+/* port_info.c */
+
+/* Before the subnet is first called up: whether a link that we have restarted may yet return. */
+bool awaits_restarted_link(const struct program *program);
+
+/* Between sweeps: ends that wait when its time is up. */
+void restarts_run(struct program *program);
+
+/* lft.c */
+
+/* For a switch that is new or was reset: reads its LFT if that is in use, else writes all. */
+void lft_begin_reading(struct program *program, struct node *sw);
+
+/*
+ * The LFTs are to follow this plan, which was made for those switches, up to that LID. `whole` says
+ * that any block may differ, and not only those that the plan names. It must be withdrawn before
+ * it is released.
+ */
+void lft_follow_plan(struct program *program, const struct plan *plan,
+		     const struct fabric_graph *built, uint16_t top_lid, bool whole);
+void lft_withdraw_plan(struct program *program);
+
+/* Whether a switch in the plan may still hold something else. */
+bool lft_is_behind(const struct program *program, const struct node *sw);
+
+/* Begins the passes over the running switches. The second says whether another is worthwhile. */
+void lft_begin_passes(struct program *program);
+bool lft_next_pass(struct program *program);
+
+/*
+ * A port may now lead elsewhere than when the LFT was written. Drops the entries that would loop
+ * once the switch's new cables are Active, and says whether the LFT must be filled for that.
+ */
+bool lft_cut_loops(struct node *sw);
+
+/* Its cable leads to a switch, and is about to become Active. */
+static inline bool opens_to_switch(const struct port *port)
+{
+	return port->peer && is_switch(port->node) && is_switch(port->peer->node) &&
+	       !link_is_active(port) && port->state >= PORT_ARMED &&
+	       port->peer->state >= PORT_ARMED;
+}
+
+/* mft.c */
+
+/*
+ * Called in each sweep once the LFTs are in place, and again when the tasks that it has added are
+ * done, until it returns false.
+ */
+bool mft_next_pass(struct program *program);
+
+/* Has a sweep come when the trees have changed, and says when to call again. */
+uint64_t mft_run(struct program *program);
+
+/* The SA has closed, and the trees are gone. */
+void mft_stop(struct program *program);

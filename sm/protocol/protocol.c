@@ -1,0 +1,25 @@
+/* The spelling of values on the control socket. */
+#include "sm/protocol/protocol.h"
+
+#include <inttypes.h>
+
+json_t *guid_json(uint64_t guid)
+{
+	return json_sprintf("0x%016" PRIx64, guid);
+}
+
+const char *condition_name(enum condition condition)
+{
+	static const char *const names[] = {
+		[CONDITION_NO_LINK] = "no link",
+		[CONDITION_DISCOVERING] = "discovering",
+		[CONDITION_STANDBY] = "standby",
+		[CONDITION_SWEEPING] = "sweeping",
+		[CONDITION_UP] = "up",
+		[CONDITION_DEGRADED] = "degraded",
+		[CONDITION_REHEARSED] = "dry run",
+		[CONDITION_UNSUPPORTED] = "unsupported",
+	};
+
+	return names[condition];
+}

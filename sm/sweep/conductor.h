@@ -1,0 +1,31 @@
+/* The whole manager: its layers, and the conductor's own state. Only this folder sees it. */
+#pragma once
+
+#include "sm/program/program.h"
+#include "sm/sweep/planning.h"
+#include "sm/sweep/saving.h"
+#include "sm/sweep/sm.h"
+#include "sm/sweep/stages.h"
+#include "sm/sweep/sweep.h"
+#include "sm/sweep/verdict.h"
+
+struct sm {
+	/* The layers, from the bottom up. */
+	struct context *context;
+	struct fabric *fabric;
+	struct scheduler *scheduler;
+	struct election *election;
+	struct policy *policy;
+	struct forest *forest;
+	struct sa *sa;
+	struct vendor *vendor;
+	struct discovery *discovery;
+	struct program *program;
+
+	struct sweep sweep;
+	struct stages stages;
+	struct planning planning;
+	struct verdict verdict;
+	struct saving saving;
+	uint64_t expected_at; /* when we asked to be run next */
+};

@@ -1,0 +1,178 @@
+/* Hands the router its job, and takes the result. */
+#include "sm/sweep/planning.h"
+
+#include "sm/sweep/conductor.h"
+#include "sm/sweep/dry_run.h"
+
+/* A fresh plan rewrites many blocks, so one that nobody asked for waits for this much quiet. */
+#define QUIET_BEFORE_REPLAN (5 * SECONDS)
+
+/* Ports that are away count too, so that their return changes no switch. */
+static uint16_t highest_lid(const struct sm *sm)
+{
+	unsigned int lid = lids_capacity(sm->fabric) - 1;
+
+	while (lid > sm->fabric->top_lid && !sm->context->stored.lids.owner[lid])
+		lid--;
+	return lid > sm->fabric->top_lid ? lid : sm->fabric->top_lid;
+}
+
+/* A dry run's job also rates the tables in force and a fresh plan. */
+static struct route_job *create_job(const struct planning *planning)
+{
+	const struct route_graph *graph = &planning->built.graph;
+
+	if (!planning->dry_run)
+		return route_job_create(planning->router, graph, planning->mode);
+
+	uint32_t count, *hosts = fabric_graph_hosts(&planning->built, &count);
+	struct route_job *job =
+		route_job_create_comparing(planning->router, graph, planning->mode, hosts, count);
+
+	free(hosts);
+	return job;
+}
+
+static enum route_mode choose_mode(struct sm *sm, bool adopts)
+{
+	struct planning *planning = &sm->planning;
+	bool afresh = needs_take(sm->context, NEED_FRESH_PLAN);
+
+	if (planning->router && router_engine(planning->router) != sm->context->config->routing) {
+		router_destroy(planning->router);
+		planning->router = NULL;
+		afresh = true;
+	}
+	if (!planning->router)
+		planning->router = router_create(sm->context->config->routing);
+	if (afresh)
+		return ROUTE_PLAN;
+	return adopts ? ROUTE_ADOPT : ROUTE_MEND;
+}
+
+void planning_start(struct sm *sm, bool adopts)
+{
+	struct planning *planning = &sm->planning;
+
+	assert(!is_computing(planning));
+	needs_take(sm->context, NEED_PLAN_DROPPED);
+	if (!needs_take(sm->context, NEED_ROUTES))
+		return;
+	planning->mode = choose_mode(sm, adopts);
+	if (planning->mode != ROUTE_MEND || sm->fabric->top_lid > planning->top_lid)
+		planning->top_lid = highest_lid(sm);
+	fabric_graph_build(&planning->built, sm->fabric);
+	/*
+	 * No LFT is written until the next plan is there. Holding this one meanwhile would make the
+	 * router copy every LID's entries that it changes, which after a replan is all of them.
+	 */
+	lft_withdraw_plan(sm->program);
+	plan_release(planning->plan);
+	planning->plan = NULL;
+	planning->job = create_job(planning);
+	sm->context->platform.compute(sm->context->platform.context);
+}
+
+void sm_compute(struct sm *sm)
+{
+	route_job_run(sm->planning.job);
+}
+
+static void report_cycle(struct sm *sm, const char *what)
+{
+	const struct route_cycle *cycle = &plan_result(sm->planning.plan)->cycle;
+	char text[EVENT_TEXT_SIZE] = "";
+	size_t used = 0;
+
+	for (uint32_t i = 0; i < cycle->length && i < ROUTE_CYCLE_MAX && used < sizeof(text); i++)
+		used += snprintf(text + used, sizeof(text) - used, "%s%s[%u]", i ? " -> " : "",
+				 sm->planning.built.switches[cycle->hops[i].sw]->name,
+				 cycle->hops[i].port);
+	report(sm->context, SEVERITY_WARNING, EVENT_ROUTING, "%s: %s", what, text);
+}
+
+static void report_result(struct sm *sm)
+{
+	struct planning *planning = &sm->planning;
+	const struct route_result *result = plan_result(planning->plan);
+	bool own_loop = result->cycle.length && result->rejection != ROUTE_HAD_LOOP;
+	bool some_unread = adaptive_report_found(sm->vendor);
+
+	if (result->rejection == ROUTE_HAD_LOOP)
+		report_cycle(sm, "replacing the tables found, which have a credit loop");
+	else if (result->rejection == ROUTE_HAD_HOLES && some_unread)
+		report(sm->context, SEVERITY_WARNING, EVENT_ROUTING,
+		       "replacing the other switches' tables too, as too few routes are known");
+	else if (result->rejection == ROUTE_HAD_HOLES)
+		report(sm->context, SEVERITY_WARNING, EVENT_ROUTING,
+		       "replacing the tables found, which leave some LIDs unreachable");
+	else if (result->rejection == ROUTE_HAD_NO_TREE)
+		report(sm->context, SEVERITY_WARNING, EVENT_ROUTING,
+		       "replacing the tables found, with which multicast would close a credit loop");
+	else if (planning->mode == ROUTE_ADOPT && !result->planned &&
+		 planning->built.graph.link_count)
+		report(sm->context, SEVERITY_INFO, EVENT_ROUTING,
+		       "keeping the %s, which are sound%s",
+		       some_unread ? "other switches' tables" : "tables found",
+		       result->improvable ? "; `ibsmquery reroute` may carry more traffic" : "");
+	if (own_loop && !planning->had_loop)
+		report_cycle(sm, "these routes have a credit loop, which --routing updn would not");
+	planning->had_loop = own_loop || (planning->had_loop && !result->planned);
+	if (result->unsound)
+		report(sm->context, SEVERITY_ERROR, EVENT_ROUTING,
+		       "the new routes fail their own check, and are not written");
+}
+
+void sm_computed(struct sm *sm)
+{
+	struct planning *planning = &sm->planning;
+
+	planning->plan = plan_retain(route_job_plan(planning->job));
+	if (planning->dry_run) {
+		planning->dry_run->routes = *route_job_comparison(planning->job);
+		planning->dry_run->has_switches = planning->built.graph.switch_count;
+	}
+	route_job_destroy(planning->job);
+	planning->job = NULL;
+
+	const struct route_result *result = plan_result(planning->plan);
+
+	report_result(sm);
+	lft_follow_plan(sm->program, planning->plan, &planning->built, planning->top_lid,
+			planning->mode != ROUTE_MEND || result->planned);
+	planning->serial++;
+	planning->unsound = result->unsound;
+	planning->replan_at = result->outgrown ? sm->context->now + QUIET_BEFORE_REPLAN : NEVER;
+	planning->reroute_would_help = result->improvable;
+	if (result->unsound && !result->planned)
+		change_note_because(sm->context, CHANGE_PLAN_UNFIT, "unsound routes");
+	fabric_graph_free(&planning->built);
+}
+
+void planning_publish_trees(struct sm *sm)
+{
+	if (sm->planning.published_serial == sm->planning.serial)
+		return;
+	sm->planning.published_serial = sm->planning.serial;
+	multicast_replanned(sm->forest, sm->planning.plan);
+}
+
+uint64_t planning_run(struct sm *sm)
+{
+	if (sm->context->now >= sm->planning.replan_at) {
+		sm->planning.replan_at = NEVER;
+		if (election_may_write(sm->election))
+			change_note_because(sm->context, CHANGE_PLAN_UNFIT,
+					    "the fabric has doubled since it was planned");
+	}
+	return sm->planning.replan_at;
+}
+
+void planning_free(struct planning *planning)
+{
+	route_job_destroy(planning->job);
+	plan_release(planning->plan);
+	router_destroy(planning->router);
+	fabric_graph_free(&planning->built);
+	free(planning->dry_run);
+}

@@ -1,0 +1,37 @@
+/* Hands the router its job, and takes the result. */
+#pragma once
+
+#include "routing/job.h"
+#include "sm/fabric/graph.h"
+
+struct sm;
+
+struct planning {
+	struct router *router; /* the job's alone while there is one */
+	struct route_job *job; /* all that the routing thread reads; NULL unless it is at work */
+	struct fabric_graph built; /* during a job: the node at each position of its graph */
+	enum route_mode mode; /* of the latest job */
+	struct plan *plan; /* the latest; NULL before the first, and during a job */
+	uint64_t serial; /* rises with each plan */
+	uint64_t published_serial; /* of the plan whose spanning trees multicast follows */
+	struct dry_run *dry_run; /* in a dry run */
+	uint16_t top_lid; /* that the LFTs must reach */
+	uint64_t replan_at; /* for a fabric that has outgrown its plan */
+	bool unsound; /* the plan has failed its own check, and is not written */
+	bool had_loop; /* a credit loop of minhop has been reported */
+	bool reroute_would_help;
+};
+
+static inline bool is_computing(const struct planning *planning)
+{
+	return planning->job != NULL;
+}
+
+/* Starts the job, if routes are needed. With `adopts` it starts from the LFTs that were read. */
+void planning_start(struct sm *sm, bool adopts);
+
+/* Has the multicast trees follow the latest plan. */
+void planning_publish_trees(struct sm *sm);
+
+uint64_t planning_run(struct sm *sm);
+void planning_free(struct planning *planning);

@@ -1,0 +1,59 @@
+/*
+ * The manager as its platform sees it: ibsmd, or the model in the tests. It is handed MADs and the
+ * time, and hands back MADs, jobs and its next deadline. It opens nothing, reads no clock and has
+ * no globals. Call it from one thread, and never from inside one of its callbacks.
+ */
+#pragma once
+
+#include "sm/context/context.h"
+#include "sm/protocol/protocol.h"
+
+struct sm;
+
+/* Takes over `config` and the contents of `stored`. Nothing is sent before the first sm_run. */
+struct sm *sm_create(const struct sm_platform *platform, struct config *config,
+		     struct stored *stored, uint64_t now);
+void sm_destroy(struct sm *sm);
+
+void sm_receive(struct sm *sm, const struct packet *packet, uint64_t now);
+
+/* Does a bounded amount of work, and says when to call again. Call it after any other call too. */
+uint64_t sm_run(struct sm *sm, uint64_t now);
+
+void sm_compute(struct sm *sm);
+void sm_computed(struct sm *sm);
+
+/* `failure` is NULL if the bytes are safely stored. */
+void sm_saved(struct sm *sm, const char *failure);
+
+/* Takes over `config`, and brings the fabric into line with it. */
+void sm_reconfigure(struct sm *sm, struct config *config);
+
+/* Begins a clean stop: hands over if there is a standby, and saves. Run until sm_has_stopped. */
+void sm_stop(struct sm *sm);
+bool sm_has_stopped(const struct sm *sm);
+
+enum condition sm_condition(const struct sm *sm);
+
+/* One line on how things stand, with the progress of a round. */
+void sm_status_line(const struct sm *sm, char *line, size_t size);
+
+bool sm_has_link(const struct sm *sm);
+bool sm_knows_other_master(const struct sm *sm);
+
+/* For the platform's own lines in the log, and for what the control socket shows. */
+struct context *sm_context(const struct sm *sm);
+const struct policy *sm_policy(const struct sm *sm);
+const struct sa *sm_sa(const struct sm *sm);
+
+/* The operator's commands. */
+
+bool sm_reroute(struct sm *sm, struct problem *problem);
+bool sm_hand_over(struct sm *sm, struct problem *problem);
+
+/* Moves routes off a switch's link, or back; port 0 means the whole switch. */
+bool sm_drain(struct sm *sm, uint64_t node_guid, uint8_t port, bool drained,
+	      struct problem *problem);
+
+/* Accepts that a node and its lost cables are gone for good; GUID 0 means all that are gone. */
+bool sm_forget(struct sm *sm, uint64_t node_guid, struct problem *problem);

@@ -1,0 +1,363 @@
+/*
+ * The stages of a round, in their order. A cold start, a repair, a takeover and a reload all go
+ * through the same ones; they differ only in which nodes are listed.
+ */
+#include "sm/sweep/stages.h"
+
+#include "sm/base/memory.h"
+#include "sm/sweep/conductor.h"
+#include "sm/sweep/dry_run.h"
+
+/* Visits the ports in use, on listed nodes. A visit may list more nodes. */
+static void visit_ports(struct sm *sm, void (*visit)(struct sm *, struct port *))
+{
+	/* A round that is only for multicast has nothing to do with the ports. */
+	for (size_t i = 0; sm->stages.visits_ports && i < sm->scheduler->listed_count; i++) {
+		struct node *node = sm->scheduler->listed[i];
+
+		task_spend(sm->scheduler, 1);
+		FOR_EACH_PORT(port, node)
+			if (node->present && (port->peer || !port->number))
+				visit(sm, port);
+	}
+}
+
+static void list_everything(struct sm *sm)
+{
+	sm->stages.visits_ports = true;
+	FOR_EACH_NODE(node, sm->fabric)
+		if (node->present)
+			scheduler_list(sm->scheduler, node);
+}
+
+static bool begin_checking(struct sm *sm)
+{
+	sm->stages.visits_ports = false;
+	if (sm->verdict.faults || is_needed(sm->context, NEED_VERDICT))
+		identify_behind_unresponsive(sm->discovery);
+	return true;
+}
+
+static bool end_checking(struct sm *sm)
+{
+	election_note_asked(sm->election);
+	return false;
+}
+
+static bool read_doubted_neighbours(struct sm *sm)
+{
+	return scheduler_release_deferred(sm->scheduler, TASK_BIT(TASK_READ_NEIGHBOUR));
+}
+
+static bool begin_asking_vendor(struct sm *sm)
+{
+	vendor_ask_about_planes(sm->vendor);
+	return true;
+}
+
+static bool end_asking_vendor(struct sm *sm)
+{
+	planes_decide(sm->vendor);
+	return false;
+}
+
+static void read_switch_tables(struct sm *sm, struct node *sw)
+{
+	/* A switch gets no LFT until its ports are read again, so its links must wait too. */
+	if (!switch_check_running(sm->discovery, sw))
+		change_note(sm->context, CHANGE_SWEEP_OVERTAKEN);
+	if (sw->tables->held->tables_read || sw->silent)
+		return;
+	sm->stages.strange_switches += sw->tables->running && !sw->ports[0].lid;
+	lft_begin_reading(sm->program, sw);
+	adaptive_ask(sm->vendor, sw);
+	multicast_switch_found(sm->forest, sw);
+}
+
+static void read_port_tables(struct sm *sm, struct port *port)
+{
+	if (!port->number)
+		read_switch_tables(sm, port->node);
+	else if (!link_is_active(port) || !held_by(port->peer)->configured)
+		scheduler_list(sm->scheduler, port->peer->node);
+	if (!held_by(port)->pkeys_known && !port->fault)
+		task_add(sm->scheduler, port, TASK_READ_PKEYS);
+	sm->stages.found_running_ports |=
+		!held_by(port)->configured && is_end_port(port) && is_live(port);
+}
+
+static bool begin_reading_tables(struct sm *sm)
+{
+	if (!election_decide(sm->election) || election_is_barred(sm->election))
+		return false;
+	sm->stages.visits_ports |=
+		sm->scheduler->sweep_has_sent || is_needed(sm->context, NEED_ROUTES);
+	if (is_taking_over(sm->election))
+		list_everything(sm);
+	visit_ports(sm, read_port_tables);
+	return true;
+}
+
+/* A running fabric that joins a smaller one of ours keeps its routes, as at a takeover. */
+static bool is_outnumbered(const struct sm *sm)
+{
+	size_t routed = 0;
+
+	if (!sm->stages.strange_switches)
+		return false;
+	FOR_EACH_NODE(node, sm->fabric)
+		routed += is_switch(node) && node->tables->held->routed;
+	return sm->stages.strange_switches > routed;
+}
+
+static void choose_addresses(struct sm *sm, bool adopts)
+{
+	if (is_taking_over(sm->election))
+		addresses_forget(sm->program);
+	if (adopts || is_needed(sm->context, NEED_PORT_SETTINGS))
+		addresses_choose_policy(sm->program);
+	if (adopts) {
+		/* Running traffic keeps its routes, even if the LMC found has asked for a plan. */
+		needs_take(sm->context, NEED_FRESH_PLAN);
+		change_note(sm->context, CHANGE_LFTS_FOUND);
+	}
+	if (is_needed(sm->context, NEED_PORT_SETTINGS))
+		list_everything(sm);
+	if (sm->stages.visits_ports)
+		addresses_assign(sm->program, sm->verdict.faults);
+	if (sm->planning.dry_run)
+		dry_run_report_lids(sm);
+}
+
+static void configure_port(struct sm *sm, struct port *port)
+{
+	link_note_state(sm->discovery, port);
+	if (is_end_port(port))
+		port_update_service(sm->sa, port);
+	if (port->fault && port->fault != FAULT_SMALL_TABLE)
+		return;
+	if (!port->number)
+		task_add(sm->scheduler, port, TASK_CLAIM_SWITCH);
+	if (!held_by(port)->configured || is_needed(sm->context, NEED_PORT_SETTINGS)) {
+		task_add(sm->scheduler, port, TASK_WRITE_PKEYS);
+		task_add(sm->scheduler, port, TASK_WRITE_QOS);
+		task_add(sm->scheduler, port, TASK_CONGESTION);
+	}
+	if (!held_by(port)->configured || is_needed(sm->context, NEED_PORT_SETTINGS) ||
+	    port->state == PORT_INIT || !held_by(port)->settings_digest)
+		task_add(sm->scheduler, port, TASK_CONFIGURE);
+}
+
+/* Armed ports pass no traffic, so they can be set up while the routes are computed. */
+static bool begin_configuring(struct sm *sm)
+{
+	bool adopts = is_taking_over(sm->election) || is_outnumbered(sm);
+
+	choose_addresses(sm, adopts);
+	if (is_taking_over(sm->election) || is_needed(sm->context, NEED_PORT_SETTINGS) ||
+	    sm->stages.found_running_ports) {
+		policy_choose(sm->policy);
+		if (!sm->context->config->dry_run)
+			service_open(sm->sa);
+	}
+	planning_start(sm, adopts);
+	visit_ports(sm, configure_port);
+	sm->stages.reregistration_waits |=
+		sa_is_open(sm->sa) && !service_of(sm->fabric->local)->in_service;
+	election_advance_tenure(sm->election, TENURE_IN_CHARGE);
+	sm->stages.found_running_ports = false;
+	sm->stages.strange_switches = 0;
+	/* All that was asked for until now is being done. */
+	needs_take(sm->context, NEED_SWEEP | NEED_PORT_SETTINGS);
+	if (!sm->scheduler->deferred_count)
+		cause_forget(sm->context);
+	return true;
+}
+
+/* True if any switch is behind. */
+static bool add_table_tasks(struct sm *sm, enum task_id task)
+{
+	bool any = false;
+
+	if (!sm->stages.visits_ports)
+		return false;
+	FOR_EACH_NODE(node, sm->fabric) {
+		if (!is_switch(node) || (task == TASK_FILL_LFT && node->tables->running) ||
+		    !lft_is_behind(sm->program, node))
+			continue;
+		task_add(sm->scheduler, node->ports, task);
+		any = true;
+	}
+	return any;
+}
+
+/* A switch gets its table before it gets any traffic. */
+static bool begin_filling(struct sm *sm)
+{
+	if (sm->planning.unsound)
+		return false;
+	add_table_tasks(sm, TASK_FILL_LFT);
+	return true;
+}
+
+static bool begin_multicast(struct sm *sm)
+{
+	if (sa_is_open(sm->sa))
+		planning_publish_trees(sm);
+	return true;
+}
+
+static bool multicast_further(struct sm *sm)
+{
+	return mft_next_pass(sm->program);
+}
+
+static void clear_way(struct sm *sm, struct port *port)
+{
+	sm->stages.opens_switch_links |= opens_to_switch(port);
+	if (!port->number && port->node->tables->running && lft_cut_loops(port->node))
+		task_add(sm->scheduler, port, TASK_FILL_LFT);
+}
+
+/* Tables may still name a port for the sake of what was cabled to it before. */
+static bool begin_clearing(struct sm *sm)
+{
+	sm->stages.opens_switch_links = false;
+	visit_ports(sm, clear_way);
+	return !sm->stages.opens_switch_links || begin_multicast(sm);
+}
+
+static bool clear_further(struct sm *sm)
+{
+	return sm->stages.opens_switch_links && multicast_further(sm);
+}
+
+/* Of each cable, one end is enough: the chore goes on to the other. */
+static bool starts_activation(const struct port *port)
+{
+	const struct port *peer = port->peer;
+
+	if (!peer || (port->state != PORT_ARMED && peer->state != PORT_ARMED))
+		return port->state == PORT_ARMED;
+	if (is_switch(port->node) != is_switch(peer->node))
+		return is_switch(port->node);
+	return port->node == peer->node ? port->number <= peer->number
+					: port->node->guid < peer->node->guid;
+}
+
+static bool joins_switches(const struct port *port)
+{
+	return is_switch(port->node) && (!port->peer || is_switch(port->peer->node));
+}
+
+static void activate_switch_link(struct sm *sm, struct port *port)
+{
+	if (joins_switches(port) && starts_activation(port))
+		task_add(sm->scheduler, port, TASK_ACTIVATE_SWITCH_LINK);
+}
+
+static void activate_host(struct sm *sm, struct port *port)
+{
+	if (!joins_switches(port) && starts_activation(port))
+		task_add(sm->scheduler, port, TASK_ACTIVATE_HOST);
+}
+
+/* A cable is Active before any route moves onto it. */
+static bool begin_switch_links(struct sm *sm)
+{
+	visit_ports(sm, activate_switch_link);
+	return true;
+}
+
+static bool begin_changing(struct sm *sm)
+{
+	if (is_needed(sm->context, NEED_PLAN_DROPPED)) {
+		change_note(sm->context, CHANGE_SWEEP_OVERTAKEN);
+		return false;
+	}
+	lft_begin_passes(sm->program);
+	add_table_tasks(sm, TASK_CHANGE_LFT);
+	return true;
+}
+
+static bool change_further(struct sm *sm)
+{
+	return lft_next_pass(sm->program) && add_table_tasks(sm, TASK_CHANGE_LFT);
+}
+
+/* Hosts ask for paths the moment that they are Active, so they come last. */
+static bool begin_hosts(struct sm *sm)
+{
+	visit_ports(sm, activate_host);
+	return true;
+}
+
+static void confirm_port(struct sm *sm, struct port *port)
+{
+	if (link_is_unconfirmed(port) && !(port->peer && port->peer->node->silent))
+		task_add(sm->scheduler, port, TASK_CONFIRM_NEIGHBOUR);
+	if (held_by(port)->configured && !port->fault && wants_reregistering(sm->sa, port))
+		task_add(sm->scheduler, port, TASK_CONFIGURE);
+}
+
+static bool begin_confirming(struct sm *sm)
+{
+	if (sm->context->config->dry_run)
+		return false;
+	if (sm->stages.reregistration_waits && service_of(sm->fabric->local)->in_service) {
+		sm->stages.reregistration_waits = false;
+		list_everything(sm);
+	}
+	visit_ports(sm, confirm_port);
+	/* Directed routes follow the new tables, and traps were lost while there were none. */
+	if (needs_take(sm->context, NEED_DR_PATHS_BY_LFT) || !has_announced(sm->election))
+		change_note(sm->context, CHANGE_DR_PATH_SUSPECT);
+	if (!has_announced(sm->election))
+		light_sweep_soon(sm->discovery);
+	return true;
+}
+
+static bool begin_vendor_review(struct sm *sm)
+{
+	if (sm->stages.visits_ports)
+		vendor_review(sm->vendor);
+	return true;
+}
+
+static bool end_vendor_review(struct sm *sm)
+{
+	adaptive_report_ended(sm->vendor);
+	return false;
+}
+
+static const struct stage stages[] = {
+	{ "asking the other managers", TASKS(TASK_IDENTIFY, TASK_READ_MANAGER), begin_checking,
+	  end_checking },
+	{ "discovering", DISCOVERING_TASKS, NULL, read_doubted_neighbours },
+	{ "looking for planes", TASK_BIT(TASK_ASK_VENDOR), begin_asking_vendor, end_asking_vendor },
+	{ "reading tables", TASKS(TASK_ASK_VENDOR, TASK_READ_LFT), begin_reading_tables, NULL },
+	{ "configuring ports", TASKS(TASK_CLAIM_SWITCH, TASK_CONFIGURE), begin_configuring, NULL },
+	{ "filling tables", TASK_BIT(TASK_FILL_LFT), begin_filling, NULL },
+	{ "clearing old routes", TASK_BIT(TASK_FILL_LFT) | TASK_BIT(TASK_MFT), begin_clearing,
+	  clear_further },
+	{ "activating switch links", TASK_BIT(TASK_ACTIVATE_SWITCH_LINK), begin_switch_links,
+	  NULL },
+	{ "changing tables", TASK_BIT(TASK_CHANGE_LFT), begin_changing, change_further },
+	{ "writing multicast", TASK_BIT(TASK_MFT), begin_multicast, multicast_further },
+	{ "activating hosts", TASK_BIT(TASK_ACTIVATE_HOST), begin_hosts, NULL },
+	{ "confirming cables", TASK_BIT(TASK_CONFIRM_NEIGHBOUR) | TASK_BIT(TASK_CONFIGURE),
+	  begin_confirming, NULL },
+	{ "checking adaptive switches", TASK_BIT(TASK_ASK_VENDOR), begin_vendor_review,
+	  end_vendor_review },
+};
+
+const struct stage *stage_begin(struct sm *sm, const struct stage *previous)
+{
+	const struct stage *stage = previous ? previous + 1 : stages;
+
+	if (stage == stages + COUNT(stages) || (stage->begin && !stage->begin(sm)))
+		return NULL;
+	/* A port may be read at any stage, to find the dead cable behind a timeout. */
+	scheduler_allow(sm->scheduler, stage->tasks | TASK_BIT(TASK_READ_PORT));
+	return stage;
+}

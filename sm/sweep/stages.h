@@ -1,0 +1,32 @@
+/* The stages of a round, in their order. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct sm;
+
+struct stage {
+	const char *name;
+	uint32_t tasks;
+
+	/* Makes the stage's chores due; false ends the round instead. May be NULL. */
+	bool (*begin)(struct sm *sm);
+
+	/* When those are done, may add more and return true. May be NULL. */
+	bool (*go_on)(struct sm *sm);
+};
+
+/* What one stage leaves for a later one. */
+struct stages {
+	size_t strange_switches; /* found running, and never seen before */
+	bool visits_ports; /* this sweep has read something, so it is more than a multicast join */
+	bool found_running_ports; /* that we have not configured */
+	bool opens_switch_links;
+	bool reregistration_waits; /* for our own link to become Active, so that hosts can reach us
+				    */
+};
+
+/* Begins the stage after that one, or the first. NULL if the round is over. */
+const struct stage *stage_begin(struct sm *sm, const struct stage *previous);
