@@ -59,7 +59,7 @@ static void add_candidate(struct choice *choice, const umad_ca_t *ca, const umad
 	memcpy(candidate->ca, ca->ca_name, sizeof(candidate->ca));
 	if (!candidate->is_infiniband)
 		candidate->flaw = "it is Ethernet (RoCE or iWARP), which has no subnet manager";
-	else if (be32toh(port->capmask) & CAN_NOT_MANAGE)
+	else if (be32toh(port->capmask) & CAP_SM_DISABLED)
 		candidate->flaw = "it does not allow a subnet manager, as with a virtual function";
 	else if (!candidate->guid)
 		candidate->flaw = "its GUID is 0, which no working adapter has";
@@ -194,8 +194,10 @@ static bool open_channel(const struct choice *choice, struct local_port *port,
 		port->channels[port->channel_count++] = fd;
 		return true;
 	}
-	/* libibumad gives this only when /sys/class/infiniband_mad, which ib_umad makes, is
-	 * missing. */
+	/*
+	 * libibumad gives this only when /sys/class/infiniband_mad, which ib_umad makes, is
+	 * missing.
+	 */
 	if (fd == -EOPNOTSUPP)
 		return say(choice,
 			   "%s port %d has no umad device: load the driver with `modprobe ib_umad`",

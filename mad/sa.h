@@ -22,10 +22,10 @@ enum {
 
 /* ClassPortInfo:CapabilityMask2. */
 enum {
-	SA_CAN_SEND_ONLY_FULL = 1 << 12,
-	SA_CAN_2X = 1 << 13,
-	SA_CAN_HDR = 1 << 15,
-	SA_CAN_NDR = 1 << 17,
+	SA_CAP_SEND_ONLY_FULL = 1 << 12,
+	SA_CAP_WIDTH_2X = 1 << 13,
+	SA_CAP_HDR = 1 << 15,
+	SA_CAP_NDR = 1 << 17,
 };
 
 typedef struct umad_sa_mcmember_record member_record;

@@ -43,10 +43,10 @@ static unsigned int speed_set(const uint8_t *info, uint64_t capabilities, enum M
 {
 	unsigned int set = (field(info, basic) & 7) << SDR;
 
-	if (capabilities & CAN_EXTEND_SPEED)
+	if (capabilities & CAP_EXTENDED_SPEEDS)
 		set |= field(info, extended) << FDR;
 	/* Whatever follows XDR counts as XDR, since too low a rate would throttle it. */
-	if ((capabilities & CAN_EXTEND_SPEED2) && (info[SPEED2_BYTE] >> shift2 & 3))
+	if ((capabilities & CAP_EXTENDED_SPEEDS2) && (info[SPEED2_BYTE] >> shift2 & 3))
 		set |= 1U << XDR;
 	return set;
 }

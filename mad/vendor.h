@@ -38,7 +38,7 @@ enum { SPECIAL_AGGREGATION_NODE = 1, SPECIAL_ROUTER = 2 };
 enum { EXT_NODE_TYPE_AT = 15, EXT_NODE_MULTI_PLANE = 2 };
 
 /* PortInfo:CapabilityMask2, shifted as in wire.h. */
-#define CAN_VIRTUALIZE (UINT64_C(1) << (32 + 2))
+#define CAP_VIRTUALIZATION (UINT64_C(1) << (32 + 2))
 
 /* VirtualizationInfo; the first two fields have 16 bits. */
 enum { VIRTUAL_CAPACITY_AT = 0, VIRTUAL_TOP_INDEX_AT = 2, VIRTUAL_REVISION_AT = 6 };

@@ -48,18 +48,18 @@ enum sm_state { SM_NOT_ACTIVE, SM_DISCOVERING, SM_STANDBY, SM_MASTER };
 enum sm_control { SM_HANDOVER = 1, SM_ACKNOWLEDGE, SM_DISABLE, SM_GO_STANDBY, SM_DISCOVER };
 
 /* PortInfo:CapabilityMask, and CapabilityMask2 shifted above it. */
-#define CAN_BE_MANAGER (UINT64_C(1) << 1)
-#define CAN_MAP_SL (UINT64_C(1) << 6)
-#define CAN_NOT_MANAGE (UINT64_C(1) << 10)
-#define CAN_EXTEND_SPEED (UINT64_C(1) << 14)
-#define CAN_SHOW_MASK2 (UINT64_C(1) << 15)
-#define CAN_REREGISTER (UINT64_C(1) << 25)
-#define CAN_LIMIT_MLIDS (UINT64_C(1) << 30)
-#define CAN_2X (UINT64_C(1) << (32 + 4))
-#define CAN_HDR (UINT64_C(1) << (32 + 5))
-#define CAN_NDR (UINT64_C(1) << (32 + 10))
-#define CAN_EXTEND_SPEED2 (UINT64_C(1) << (32 + 11))
-#define CAN_XDR (UINT64_C(1) << (32 + 12))
+#define CAP_IS_SM (UINT64_C(1) << 1)
+#define CAP_SL_MAPPING (UINT64_C(1) << 6)
+#define CAP_SM_DISABLED (UINT64_C(1) << 10)
+#define CAP_EXTENDED_SPEEDS (UINT64_C(1) << 14)
+#define CAP_MASK2 (UINT64_C(1) << 15)
+#define CAP_CLIENT_REREGISTRATION (UINT64_C(1) << 25)
+#define CAP_MULTICAST_FDB_TOP (UINT64_C(1) << 30)
+#define CAP_WIDTH_2X (UINT64_C(1) << (32 + 4))
+#define CAP_HDR (UINT64_C(1) << (32 + 5))
+#define CAP_NDR (UINT64_C(1) << (32 + 10))
+#define CAP_EXTENDED_SPEEDS2 (UINT64_C(1) << (32 + 11))
+#define CAP_XDR (UINT64_C(1) << (32 + 12))
 
 /* libibmad's accessors, for buffers that are const and fields at no further offset. */
 static inline uint32_t field(const uint8_t *attribute, enum MAD_FIELDS name)
@@ -107,7 +107,7 @@ static inline uint64_t capabilities_in(const uint8_t *port_info)
 {
 	uint64_t mask = field(port_info, IB_PORT_CAPMASK_F);
 
-	if (mask & CAN_SHOW_MASK2)
+	if (mask & CAP_MASK2)
 		mask |= (uint64_t)field(port_info, IB_PORT_CAPMASK2_F) << 32;
 	return mask;
 }

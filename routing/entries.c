@@ -1,4 +1,5 @@
-/* Counts the references to each array of entries, and copies one before a plan could see a write.
+/*
+ * Counts the references to each array of entries, and copies one before a plan could see a write.
  */
 #include "routing/entries.h"
 

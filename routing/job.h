@@ -18,7 +18,8 @@ struct route_job;
 struct route_job *route_job_create(struct router *router, const struct route_graph *graph,
 				   enum route_mode mode);
 
-/* The same, and the job also makes a comparison. `hosts` is as for route_bandwidth, and is copied.
+/*
+ * The same, and the job also makes a comparison. `hosts` is as for route_bandwidth, and is copied.
  */
 struct route_job *route_job_create_comparing(struct router *router, const struct route_graph *graph,
 					     enum route_mode mode, const uint32_t *hosts,

@@ -35,7 +35,8 @@ struct lid_route *route_for_lid(struct router *router, uint32_t lid)
 	return route;
 }
 
-/* The baseline, for writing. Unless the LID is rerouted, a write changes its current entries too.
+/*
+ * The baseline, for writing. Unless the LID is rerouted, a write changes its current entries too.
  */
 uint8_t *route_edit_baseline(const struct router *router, struct lid_route *route)
 {

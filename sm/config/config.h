@@ -61,7 +61,7 @@ struct config {
 	uint8_t max_vls; /* data lanes: 1, 2, 4, 8 or 15; 0: as the fabric has it */
 	uint64_t subnet_prefix; /* 0: as the fabric has it */
 	unsigned int sweep_interval; /* seconds */
-	unsigned int master_timeout; /* seconds that a silent master gets */
+	unsigned int master_timeout; /* seconds that an unresponsive master gets */
 	unsigned int counter_interval; /* seconds; 0 never polls */
 	unsigned int max_path_gbps; /* for hosts that refuse new rate codes; 0 is no ceiling */
 	bool multi_plane; /* take over even a fabric of several planes */

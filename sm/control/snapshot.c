@@ -40,7 +40,8 @@ static void write_nodes(struct buffer *out, const struct sm *sm)
 		PUT(record->guid, node->guid);
 		record->type = node->type;
 		record->port_count = node->port_count;
-		record->flags = node->present * NODE_PRESENT | node->silent * NODE_SILENT;
+		record->flags =
+			node->present * NODE_PRESENT | node->unresponsive * NODE_UNRESPONSIVE;
 		if (is_switch(node) && field(node->tables->info, IB_SW_ENHANCED_PORT0_F))
 			record->flags |= NODE_ENHANCED_PORT0;
 		memcpy(record->info, node->info, sizeof(record->info));

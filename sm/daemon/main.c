@@ -1,4 +1,6 @@
-/* ibsmd: the thin daemon around the core. It owns the port, the clock, the files and the loop. */
+/*
+ * ibsmd: the thin daemon around the manager. It owns the port, the clock, the files and the loop.
+ */
 #include <inttypes.h>
 #include <limits.h>
 #include <signal.h>
@@ -34,7 +36,7 @@ struct daemon {
 	struct sm *sm;
 	struct control_socket *control;
 	struct log log;
-	int outcome; /* the exit status once the core has stopped, or one of the two above */
+	int outcome; /* the exit status once the manager has stopped, or one of the two above */
 
 	ev_prepare before_sleep;
 	ev_timer deadline, second, watchdog;
@@ -187,7 +189,7 @@ static void each_second(struct ev_loop *loop, ev_timer *timer, int events)
 		give_up_device(daemon);
 	/* At boot no port has a link yet, and the first one that gets it may be another. */
 	if (condition == CONDITION_NO_LINK &&
-	    own_port_has_rival(&daemon->port, sm_context(daemon->sm)->config))
+	    own_port_has_alternative(&daemon->port, sm_context(daemon->sm)->config))
 		stop(daemon, CHOOSE_PORT_AGAIN);
 }
 
@@ -204,14 +206,14 @@ static void stop_if_finished(struct daemon *daemon)
 
 	if (daemon->outcome != RUNNING)
 		return;
-	if (condition == CONDITION_REHEARSED || (once && condition == CONDITION_UP))
+	if (condition == CONDITION_DRY_RUN_ENDED || (once && condition == CONDITION_UP))
 		stop(daemon, EXIT_SUCCESS);
 	else if (once && (condition == CONDITION_DEGRADED || condition == CONDITION_UNSUPPORTED ||
 			  (condition == CONDITION_STANDBY && sm_knows_other_master(daemon->sm))))
 		stop(daemon, EXIT_FAILURE);
 }
 
-/* Whatever woke the loop, the core runs before it sleeps again, and after each batch of MADs. */
+/* Whatever woke the loop, the manager runs before it sleeps again, and after each batch of MADs. */
 static void before_sleep(struct ev_loop *loop, ev_prepare *prepare, int events)
 {
 	struct daemon *daemon = ev_userdata(loop);
@@ -226,7 +228,7 @@ static void before_sleep(struct ev_loop *loop, ev_prepare *prepare, int events)
 		time = now();
 	} while (has_mail && time < started + LONGEST_TURN);
 	if (sm_has_link(daemon->sm))
-		own_port_settle(&daemon->port);
+		own_port_keep(&daemon->port);
 	stop_if_finished(daemon);
 	if (sm_has_stopped(daemon->sm))
 		ev_break(loop, EVBREAK_ALL);

@@ -166,7 +166,7 @@ void own_port_start(struct own_port *port, struct ev_loop *loop)
 	port->storing = (struct job){ .work = store, .finish = report_storing, .context = port };
 	job_init(&port->storing, loop);
 	if (port->device.has_link)
-		own_port_settle(port);
+		own_port_keep(port);
 }
 
 void own_port_stop(struct own_port *port)
@@ -175,14 +175,14 @@ void own_port_stop(struct own_port *port)
 	report_storing(port);
 }
 
-void own_port_settle(struct own_port *port)
+void own_port_keep(struct own_port *port)
 {
 	if (!port->is_settled && port->may_store)
 		job_start(&port->storing);
 	port->is_settled = true;
 }
 
-bool own_port_has_rival(const struct own_port *port, const struct config *config)
+bool own_port_has_alternative(const struct own_port *port, const struct config *config)
 {
 	struct port_wish configured = wish_in(config);
 

@@ -34,7 +34,7 @@ void own_port_start(struct own_port *port, struct ev_loop *loop);
 void own_port_stop(struct own_port *port);
 
 /* The port has a link, so it is the one to keep and to remember. */
-void own_port_settle(struct own_port *port);
+void own_port_keep(struct own_port *port);
 
 /* Whether the choice is still open, and a port that fits the configuration has a link now. */
-bool own_port_has_rival(const struct own_port *port, const struct config *config);
+bool own_port_has_alternative(const struct own_port *port, const struct config *config);

@@ -13,7 +13,7 @@ struct control_socket *control_socket_open(struct ev_loop *loop, const char *pat
 					   const struct control_hooks *hooks,
 					   struct problem *problem);
 
-/* There are new events, for the clients that follow them. Safe inside the core's callbacks. */
+/* There are new events, for the clients that follow them. Safe inside the manager's callbacks. */
 void control_socket_wake(struct control_socket *control);
 
 void control_socket_close(struct control_socket *control);

@@ -53,7 +53,7 @@ static uint8_t abilities_of(struct port *port)
 static bool can_poll(const struct port *port)
 {
 	return port->peer && port->state == PORT_ACTIVE && port->node->present &&
-	       !port->node->silent && end_port_of(port)->lid;
+	       !port->node->unresponsive && end_port_of(port)->lid;
 }
 
 static bool next_request(void *owner, struct port *port, struct request *request)

@@ -27,8 +27,8 @@ static void take_refusal(void *owner, struct port *port, const char *what, int s
 	port_set_fault(owner, port, FAULT_REFUSED, detail);
 }
 
-struct discovery *discovery_create(struct election *election, struct forest *forest, struct sa *sa,
-				   struct vendor *vendor)
+struct discovery *discovery_create(struct election *election, struct multicast *multicast,
+				   struct sa *sa, struct vendor *vendor)
 {
 	struct discovery *discovery = allocate(1, sizeof(*discovery));
 	struct scheduler *scheduler = election->scheduler;
@@ -37,7 +37,7 @@ struct discovery *discovery_create(struct election *election, struct forest *for
 					 .fabric = election->fabric,
 					 .scheduler = scheduler,
 					 .election = election,
-					 .forest = forest,
+					 .multicast = multicast,
 					 .sa = sa,
 					 .vendor = vendor,
 					 .retry_at = NEVER,

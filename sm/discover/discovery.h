@@ -8,8 +8,8 @@
 #include "sm/sa/sa.h"
 #include "sm/vendor/vendor.h"
 
-struct discovery *discovery_create(struct election *election, struct forest *forest, struct sa *sa,
-				   struct vendor *vendor);
+struct discovery *discovery_create(struct election *election, struct multicast *multicast,
+				   struct sa *sa, struct vendor *vendor);
 
 /* For the conductor. */
 
@@ -23,7 +23,8 @@ void identify_behind_unresponsive(struct discovery *discovery);
 /* After dr_paths_refresh: the switches that no directed route reaches have left the fabric. */
 void drop_unreachable_switches(struct discovery *discovery);
 
-/* Works out whether the switch is carrying traffic. False if it has stopped, and was invalidated.
+/*
+ * Works out whether the switch is carrying traffic. False if it has stopped, and was invalidated.
  */
 bool switch_check_running(struct discovery *discovery, struct node *sw);
 

@@ -5,7 +5,7 @@ void port_set_fault(struct discovery *discovery, struct port *port, enum port_fa
 		    const char *detail)
 {
 	port->fault = fault;
-	if (is_trunk(port))
+	if (is_switch_link(port))
 		change_note(discovery->context, CHANGE_SWITCH_LINK_FAILED);
 	else
 		change_note(discovery->context, port->number ? CHANGE_FAULT : CHANGE_SWITCH_FAULT);
@@ -24,7 +24,7 @@ void port_clear_fault(struct discovery *discovery, struct port *port)
 		return;
 	port->fault = FAULT_NONE;
 	change_note(discovery->context,
-		    is_trunk(port) || !port->number ? CHANGE_SWITCH_FAULT : CHANGE_FAULT);
+		    is_switch_link(port) || !port->number ? CHANGE_SWITCH_FAULT : CHANGE_FAULT);
 }
 
 enum port_fault port_reported_fault(const struct port *port)
@@ -39,7 +39,7 @@ bool port_is_fit(const struct port *port)
 	/* A switch that takes no table would forward by whatever it holds, which may loop. */
 	if (own == FAULT_REFUSED || own == FAULT_BAD_REPLY)
 		return false;
-	return port->state >= PORT_INIT && !port->fault && !port->node->silent &&
+	return port->state >= PORT_INIT && !port->fault && !port->node->unresponsive &&
 	       (!is_end_port(port) || port->lid);
 }
 

@@ -21,14 +21,16 @@ static bool note_mishap(struct discovery *discovery, struct port *port, const ch
 	struct port *peer = port->peer;
 	uint32_t now = seconds_now(discovery);
 	bool is_third = flapping->lost_at[1] && now - flapping->lost_at[1] <= FLAP_WINDOW;
-	bool begins_hold = is_trunk(port) && is_third && !port->held_down;
+	bool begins_hold = is_switch_link(port) && is_third && !port->held_down;
 
 	if (now - flapping->lost_at[0] > FORGIVEN_AFTER)
 		flapping->holds = 0;
 	flapping->lost_at[1] = flapping->lost_at[0];
 	flapping->lost_at[0] = now;
-	if (is_trunk(port) && (is_third || port->held_down)) {
-		/* A further one during a hold-down starts it again; only a new hold-down is longer.
+	if (is_switch_link(port) && (is_third || port->held_down)) {
+		/*
+		 * A further loss during a hold-down starts it again; only a new hold-down is
+		 * longer.
 		 */
 		if (begins_hold && flapping->holds <= MOST_DOUBLINGS)
 			flapping->holds++;
@@ -56,7 +58,7 @@ void flapping_note_loss(struct discovery *discovery, struct port *port)
 void flapping_note_errors(struct discovery *discovery, struct port *port)
 {
 	/* One burst of errors brings a trap from each end, and repeats of both. */
-	if (!is_trunk(port) || port->flapping.lost_at[0] == seconds_now(discovery))
+	if (!is_switch_link(port) || port->flapping.lost_at[0] == seconds_now(discovery))
 		return;
 	if (note_mishap(discovery, port, "keeps reporting errors"))
 		change_note_because(discovery->context, CHANGE_LINK_USE, "a noisy link");

@@ -24,7 +24,7 @@ struct discovery {
 	struct fabric *fabric;
 	struct scheduler *scheduler;
 	struct election *election;
-	struct forest *forest;
+	struct multicast *multicast;
 	struct sa *sa;
 	struct vendor *vendor;
 

@@ -1,7 +1,7 @@
 /* What goes on between sweeps: checks of our own port and of each switch, and retries at faults. */
 #include "sm/discover/internal.h"
 
-/* No trap tells of our own link. */
+/* No trap can reach us while our own link is down, so its PortInfo is polled. */
 #define OWN_PORT_INTERVAL SECONDS
 #define LEAST_SWEEP_GAP SECONDS
 #define FIRST_RETRY (250 * MILLISECONDS)
@@ -9,8 +9,11 @@
 static bool check_state_next(void *owner, struct port *port, struct request *request)
 {
 	(void)owner;
-	/* A silent node's route may cross a cable moved unseen, so it must say who it is. */
-	if (port->node->silent)
+	/*
+	 * The directed route to an unresponsive node may cross a cable that was moved unseen, so we
+	 * ask for its NodeInfo and compare the GUID.
+	 */
+	if (port->node->unresponsive)
 		request->attribute = UMAD_SM_ATTR_NODE_INFO;
 	else if (port->number)
 		request_port_info(request, port);
@@ -36,11 +39,14 @@ static bool shows_change(const struct port *port, const uint8_t *data)
 		       field(port->node->tables->info, IB_SW_LINEAR_FDB_TOP_F);
 }
 
-/* The host has had all its tries. The round that is asked for gives the verdict on the subnet. */
+/*
+ * The overdue host has missed its last try, and is reported. The sweep that follows gives the
+ * verdict on the subnet.
+ */
 static void end_overdue(struct discovery *discovery, struct port *port)
 {
 	if (is_switch(port->node))
-		port_set_fault(discovery, port, FAULT_SILENT_NEIGHBOUR, NULL);
+		port_set_fault(discovery, port, FAULT_UNRESPONSIVE_NEIGHBOUR, NULL);
 	else
 		node_unanswered(discovery, port->node);
 	change_note_because(discovery->context, CHANGE_WAIT_ENDED, "an unresponsive host");
@@ -57,7 +63,10 @@ static void check_state_answered(void *owner, struct port *port, const struct re
 	} else if (field64(data, IB_NODE_GUID_F) == port->node->guid) {
 		node_revive(discovery, port->node);
 	} else if (dr_path_last_hop(discovery->scheduler, port)) {
-		/* Another node has taken its place, and no link was seen to go down. */
+		/*
+		 * Another node has answered at this one's place, though no link was seen to go
+		 * down.
+		 */
 		task_defer(discovery->scheduler, dr_path_last_hop(discovery->scheduler, port),
 			   TASK_READ_NEIGHBOUR);
 		if (node_is_overdue(port->node))
@@ -71,7 +80,7 @@ static bool check_state_failed(void *owner, struct port *port, const struct requ
 	struct discovery *discovery = owner;
 
 	(void)request, (void)status;
-	if (!port->node->silent)
+	if (!port->node->unresponsive)
 		read_in_next_sweep(discovery, port);
 	else if (is_switch(port->node))
 		dr_path_rotate(discovery->scheduler, port->node);
@@ -140,7 +149,7 @@ static void retry_port(struct discovery *discovery, struct port *port)
 	}
 }
 
-/* Whether there was anything to try. */
+/* Asks each unresponsive node and faulty port again. Returns whether there was any. */
 static bool retry_faults(struct discovery *discovery)
 {
 	bool any = false;
@@ -148,15 +157,21 @@ static bool retry_faults(struct discovery *discovery)
 	FOR_EACH_NODE(node, discovery->fabric) {
 		if (!node->present)
 			continue;
-		any |= node->silent;
+		any |= node->unresponsive;
 		FOR_EACH_PORT(port, node) {
-			/* These two last until the set of ports or switches changes. */
+			/*
+			 * No retry helps these two faults, which last until the set of ports or
+			 * switches changes.
+			 */
 			if (port->fault == FAULT_NO_LID || port->fault == FAULT_SMALL_TABLE)
 				continue;
 			any |= port->fault;
-			/* A working node's routine check may fall due at each try, and is none. */
+			/*
+			 * The check of a responsive node is no retry, and may fall due together
+			 * with every one.
+			 */
 			if (task_is_due(port, TASK_RETRY_NEIGHBOUR) ||
-			    (node->silent && task_is_due(port, TASK_CHECK_STATE)))
+			    (node->unresponsive && task_is_due(port, TASK_CHECK_STATE)))
 				continue;
 			if (link_lags(port)) {
 				any = true;
@@ -164,9 +179,9 @@ static bool retry_faults(struct discovery *discovery)
 					   port_label(port).text);
 				task_add(discovery->scheduler, port, TASK_READ_PORT);
 			}
-			if (node->silent && is_attached(port))
+			if (node->unresponsive && is_attached(port))
 				task_add(discovery->scheduler, port, TASK_CHECK_STATE);
-			else if (!node->silent && port->fault)
+			else if (!node->unresponsive && port->fault)
 				retry_port(discovery, port);
 		}
 	}
@@ -199,7 +214,7 @@ uint64_t own_port_run(struct discovery *discovery, bool sweep_is_idle)
 	if (discovery->context->now < discovery->own_port_at)
 		return discovery->own_port_at;
 	discovery->own_port_at = discovery->context->now + OWN_PORT_INTERVAL;
-	if (local && local->node->present && (local->number || local->node->silent))
+	if (local && local->node->present && (local->number || local->node->unresponsive))
 		task_add(discovery->scheduler, local, TASK_CHECK_STATE);
 	else if (sweep_is_idle && (!local || !local->node->present))
 		change_note_because(discovery->context, CHANGE_TOPOLOGY_IN_DOUBT, "start");
@@ -212,7 +227,7 @@ static void sweep_lightly(struct discovery *discovery)
 	if (!election_may_write(discovery->election))
 		return;
 	FOR_EACH_NODE(node, discovery->fabric)
-		if (is_switch(node) && node->present && !node->silent)
+		if (is_switch(node) && node->present && !node->unresponsive)
 			task_add(discovery->scheduler, node->ports, TASK_CHECK_STATE);
 }
 

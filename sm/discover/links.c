@@ -1,4 +1,4 @@
-/* What follows when a cable comes or goes. */
+/* What follows when a cable is found or lost. */
 #include "sm/discover/internal.h"
 
 static void update_adapter_presence(struct discovery *discovery, struct node *node)
@@ -6,12 +6,15 @@ static void update_adapter_presence(struct discovery *discovery, struct node *no
 	node->present = node == discovery->fabric->local->node;
 	FOR_EACH_CABLE_PORT(port, node)
 		node->present |= port->peer != NULL;
-	if (node->silent)
+	if (node->unresponsive)
 		change_note(discovery->context, CHANGE_FAULT);
-	node->silent &= node->present;
+	node->unresponsive &= node->present;
 	node->discovery->reported_unresponsive &= node->present;
-	/* The port through which it was being asked may be the one that has gone. */
-	if (node->silent)
+	/*
+	 * An unresponsive adapter may have been retried through the port that has just lost its
+	 * link.
+	 */
+	if (node->unresponsive)
 		retry_faults_soon(discovery);
 }
 
@@ -23,7 +26,10 @@ void link_unplug(struct discovery *discovery, struct port *port)
 	for (int i = 0; i < 2; i++) {
 		struct node *node = ends[i]->node;
 
-		/* A read that was asked for after this one was sent may show the link back. */
+		/*
+		 * A Get of PortInfo that fell due after the last one was sent may show the link
+		 * back, so it must outlive the reset.
+		 */
 		bool unread = task_is_pending(ends[i], TASK_READ_PORT);
 
 		port_reset(discovery, ends[i]);
@@ -50,7 +56,7 @@ void link_lost(struct discovery *discovery, struct port *port)
 		election_own_link_lost(discovery->election);
 	if (peer == port)
 		return;
-	/* The far end's trap may be lost, and the switch may have lost more than this cable. */
+	/* The far switch's trap may be lost, and it may have lost more than this cable. */
 	peer->state = PORT_DOWN;
 	if (is_switch(peer->node)) {
 		task_add(discovery->scheduler, peer->node->ports, TASK_READ_SWITCH);
@@ -82,10 +88,11 @@ void link_found(struct discovery *discovery, struct port *near, struct port *far
 		dr_path_set(far, hops);
 	}
 	/*
-	 * A cable that is moved before it is Active shows no change of state. Between known
-	 * switches, a probe from the other side also unmasks a second switch with the same GUID.
+	 * A cable that is moved before it is Active shows no change of PortState, so its NodeInfo
+	 * is read again later. Between known switches that is done from the other side, which also
+	 * unmasks a second switch with the same GUID.
 	 */
-	if (is_trunk(near) && !arrives)
+	if (is_switch_link(near) && !arrives)
 		discovery_of(far)->unconfirmed = true;
 	else
 		discovery_of(near)->unconfirmed = near->state != PORT_ACTIVE;

@@ -1,4 +1,4 @@
-/* Asks who is at the far end of a cable, and tells a moved cable from a duplicate GUID. */
+/* Reads the NodeInfo at the far end of a cable, and tells a moved cable from a duplicate GUID. */
 #include "sm/discover/internal.h"
 
 #include <inttypes.h>
@@ -40,7 +40,7 @@ static bool is_same(const struct port *port, const struct identity *seen)
 	       port->number == seen->port && end_port_of(port)->guid == seen->port_guid;
 }
 
-/* Makes room, if need be, by forgetting nodes that are away. Their LIDs stay in the book. */
+/* At the limit on nodes, absent ones are forgotten to make room. Their LIDs stay in guid2lid. */
 static struct node *add_node(struct discovery *discovery, const struct identity *seen)
 {
 	struct fabric *fabric = discovery->fabric;
@@ -101,7 +101,7 @@ static void take_own_identity(struct discovery *discovery, const struct identity
 	}
 }
 
-/* The port in the fabric that, as far as we know, rules out this answer through `near`. */
+/* A known port that this NodeInfo through `near` contradicts, or NULL. */
 static struct port *conflicting_port(const struct discovery *discovery, const struct port *near,
 				     const struct identity *seen)
 {
@@ -131,7 +131,10 @@ static void take_link(struct discovery *discovery, struct port *near, struct por
 	link_found(discovery, near, far);
 }
 
-/* True if it will be probed again once all else that is due has been read. */
+/*
+ * Has the neighbour's NodeInfo read again after all else that is due. False once that has been
+ * tried often enough.
+ */
 static bool read_again_later(struct discovery *discovery, struct port *port)
 {
 	if (++discovery_of(port)->doubted_answers < MOST_DOUBTED_ANSWERS) {
@@ -142,7 +145,10 @@ static bool read_again_later(struct discovery *discovery, struct port *port)
 	return false;
 }
 
-/* A cable that has just been moved looks like a duplicate, until its old place is checked. */
+/*
+ * A cable that has just been moved looks like a duplicate GUID, until the PortInfo at its old place
+ * has been read.
+ */
 static void take_conflict(struct discovery *discovery, struct port *near, struct port *other,
 			  const struct identity *seen)
 {
@@ -181,7 +187,7 @@ static void take_known_neighbour(struct discovery *discovery, struct port *port,
 	}
 	if (read_again_later(discovery, port))
 		return;
-	/* What we wrote through this cable may have gone to other nodes. */
+	/* Our Sets through this cable may have reached other nodes than we meant. */
 	bool misled = is_switch(port->peer->node) && held_by(port)->configured;
 	link_lost(discovery, port);
 	task_add(discovery->scheduler, port, TASK_READ_PORT);
@@ -227,7 +233,9 @@ static bool read_neighbour_next(void *owner, struct port *port, struct request *
 		if (!discovery->met_overdue || port->peer || discovery_of(port)->doubted_answers ||
 		    !overdue_allows(discovery, port, request))
 			return true;
-		/* A rack that reboots has more like it, and a repair may be waiting for this round.
+		/*
+		 * This may be one of a rack of booting hosts, each of which would cost a timeout
+		 * while a repair waits for this sweep.
 		 */
 		task_defer(discovery->scheduler, port, TASK_READ_PORT);
 		return false;
@@ -235,7 +243,8 @@ static bool read_neighbour_next(void *owner, struct port *port, struct request *
 	discovery_of(port)->doubted_answers = 0;
 	if (!port->peer && port->node != discovery->scheduler->local_stub)
 		port_set_fault(discovery, port,
-			       request->step == GIVE_UP ? FAULT_SILENT_NEIGHBOUR : FAULT_TOO_FAR,
+			       request->step == GIVE_UP ? FAULT_UNRESPONSIVE_NEIGHBOUR
+							: FAULT_TOO_FAR,
 			       NULL);
 	return false;
 }
@@ -280,10 +289,10 @@ const struct task read_neighbour_task = {
 void identify_behind_unresponsive(struct discovery *discovery)
 {
 	FOR_EACH_NODE(node, discovery->fabric) {
-		if (!is_switch(node) || !node->present || node->silent)
+		if (!is_switch(node) || !node->present || node->unresponsive)
 			continue;
 		const struct port *before = dr_path_last_hop(discovery->scheduler, node->ports);
-		if (before && before->node->silent)
+		if (before && before->node->unresponsive)
 			task_add(discovery->scheduler, node->ports, TASK_IDENTIFY);
 	}
 }

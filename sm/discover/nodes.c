@@ -1,4 +1,4 @@
-/* What follows when a node comes, goes or falls silent. */
+/* What follows when a node arrives, departs or becomes unresponsive. */
 #include "sm/discover/internal.h"
 
 void node_arrives(struct discovery *discovery, struct port *ingress, uint8_t hops)
@@ -16,7 +16,10 @@ void node_arrives(struct discovery *discovery, struct port *ingress, uint8_t hop
 			node->ports[drain->port].drained = true;
 	}
 	dr_path_set(ingress, hops);
-	/* What we last read as its CapabilityMask may have come through a cable moved unseen. */
+	/*
+	 * Port 0's old CapabilityMask may have come through a cable that was moved unseen, and
+	 * would put a bit in the next Get that this switch refuses.
+	 */
 	set_field(node->ports[0].info, IB_PORT_CAPMASK_F, 0);
 	switch_invalidate(discovery, node);
 	task_add(discovery->scheduler, node->ports, TASK_READ_NAME);
@@ -36,13 +39,13 @@ static void switch_departs(struct discovery *discovery, struct node *sw)
 	if (has_announced(discovery->election))
 		report(discovery->context, SEVERITY_WARNING, EVENT_NODE,
 		       "switch %s is gone, with %u adapter ports", sw->name, adapters);
-	if (sw->silent)
+	if (sw->unresponsive)
 		change_note(discovery->context, CHANGE_FAULT);
-	sw->present = sw->silent = sw->discovery->reported_unresponsive = false;
+	sw->present = sw->unresponsive = sw->discovery->reported_unresponsive = false;
 	sw->tables->running = false;
 	dr_path_forget(sw);
 	held_note_departure(sw);
-	multicast_switch_gone(discovery->forest, sw);
+	multicast_switch_gone(discovery->multicast, sw);
 }
 
 void drop_unreachable_switches(struct discovery *discovery)
@@ -64,7 +67,8 @@ bool switch_check_running(struct discovery *discovery, struct node *sw)
 		tables->running |= port->peer && port->state >= in_use;
 	if (!tables->held->tables_read || !was_running || tables->running)
 		return true;
-	/* The switch may have rebooted, and our own Sets may have hidden the other signs of that.
+	/*
+	 * The switch may have rebooted, and our own Sets may have hidden the other signs of that.
 	 */
 	switch_invalidate(discovery, sw);
 	return false;
@@ -81,7 +85,7 @@ void node_forget(struct discovery *discovery, struct node *node)
 
 void node_unanswered(struct discovery *discovery, struct node *node)
 {
-	node->silent = node->discovery->reported_unresponsive = true;
+	node->unresponsive = node->discovery->reported_unresponsive = true;
 	change_note(discovery->context,
 		    is_switch(node) ? CHANGE_SWITCH_UNRESPONSIVE : CHANGE_HOST_UNRESPONSIVE);
 	retry_faults_soon(discovery);
@@ -90,7 +94,10 @@ void node_unanswered(struct discovery *discovery, struct node *node)
 		       node->name);
 	if (is_switch(node))
 		election_switch_unresponsive(discovery->election, node);
-	/* No trap reaches us yet, and the wait was long enough for another manager to set us up. */
+	/*
+	 * No trap reaches us yet, and the timeouts took long enough for another manager to set up
+	 * the fabric. Our own MasterSMLID would show that.
+	 */
 	else if (!has_announced(discovery->election) && election_may_write(discovery->election))
 		task_add(discovery->scheduler, discovery->fabric->local, TASK_READ_PORT);
 }
@@ -109,19 +116,19 @@ static void read_again(struct discovery *discovery, struct node *node)
 
 void node_revive(struct discovery *discovery, struct node *node)
 {
-	if (!node->silent)
+	if (!node->unresponsive)
 		return;
 	if (node->discovery->reported_unresponsive)
 		report(discovery->context, SEVERITY_INFO, EVENT_FAULT, "%s answers again",
 		       node->name);
-	node->silent = node->discovery->reported_unresponsive = false;
+	node->unresponsive = node->discovery->reported_unresponsive = false;
 	scheduler_forgive(node);
 	change_note(discovery->context, CHANGE_NODE_RESPONDS);
 	cause_name(discovery->context, "%s answers again", node->name);
 	read_again(discovery, node);
 	/*
-	 * The round under way may have passed its switch already, which would then stay in Init.
-	 * A deferred read brings a whole further round.
+	 * The sweep under way may have passed the host's switch already, and leave its port in
+	 * Init. A deferred Get brings a whole further sweep.
 	 */
 	FOR_EACH_CABLE_PORT(port, node)
 		if (!is_switch(node) && port->peer)
@@ -131,7 +138,7 @@ void node_revive(struct discovery *discovery, struct node *node)
 	 * the switch has sent no trap for a neighbour that rebooted.
 	 */
 	FOR_EACH_CABLE_PORT(port, node)
-		if (is_trunk(port))
+		if (is_switch_link(port))
 			read_again(discovery, port->peer->node);
 }
 
@@ -160,9 +167,9 @@ void rediscover(struct discovery *discovery)
 			link_unplug(discovery, local);
 		port_reset(discovery, local);
 		local->state = PORT_UNKNOWN;
-		local->node->silent = local->node->discovery->reported_unresponsive = false;
+		local->node->unresponsive = local->node->discovery->reported_unresponsive = false;
 	}
-	discovery->scheduler->local_stub->silent = false;
+	discovery->scheduler->local_stub->unresponsive = false;
 	task_add(discovery->scheduler, &discovery->scheduler->local_stub->ports[1],
 		 TASK_READ_NEIGHBOUR);
 }

@@ -6,7 +6,9 @@
  */
 #include "sm/discover/internal.h"
 
-/* A host that shows life and yet misses again is merely slow, and is given its full time. */
+/*
+ * A host that answers in the end and then misses again is merely slow, and is given its full time.
+ */
 enum { MOST_MISSES = 2, MISSES_KEPT_FOR_S = 60 };
 
 static uint32_t seconds_now(const struct discovery *discovery)
@@ -27,7 +29,10 @@ bool overdue_allows(const void *owner, const struct port *port, const struct req
 	const struct port *host = request->beyond ? port->peer : port;
 	const struct port *socket = request->beyond ? port : port->peer;
 
-	/* Behind a switch that is not ours, or an Active link, there may be another master. */
+	/*
+	 * Behind a switch that we have not configured, or an Active link, there may be another
+	 * master whom we must not miss.
+	 */
 	if (!has_announced(discovery->election) || !election_may_write(discovery->election) ||
 	    !socket || !is_switch(socket->node) || !held_by(socket->node->ports)->configured ||
 	    recent_misses(discovery, port) >= MOST_MISSES)
@@ -48,14 +53,14 @@ void overdue_begin(void *owner, struct port *port, const struct request *request
 	discovery->met_overdue = true;
 	change_note(discovery->context, CHANGE_FAULT);
 	if (!host) {
-		port->fault = FAULT_SILENT_NEIGHBOUR;
+		port->fault = FAULT_UNRESPONSIVE_NEIGHBOUR;
 		discovery_of(port)->doubted_answers = 0;
 		task_add(discovery->scheduler, port, TASK_RETRY_NEIGHBOUR);
 		return;
 	}
 	FOR_EACH_PORT(each, host->node)
 		scheduler_interrupt(discovery->scheduler, each, FOREGROUND);
-	host->node->silent = true;
+	host->node->unresponsive = true;
 	task_add(discovery->scheduler, host, TASK_CHECK_STATE);
 }
 
@@ -66,12 +71,12 @@ void discovery_begin_sweep(struct discovery *discovery)
 
 bool node_is_overdue(const struct node *node)
 {
-	return node->silent && !node->discovery->reported_unresponsive;
+	return node->unresponsive && !node->discovery->reported_unresponsive;
 }
 
 bool neighbour_is_overdue(const struct port *port)
 {
-	return port->fault == FAULT_SILENT_NEIGHBOUR &&
+	return port->fault == FAULT_UNRESPONSIVE_NEIGHBOUR &&
 	       discovery_of(port)->reported_fault != port->fault;
 }
 

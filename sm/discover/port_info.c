@@ -1,7 +1,7 @@
 /* Reads PortInfo, and works out from it what has happened to the port and its link. */
 #include "sm/discover/internal.h"
 
-/* Looks for signs that an end port has been reset, or written by someone else. */
+/* A changed LID, LMC or MasterSMLID shows that an end port was reset, or set by another manager. */
 static void check_settings_held(struct discovery *discovery, struct port *port, const uint8_t *data)
 {
 	unsigned int manager = field(data, IB_PORT_SMLID_F);
@@ -45,12 +45,15 @@ static enum port_state state_shown(const struct port *port)
 
 static void follow_link(struct discovery *discovery, struct port *port, enum port_state was)
 {
-	/* A state that has fallen means that the link has been down, even if it is back. */
+	/* A PortState that has fallen means that the link has been down, even if it is back. */
 	if (port->state == PORT_DOWN || port->state < was)
 		link_lost(discovery, port);
 	if (port->state == PORT_DOWN) {
 		port_clear_fault(discovery, port);
-		/* A second look that is still owed would keep the next link from being probed. */
+		/*
+		 * A count of doubted answers that is left over would keep the next link's NodeInfo
+		 * from being read.
+		 */
 		discovery_of(port)->reported_fault = discovery_of(port)->doubted_answers = 0;
 	} else if (port->peer) {
 		link_note_state(discovery, port);
@@ -79,7 +82,7 @@ void port_take_info(struct discovery *discovery, struct port *port, const struct
 		sa_capabilities_changed(discovery->sa, port);
 	port->state = state_shown(port);
 	port->rate = vendor_rate(port, link_rate_active(port->info, port_capabilities(port)));
-	if (is_trunk(port) && was == PORT_ACTIVE && link_rate_mbps(port->rate) != old_mbps)
+	if (is_switch_link(port) && was == PORT_ACTIVE && link_rate_mbps(port->rate) != old_mbps)
 		change_note(discovery->context, CHANGE_LINK_RATE);
 	if (is_end_port(port))
 		peers_note_port(discovery->election, port, was == PORT_UNKNOWN);
@@ -98,11 +101,14 @@ static void read_port_answered(void *owner, struct port *port, const struct requ
 			       const uint8_t *data)
 {
 	struct discovery *discovery = owner;
-	bool knew_speeds = port_capabilities(port) & CAN_EXTEND_SPEED;
+	bool knew_speeds = port_capabilities(port) & CAP_EXTENDED_SPEEDS;
 
 	port_take_info(discovery, port, request, data);
-	/* This Get could not ask for extended speeds. A port that is still to be set will tell. */
-	if (!knew_speeds && (port_capabilities(port) & CAN_EXTEND_SPEED) && port->peer &&
+	/*
+	 * This Get could not ask for extended speeds, as the CapabilityMask was not yet known. An
+	 * Active port gets no Set whose answer would show them.
+	 */
+	if (!knew_speeds && (port_capabilities(port) & CAP_EXTENDED_SPEEDS) && port->peer &&
 	    port->state == PORT_ACTIVE)
 		task_add(discovery->scheduler, port, TASK_READ_PORT);
 }
@@ -113,13 +119,15 @@ bool read_failed(void *owner, struct port *port, const struct request *request, 
 	struct port *before = dr_path_last_hop(discovery->scheduler, port);
 	char detail[64];
 
-	/* Another node than we think may be answering. */
+	/*
+	 * The bad status may come from another node than we think, through a cable that was moved.
+	 */
 	if (before && !port->fault)
 		task_defer(discovery->scheduler, before, TASK_READ_NEIGHBOUR);
 	/* The next try goes without the extended-speeds bit, in case that was the cause. */
 	if (is_end_port(port))
 		set_field(port->info, IB_PORT_CAPMASK_F,
-			  field(port->info, IB_PORT_CAPMASK_F) & ~CAN_EXTEND_SPEED);
+			  field(port->info, IB_PORT_CAPMASK_F) & ~CAP_EXTENDED_SPEEDS);
 	snprintf(detail, sizeof(detail), "status 0x%04x for attribute 0x%04x", status,
 		 request->attribute);
 	port_set_fault(discovery, port, FAULT_BAD_REPLY, detail);

@@ -53,7 +53,9 @@ static bool read_switch_next(void *owner, struct port *port, struct request *req
 		return true;
 	}
 	if (request->step == CLEAR_CHANGE) {
-		/* A switch that is not yet ours may have another master. */
+		/*
+		 * A switch that we have not configured may have another master, who needs that bit.
+		 */
 		if (field(tables->info, IB_SW_STATE_CHANGE_F) && held_by(port)->configured &&
 		    election_may_write(discovery->election)) {
 			request_set_switch_info(request, port->node);

@@ -1,4 +1,4 @@
-/* Represses every trap, and sends the next round to where it came from. */
+/* Represses every trap, and has the next sweep read the node that sent it. */
 #include "sm/discover/internal.h"
 
 /* Offsets in a Notice. */
@@ -92,7 +92,10 @@ static void take_notice(struct discovery *discovery, struct port *sender, const 
 	case UMAD_SM_BAD_MKEY_TRAP:
 		report(discovery->context, SEVERITY_WARNING, EVENT_TRAP,
 		       "%s was sent a wrong M_Key", port_label(sender).text);
-		/* That has started its lease, which only a request with the right key stops. */
+		/*
+		 * The wrong key has started the port's M_Key lease, which only a request with the
+		 * right key stops.
+		 */
 		read_soon(discovery, sender, TASK_READ_PORT);
 		break;
 	case UMAD_SM_BAD_PKEY_TRAP:
@@ -123,7 +126,7 @@ void trap_receive(struct discovery *discovery, const struct packet *packet)
 		virtual_take_notice(discovery->vendor, sender, smp->data);
 	else if (!sender || !is_attached(sender))
 		light_sweep_soon(discovery);
-	else if (sender->node->silent)
+	else if (sender->node->unresponsive)
 		task_add(discovery->scheduler, sender, TASK_CHECK_STATE);
 	else
 		take_notice(discovery, sender, smp->data);

@@ -254,7 +254,7 @@ static void decide_as_sole_master(struct election *election)
 
 static bool may_hide_others(const struct port *port)
 {
-	if (port->node->silent)
+	if (port->node->unresponsive)
 		return is_switch(port->node);
 	return port->fault && !port->peer && port->state == PORT_ACTIVE &&
 	       (!port->last_peer || is_switch(port->last_peer->node));
@@ -269,7 +269,7 @@ static bool master_may_be_hidden(const struct election *election)
 	unsigned int named = field(witness->info, IB_PORT_SMLID_F);
 	bool hidden_part = false;
 
-	if (!named || named == lid_book_find(&election->context->stored.lids, local->guid) ||
+	if (!named || named == guid2lid_find(&election->context->stored.lids, local->guid) ||
 	    election->waited_out)
 		return false;
 	FOR_EACH_NODE(node, election->fabric) {

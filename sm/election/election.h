@@ -10,7 +10,7 @@
 enum tenure {
 	TENURE_NONE, /* the next sweep that may write starts from what the fabric has */
 	TENURE_IN_CHARGE, /* LIDs and policy are chosen, but traps may not reach us yet */
-	TENURE_ANNOUNCED, /* the log has said how the subnet stands, so changes are news */
+	TENURE_ANNOUNCED, /* the log has said how the subnet stands, and now reports each change */
 };
 
 /* Whether we would become master. */
@@ -129,7 +129,9 @@ bool election_has_stopped(const struct election *election);
 /* A peer's SMInfo has been read. */
 void election_note_answer(struct election *election, const struct peer_manager *peer);
 
-/* A peer that may have written or handed over is gone. `timed_out`: it was master, and fell mute.
+/*
+ * A peer that may have written or handed over is gone. `timed_out` is for a master that stopped
+ * answering.
  */
 void election_note_loss(struct election *election, bool timed_out);
 

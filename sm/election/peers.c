@@ -17,7 +17,7 @@ struct peer_manager *peer_at(const struct election *election, const struct port 
 
 static bool runs_manager(const struct port *port)
 {
-	return is_attached(port) && (port_capabilities(port) & CAN_BE_MANAGER);
+	return is_attached(port) && (port_capabilities(port) & CAP_IS_SM);
 }
 
 static bool names_itself(const struct port *port)
@@ -33,7 +33,10 @@ void peers_note_port(struct election *election, struct port *port, bool is_new)
 		task_add(election->scheduler, port, TASK_READ_MANAGER);
 	if (peer_at(election, port))
 		return;
-	/* One whose own port names it as master counts as such, even if too busy to say so. */
+	/*
+	 * A peer whose own MasterSMLID names it counts as master, even if it is too busy to answer
+	 * SMInfo.
+	 */
 	*APPEND(election->peers.list, election->peers.count) = (struct peer_manager){
 		.port = port,
 		.state = names_itself(port) && port->state == PORT_ACTIVE ? SM_MASTER
@@ -83,7 +86,7 @@ void peer_judge_key(const struct election *election, struct peer_manager *peer, 
 			    (!key && election->context->config->sm_key && shut_out);
 }
 
-/* It may have been master since we read the fabric, and have written or handed over. */
+/* The peer may have been master since we read the fabric, and have written or handed over. */
 void peer_give_up(struct election *election, struct peer_manager *peer)
 {
 	if (peer->state != SM_NOT_ACTIVE)

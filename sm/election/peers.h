@@ -48,7 +48,10 @@ void peers_note_takeover(struct election *election);
 /* We were stalled for that long, so the others' lack of answers in that time was our own fault. */
 void peers_excuse(struct election *election, uint64_t duration);
 
-/* Forgets those whose port shows no manager, and gives up on those that are long silent. */
+/*
+ * Forgets the peers whose port has lost IsSM, and gives up on those that have long been
+ * unresponsive.
+ */
 void peers_drop_lost(struct election *election);
 
 void peers_ask_all(struct election *election, enum task_id task);

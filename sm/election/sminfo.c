@@ -89,7 +89,10 @@ void sminfo_answer(struct election *election, const struct packet *request)
 		status = UMAD_STATUS_ATTR_NOT_SUPPORTED;
 	else if (is_set)
 		status = status_of_set(election, smp);
-	/* A manager of ours polls by directed route, so it knows that we are here. */
+	/*
+	 * A master polls its standbys by directed route, so this one knows of us and needs no trap
+	 * 144.
+	 */
 	if (smp->mgmt_class == UMAD_CLASS_SUBN_DIRECTED_ROUTE &&
 	    election_state(election) == SM_STANDBY)
 		election->sminfo.reminders = 0;
@@ -146,7 +149,10 @@ static bool ask_next(void *owner, struct port *port, struct request *request)
 	request_set(request, UMAD_SM_ATTR_SM_INFO, peer->message);
 	sminfo_describe(election, request->data);
 	set_field64(request->data, IB_SMINFO_KEY_F, election->context->config->sm_key);
-	/* The states that OpenSM insists on finding in these two. */
+	/*
+	 * OpenSM refuses a HANDOVER that does not show a master, and an ACKNOWLEDGE that does not
+	 * show a standby.
+	 */
 	set_field(request->data, IB_SMINFO_STATE_F,
 		  peer->message == SM_HANDOVER ? SM_MASTER : SM_STANDBY);
 	return true;
@@ -167,7 +173,10 @@ static void report_state(struct election *election, const struct peer_manager *p
 		       peer->foreign_key ? why_foreign : "");
 }
 
-/* An old ACKNOWLEDGE may have gone in place of a question that a round is waiting on. */
+/*
+ * A pending ACKNOWLEDGE is sent by whichever SMInfo task runs next. If that was a Get on which a
+ * sweep waits, the Get must still be made.
+ */
 static void end_message(struct election *election, struct peer_manager *peer)
 {
 	if (peer->message == SM_ACKNOWLEDGE)
@@ -190,14 +199,17 @@ static void ask_answered(void *owner, struct port *port, const struct request *r
 	if (!peer || peer->message == SM_HANDOVER || state > SM_MASTER ||
 	    field64(data, IB_SMINFO_GUID_F) != port->guid)
 		return;
-	/* A master whose count stands still answers, but does nothing else. */
+	/*
+	 * A master whose ActCount stands still answers SMInfo but does nothing else, and must time
+	 * out.
+	 */
 	if (state == SM_MASTER && peer->heard && activity == peer->activity)
 		return;
 	bool was_foreign = peer->foreign_key;
 
 	peer_judge_key(election, peer, field64(data, IB_SMINFO_KEY_F));
-	bool is_news = !peer->heard || state != peer->state || peer->foreign_key != was_foreign;
-	/* A master that is one no more may have written since we read the fabric. */
+	bool is_new = !peer->heard || state != peer->state || peer->foreign_key != was_foreign;
+	/* A peer that has ceased to be master may have written since we read the fabric. */
 	if (state == SM_NOT_ACTIVE || (peer->state == SM_MASTER && state != SM_MASTER))
 		peer_give_up(election, peer);
 	peer->heard = true;
@@ -207,7 +219,7 @@ static void ask_answered(void *owner, struct port *port, const struct request *r
 	peer->priority = field(data, IB_SMINFO_PRIO_F);
 	if (state == SM_MASTER)
 		peer->declined_until = 0;
-	if (is_news)
+	if (is_new)
 		report_state(election, peer);
 	election_note_answer(election, peer);
 }
@@ -227,7 +239,7 @@ static bool ask_failed(void *owner, struct port *port, const struct request *req
 	/* A refusal comes from the host's kernel, when no manager is there to ask. */
 	if (status != STATUS_UNANSWERED)
 		peer_give_up(election, peer);
-	/* The port shows whether it still has a link and a manager. */
+	/* Its PortInfo shows whether the peer still has a link, and IsSM. */
 	task_add(election->scheduler, port, TASK_READ_PORT);
 	return false;
 }
@@ -274,7 +286,7 @@ void sminfo_remind_master(struct election *election)
 	set_field(out.smp.data, IB_NOTICE_ISSUER_LID_F, lid_shown(local));
 	set_field(out.smp.data, IB_NOTICE_DATA_144_LID_F, lid_shown(local));
 	set_field(out.smp.data, IB_NOTICE_DATA_144_CAPMASK_F,
-		  (uint32_t)(port_capabilities(local) | CAN_BE_MANAGER));
+		  (uint32_t)(port_capabilities(local) | CAP_IS_SM));
 	out.smp.data[NOTICE_144_OTHER_CHANGES] = 1;
 	put_be(out.smp.data + NOTICE_144_FLAGS, 2, PRIORITY_CHANGED);
 	context_send(election->context, &out.packet, 0, 0);

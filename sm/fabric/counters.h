@@ -12,7 +12,7 @@ enum counter {
 	COUNTER_RECEIVE_ERRORS,
 	COUNTER_INTEGRITY_ERRORS,
 	COUNTER_OVERRUNS,
-	/* Signs of trouble elsewhere. */
+	/* Signs of a fault elsewhere. */
 	COUNTER_LINK_DOWNED,
 	COUNTER_REMOTE_ERRORS,
 	COUNTER_RELAY_ERRORS,

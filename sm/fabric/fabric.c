@@ -212,7 +212,7 @@ const char *port_fault_text(enum port_fault fault)
 	switch (fault) {
 	case FAULT_NONE:
 		break;
-	case FAULT_SILENT_NEIGHBOUR:
+	case FAULT_UNRESPONSIVE_NEIGHBOUR:
 		return "has a link to a node that does not answer";
 	case FAULT_DUPLICATE_GUID:
 		return "leads to a node whose GUID is zero or already in use";

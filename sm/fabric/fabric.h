@@ -19,7 +19,7 @@ enum node_type { NODE_ADAPTER = 1, NODE_SWITCH, NODE_ROUTER };
 /* Why a port that has a link is not in service. */
 enum port_fault {
 	FAULT_NONE,
-	FAULT_SILENT_NEIGHBOUR,
+	FAULT_UNRESPONSIVE_NEIGHBOUR,
 	FAULT_DUPLICATE_GUID, /* the neighbour's GUID is 0, or belongs to another node */
 	FAULT_BAD_REPLY,
 	FAULT_REFUSED, /* it would not take its settings */
@@ -76,7 +76,7 @@ struct node {
 	uint8_t type; /* enum node_type */
 	uint8_t port_count;
 	bool present; /* reachable now; departed nodes are remembered until forgotten */
-	bool silent; /* its link is up, but it has stopped answering */
+	bool unresponsive; /* its link is up, but it has stopped answering */
 	uint32_t index; /* in the fabric's list */
 	struct port *ports; /* 0 to port_count; an adapter's or router's port 0 is unused */
 	struct switch_tables *tables; /* switches */
@@ -204,7 +204,7 @@ static inline uint64_t port_capabilities(const struct port *port)
 }
 
 /* A cable between two different switches. */
-static inline bool is_trunk(const struct port *port)
+static inline bool is_switch_link(const struct port *port)
 {
 	return port->peer && port->peer->node != port->node && is_switch(port->node) &&
 	       is_switch(port->peer->node);
@@ -236,7 +236,7 @@ static inline bool is_attached(const struct port *port)
 /* An end port that has yet to show which LID it holds, and which may be carrying traffic. */
 static inline bool lid_is_unread(const struct port *port)
 {
-	return port->node->silent && port->state == PORT_UNKNOWN;
+	return port->node->unresponsive && port->state == PORT_UNKNOWN;
 }
 
 static inline uint8_t switch_port_for(const struct node *sw, unsigned int lid)

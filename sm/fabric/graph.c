@@ -3,13 +3,16 @@
 
 #include "sm/base/memory.h"
 
-/* A silent switch cannot learn new routes, but its own hosts are best served by the old ones. */
+/*
+ * An unresponsive switch cannot learn new routes, but its own hosts are best served by the old
+ * ones.
+ */
 static bool is_avoided(const struct port *port)
 {
 	const struct node *sw = port->node;
 
 	return port->drained || port->held_down || port->fault || sw->ports[0].drained ||
-	       ((sw->silent || sw->ports[0].fault) && !switch_has_hosts(sw));
+	       ((sw->unresponsive || sw->ports[0].fault) && !switch_has_hosts(sw));
 }
 
 static bool can_carry_routes(const struct port *port)
@@ -18,8 +21,8 @@ static bool can_carry_routes(const struct port *port)
 
 	if (link_has_mark(port, MARK_MANAGEMENT))
 		return false;
-	return link_is_active(port) ||
-	       !(port->fault || peer->fault || port->node->silent || peer->node->silent);
+	return link_is_active(port) || !(port->fault || peer->fault || port->node->unresponsive ||
+					 peer->node->unresponsive);
 }
 
 static void add_link(struct fabric_graph *built, struct port *port)
@@ -63,7 +66,7 @@ static void add_switch(struct fabric_graph *built, struct node *node)
 			continue;
 		if (!is_switch(port->peer->node))
 			add_end(built, port->peer, port);
-		else if (is_trunk(port) && can_carry_routes(port))
+		else if (is_switch_link(port) && can_carry_routes(port))
 			add_link(built, port);
 	}
 	built->graph.switches[node->tables->route_index] = (struct route_switch){

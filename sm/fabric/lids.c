@@ -3,56 +3,57 @@
 
 #include "sm/base/memory.h"
 
-void lid_book_init(struct lid_book *book)
+void guid2lid_init(struct guid2lid *cache)
 {
-	*book = (struct lid_book){ .owner = allocate(LID_LIMIT, sizeof(*book->owner)) };
+	*cache = (struct guid2lid){ .owner = allocate(LID_LIMIT, sizeof(*cache->owner)) };
 }
 
-void lid_book_free(struct lid_book *book)
+void guid2lid_free(struct guid2lid *cache)
 {
-	index_clear(&book->by_guid);
-	free(book->owner);
-	book->owner = NULL;
+	index_clear(&cache->by_guid);
+	free(cache->owner);
+	cache->owner = NULL;
 }
 
-uint16_t lid_book_find(const struct lid_book *book, uint64_t guid)
+uint16_t guid2lid_find(const struct guid2lid *cache, uint64_t guid)
 {
-	const uint64_t *first = index_find(&book->by_guid, guid);
+	const uint64_t *first = index_find(&cache->by_guid, guid);
 
-	return first ? first - book->owner : 0;
+	return first ? first - cache->owner : 0;
 }
 
-void lid_book_erase(struct lid_book *book, uint64_t guid)
+void guid2lid_erase(struct guid2lid *cache, uint64_t guid)
 {
-	unsigned int lid = lid_book_find(book, guid);
+	unsigned int lid = guid2lid_find(cache, guid);
 
 	if (!lid)
 		return;
-	index_remove(&book->by_guid, &book->owner[lid]);
-	for (; lid < LID_LIMIT && book->owner[lid] == guid; lid++)
-		book->owner[lid] = 0;
-	book->changed = true;
+	index_remove(&cache->by_guid, &cache->owner[lid]);
+	for (; lid < LID_LIMIT && cache->owner[lid] == guid; lid++)
+		cache->owner[lid] = 0;
+	cache->changed = true;
 }
 
-static bool book_has(const struct lid_book *book, uint64_t guid, unsigned int lid, unsigned int end)
+static bool guid2lid_has(const struct guid2lid *cache, uint64_t guid, unsigned int lid,
+			 unsigned int end)
 {
-	return lid_book_find(book, guid) == lid && book->owner[end - 1] == guid &&
-	       (end == LID_LIMIT || book->owner[end] != guid);
+	return guid2lid_find(cache, guid) == lid && cache->owner[end - 1] == guid &&
+	       (end == LID_LIMIT || cache->owner[end] != guid);
 }
 
-void lid_book_enter(struct lid_book *book, uint64_t guid, uint16_t lid, uint8_t lmc)
+void guid2lid_enter(struct guid2lid *cache, uint64_t guid, uint16_t lid, uint8_t lmc)
 {
 	unsigned int end = lid + (1U << lmc);
 
-	if (book_has(book, guid, lid, end))
+	if (guid2lid_has(cache, guid, lid, end))
 		return;
-	lid_book_erase(book, guid);
+	guid2lid_erase(cache, guid);
 	for (unsigned int each = lid; each < end; each++)
-		lid_book_erase(book, book->owner[each]);
+		guid2lid_erase(cache, cache->owner[each]);
 	for (unsigned int each = lid; each < end; each++)
-		book->owner[each] = guid;
-	index_add(&book->by_guid, &book->owner[lid]);
-	book->changed = true;
+		cache->owner[each] = guid;
+	index_add(&cache->by_guid, &cache->owner[lid]);
+	cache->changed = true;
 }
 
 uint32_t lids_capacity(const struct fabric *fabric)
@@ -71,7 +72,7 @@ uint32_t lids_capacity(const struct fabric *fabric)
 
 struct assignment {
 	struct fabric *fabric;
-	struct lid_book *book;
+	struct guid2lid *cache;
 	uint8_t lmc;
 	uint32_t capacity;
 	struct port **waiting;
@@ -87,7 +88,7 @@ static bool is_free_for(const struct assignment *job, const struct port *port, u
 			enum claim claim)
 {
 	const struct port *holder = job->fabric->by_lid[lid];
-	uint64_t owner = job->book->owner[lid];
+	uint64_t owner = job->cache->owner[lid];
 
 	if (holder && is_attached(holder))
 		return false;
@@ -108,7 +109,7 @@ static bool try_lid(struct assignment *job, struct port *port, unsigned int lid,
 		if (job->fabric->by_lid[lid + i])
 			fabric_set_lid(job->fabric, job->fabric->by_lid[lid + i], 0, 0);
 	fabric_set_lid(job->fabric, port, lid, lmc);
-	lid_book_enter(job->book, port->guid, lid, lmc);
+	guid2lid_enter(job->cache, port->guid, lid, lmc);
 	if (port->fault == FAULT_NO_LID)
 		port->fault = FAULT_NONE;
 	return true;
@@ -145,8 +146,8 @@ static void list_waiting(struct assignment *job)
 }
 
 /*
- * A LID that may be carrying traffic outranks the book, which can be older than another manager's
- * work. Of two ports with one LID, the book's owner keeps it.
+ * A LID that may be carrying traffic outranks guid2lid, which can be older than another manager's
+ * work. Of two ports with one LID, its cached owner keeps it.
  */
 static void keep_live_lids(struct assignment *job, enum claim claim)
 {
@@ -159,7 +160,8 @@ static void keep_live_lids(struct assignment *job, enum claim claim)
 static bool leads_to_unread(const struct port *port)
 {
 	return port->state == PORT_ACTIVE && port->node->present &&
-	       (port->peer ? lid_is_unread(port->peer) : port->fault == FAULT_SILENT_NEIGHBOUR);
+	       (port->peer ? lid_is_unread(port->peer)
+			   : port->fault == FAULT_UNRESPONSIVE_NEIGHBOUR);
 }
 
 /* Routes into a switch say nothing of who has a LID, and a switch gets more than one host's. */
@@ -195,7 +197,7 @@ static void keep_idle_lids(struct assignment *job)
 {
 	for (size_t i = 0; i < job->waiting_count; i++) {
 		struct port *port = job->waiting[i];
-		unsigned int lid = lid_book_find(job->book, port->guid);
+		unsigned int lid = guid2lid_find(job->cache, port->guid);
 
 		if (!port->lid && !is_routed_to_unread(job, port, lid))
 			try_lid(job, port, lid, CLAIM_UNOWNED);
@@ -242,10 +244,11 @@ static void list_unread(struct assignment *job)
 				*APPEND(job->unread, job->unread_count) = port;
 }
 
-static struct assignment start_assignment(struct fabric *fabric, struct lid_book *book, uint8_t lmc)
+static struct assignment start_assignment(struct fabric *fabric, struct guid2lid *cache,
+					  uint8_t lmc)
 {
 	struct assignment job = {
-		.fabric = fabric, .book = book, .lmc = lmc, .capacity = lids_capacity(fabric)
+		.fabric = fabric, .cache = cache, .lmc = lmc, .capacity = lids_capacity(fabric)
 	};
 
 	list_waiting(&job);
@@ -254,14 +257,14 @@ static struct assignment start_assignment(struct fabric *fabric, struct lid_book
 	return job;
 }
 
-void lids_note(struct fabric *fabric, struct lid_book *book, uint8_t lmc)
+void lids_note(struct fabric *fabric, struct guid2lid *cache, uint8_t lmc)
 {
-	free(start_assignment(fabric, book, lmc).waiting);
+	free(start_assignment(fabric, cache, lmc).waiting);
 }
 
-void lids_assign(struct fabric *fabric, struct lid_book *book, uint8_t lmc)
+void lids_assign(struct fabric *fabric, struct guid2lid *cache, uint8_t lmc)
 {
-	struct assignment job = start_assignment(fabric, book, lmc);
+	struct assignment job = start_assignment(fabric, cache, lmc);
 
 	list_unread(&job);
 	keep_idle_lids(&job);

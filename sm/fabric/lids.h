@@ -1,35 +1,38 @@
-/* Decides which LIDs each port has, and remembers them for ports that are away. */
+/*
+ * Decides which LIDs each port has, and remembers them by port GUID, as OpenSM's guid2lid cache
+ * does.
+ */
 #pragma once
 
 #include "sm/fabric/fabric.h"
 
 enum { MAX_LMC = 7 };
 
-struct lid_book {
+struct guid2lid {
 	uint64_t *owner; /* the port GUID at each of LID_LIMIT LIDs, or 0 */
 	struct index by_guid; /* of each owner's first LID */
 	bool changed; /* since it was last saved */
 };
 
-void lid_book_init(struct lid_book *book);
-void lid_book_free(struct lid_book *book);
+void guid2lid_init(struct guid2lid *cache);
+void guid2lid_free(struct guid2lid *cache);
 
 /* Gives the port those LIDs in place of its old ones; whoever else had any of them loses all. */
-void lid_book_enter(struct lid_book *book, uint64_t guid, uint16_t lid, uint8_t lmc);
-void lid_book_erase(struct lid_book *book, uint64_t guid);
+void guid2lid_enter(struct guid2lid *cache, uint64_t guid, uint16_t lid, uint8_t lmc);
+void guid2lid_erase(struct guid2lid *cache, uint64_t guid);
 
 /* The port's first LID, or 0. */
-uint16_t lid_book_find(const struct lid_book *book, uint64_t guid);
+uint16_t guid2lid_find(const struct guid2lid *cache, uint64_t guid);
 
 /*
  * Gives a LID to each attached port that has none (port->lid is 0): the one that its PortInfo
- * shows, if valid and free; else the one in the book; else a new one, leaf by leaf, so that a
+ * shows, if valid and free; else the one in guid2lid; else a new one, leaf by leaf, so that a
  * leaf's routes share few table blocks. Ports that find none get FAULT_NO_LID.
  */
-void lids_assign(struct fabric *fabric, struct lid_book *book, uint8_t lmc);
+void lids_assign(struct fabric *fabric, struct guid2lid *cache, uint8_t lmc);
 
 /* The first part of that, for a manager that only watches: it takes note of LIDs in use. */
-void lids_note(struct fabric *fabric, struct lid_book *book, uint8_t lmc);
+void lids_note(struct fabric *fabric, struct guid2lid *cache, uint8_t lmc);
 
 static inline uint16_t lid_shown(const struct port *port)
 {

@@ -108,13 +108,13 @@ uint8_t path_rate_code(uint32_t mbps, uint64_t capabilities)
 {
 	/* Each code came with some width or speed, and drivers refuse those newer than they are. */
 	static const uint64_t known_with[] = {
-		[19] = CAN_2X,
-		[20] = CAN_2X | CAN_HDR,
-		[21] = CAN_HDR | CAN_NDR | CAN_XDR,
-		[22] = CAN_HDR | CAN_NDR | CAN_XDR,
-		[23] = CAN_NDR | CAN_XDR,
+		[19] = CAP_WIDTH_2X,
+		[20] = CAP_WIDTH_2X | CAP_HDR,
+		[21] = CAP_HDR | CAP_NDR | CAP_XDR,
+		[22] = CAP_HDR | CAP_NDR | CAP_XDR,
+		[23] = CAP_NDR | CAP_XDR,
 		[24] = 0, /* Linux lacks it */
-		[25] = CAN_XDR,
+		[25] = CAP_XDR,
 	};
 	enum { FIRST_NEW_CODE = 19 };
 	uint8_t code = rate_code_at_most(mbps);

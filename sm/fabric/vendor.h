@@ -19,7 +19,7 @@ enum adaptive_mode {
 	ADAPTIVE_PRIVATE_TABLES = 16,
 };
 
-#define ADAPTIVE_TROUBLE "is adaptive, so its routes are unverified"
+#define ADAPTIVE_FAULT "is adaptive, so its routes are unverified"
 
 struct vendor_node {
 	uint8_t adaptive_modes; /* of a switch, as last read */

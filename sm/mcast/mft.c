@@ -78,19 +78,19 @@ void mft_forget(struct multicast_switch *sw)
 	sw->dirty = false;
 }
 
-void multicast_switch_found(struct forest *forest, struct node *node)
+void multicast_switch_found(struct multicast *multicast, struct node *node)
 {
-	struct multicast_switch *sw = multicast_switch_of(forest, node);
+	struct multicast_switch *sw = multicast_switch_of(multicast, node);
 
 	mft_forget(sw);
 	sw->refused_until = 0;
 	sw->inherited = node->tables->running;
 	if (sw->inherited)
-		forest_begin_grace(forest);
-	forest->capacity = 0;
-	forest->drawn = false;
+		multicast_begin_grace(multicast);
+	multicast->capacity = 0;
+	multicast->drawn = false;
 	if (sw->branches.root)
-		forest_redraw_all(forest);
+		multicast_redraw_all(multicast);
 }
 
 bool multicast_is_refused(const struct node *sw)

@@ -22,12 +22,12 @@ struct branch {
 	uint16_t listeners[]; /* by port; several groups may share the MLID */
 };
 
-struct forest *multicast_create(void)
+struct multicast *multicast_create(void)
 {
-	return allocate(1, sizeof(struct forest));
+	return allocate(1, sizeof(struct multicast));
 }
 
-struct multicast_switch *multicast_switch_of(struct forest *forest, struct node *node)
+struct multicast_switch *multicast_switch_of(struct multicast *multicast, struct node *node)
 {
 	struct multicast_switch *sw = node->tables->multicast;
 
@@ -35,30 +35,30 @@ struct multicast_switch *multicast_switch_of(struct forest *forest, struct node 
 		sw = node->tables->multicast = allocate(1, sizeof(*sw));
 		sw->node = node;
 		sw->positions = node->port_count / MFT_POSITION + 1;
-		LIST_INSERT_HEAD(&forest->switches, sw, link);
-		forest->switch_count++;
+		LIST_INSERT_HEAD(&multicast->switches, sw, link);
+		multicast->switch_count++;
 	}
 	return sw;
 }
 
 /* A switch with no table at all does not deny multicast to the rest. */
-unsigned int forest_capacity(struct forest *forest)
+unsigned int multicast_capacity(struct multicast *multicast)
 {
 	const struct multicast_switch *sw;
 
-	if (forest->capacity)
-		return forest->capacity;
-	forest->capacity = MLID_COUNT;
-	LIST_FOREACH(sw, &forest->switches, link) {
+	if (multicast->capacity)
+		return multicast->capacity;
+	multicast->capacity = MLID_COUNT;
+	LIST_FOREACH(sw, &multicast->switches, link) {
 		uint32_t room = sw->node ? field(sw->node->tables->info, IB_SW_MCAST_FDB_CAP_F) : 0;
 
-		if (room && room < forest->capacity)
-			forest->capacity = room;
+		if (room && room < multicast->capacity)
+			multicast->capacity = room;
 	}
-	return forest->capacity;
+	return multicast->capacity;
 }
 
-static struct branch *branch_at(struct forest *forest, struct multicast_switch *sw,
+static struct branch *branch_at(struct multicast *multicast, struct multicast_switch *sw,
 				unsigned int index)
 {
 	uint64_t *key = index_find(&sw->branches, index);
@@ -71,9 +71,9 @@ static struct branch *branch_at(struct forest *forest, struct multicast_switch *
 	branch->index = index;
 	branch->sw = sw;
 	index_add(&sw->branches, &branch->index);
-	LIST_INSERT_HEAD(&forest->trees[index].branches, branch, link);
-	if (index >= forest->tree_end)
-		forest->tree_end = index + 1;
+	LIST_INSERT_HEAD(&multicast->trees[index].branches, branch, link);
+	if (index >= multicast->tree_end)
+		multicast->tree_end = index + 1;
 	return branch;
 }
 
@@ -84,34 +84,34 @@ static void remove_branch(struct branch *branch)
 	free(branch);
 }
 
-static void redraw(struct forest *forest, unsigned int index)
+static void redraw(struct multicast *multicast, unsigned int index)
 {
-	if (!LIST_EMPTY(&forest->trees[index].branches))
-		forest->trees[index].dirty = forest->changed = true;
+	if (!LIST_EMPTY(&multicast->trees[index].branches))
+		multicast->trees[index].dirty = multicast->changed = true;
 }
 
-void forest_redraw_all(struct forest *forest)
+void multicast_redraw_all(struct multicast *multicast)
 {
-	for (unsigned int index = 0; index < forest->tree_end; index++)
-		redraw(forest, index);
-	forest->next_to_draw = 0;
-	forest->drawn = false;
+	for (unsigned int index = 0; index < multicast->tree_end; index++)
+		redraw(multicast, index);
+	multicast->next_to_draw = 0;
+	multicast->drawn = false;
 }
 
-void attachment_make(struct forest *forest, struct attachment *attachment, unsigned int index,
+void attachment_make(struct multicast *multicast, struct attachment *attachment, unsigned int index,
 		     const struct port *port)
 {
 	const struct port *at = is_switch(port->node) ? port : port->peer;
 
 	if (!at || !is_switch(at->node))
 		return;
-	attachment->branch = branch_at(forest, multicast_switch_of(forest, at->node), index);
+	attachment->branch = branch_at(multicast, multicast_switch_of(multicast, at->node), index);
 	attachment->port = at->number;
 	if (!attachment->branch->members++)
-		redraw(forest, index);
+		redraw(multicast, index);
 }
 
-void attachment_listen(struct forest *forest, struct attachment *attachment, bool listening)
+void attachment_listen(struct multicast *multicast, struct attachment *attachment, bool listening)
 {
 	if (!attachment->branch || attachment->listening == listening)
 		return;
@@ -120,17 +120,17 @@ void attachment_listen(struct forest *forest, struct attachment *attachment, boo
 	attachment->listening = listening;
 	*listeners += listening ? 1 : -1;
 	if (*listeners == (listening ? 1 : 0))
-		redraw(forest, attachment->branch->index);
+		redraw(multicast, attachment->branch->index);
 }
 
-void attachment_end(struct forest *forest, struct attachment *attachment)
+void attachment_end(struct multicast *multicast, struct attachment *attachment)
 {
-	attachment_listen(forest, attachment, false);
+	attachment_listen(multicast, attachment, false);
 	if (attachment->branch && !--attachment->branch->members)
-		redraw(forest, attachment->branch->index);
+		redraw(multicast, attachment->branch->index);
 }
 
-void tree_inherit(struct forest *forest, struct multicast_switch *sw, unsigned int index,
+void tree_inherit(struct multicast *multicast, struct multicast_switch *sw, unsigned int index,
 		  unsigned int port)
 {
 	const struct port *peer = sw->node->ports[port].peer;
@@ -139,34 +139,34 @@ void tree_inherit(struct forest *forest, struct multicast_switch *sw, unsigned i
 	/* A host that only sends shows in no table, but its switch does. */
 	if (!listens && !switch_has_hosts(sw->node))
 		return;
-	struct branch *branch = branch_at(forest, sw, index);
+	struct branch *branch = branch_at(multicast, sw, index);
 
-	branch->inherited = forest->trees[index].inherited = true;
+	branch->inherited = multicast->trees[index].inherited = true;
 	if (listens)
 		branch->listeners[port] |= INHERITED;
-	redraw(forest, index);
+	redraw(multicast, index);
 }
 
-void forest_begin_grace(struct forest *forest)
+void multicast_begin_grace(struct multicast *multicast)
 {
-	forest->in_grace = true;
-	forest->grace_until = NEVER;
+	multicast->in_grace = true;
+	multicast->grace_until = NEVER;
 }
 
-void forest_end_grace(struct forest *forest)
+void multicast_end_grace(struct multicast *multicast)
 {
 	struct multicast_switch *sw;
 	struct branch *branch;
 
-	forest->in_grace = false;
-	LIST_FOREACH(sw, &forest->switches, link)
+	multicast->in_grace = false;
+	LIST_FOREACH(sw, &multicast->switches, link)
 		sw->inherited = false;
-	for (unsigned int index = 0; index < forest->tree_end; index++) {
-		if (!forest->trees[index].inherited)
+	for (unsigned int index = 0; index < multicast->tree_end; index++) {
+		if (!multicast->trees[index].inherited)
 			continue;
-		forest->trees[index].inherited = false;
-		redraw(forest, index);
-		LIST_FOREACH(branch, &forest->trees[index].branches, link) {
+		multicast->trees[index].inherited = false;
+		redraw(multicast, index);
+		LIST_FOREACH(branch, &multicast->trees[index].branches, link) {
 			const struct node *node = branch->sw->node;
 
 			branch->inherited = false;
@@ -189,18 +189,18 @@ static struct multicast_switch *parent_of(const struct multicast_switch *sw, uns
 }
 
 /* Counts a switch with members in all the switches above it. */
-static void climb(struct forest *forest, struct multicast_switch *from, unsigned int index)
+static void climb(struct multicast *multicast, struct multicast_switch *from, unsigned int index)
 {
 	struct multicast_switch *root = from;
 
 	/* A cable that was moved while the plan was made may have bent the tree into a ring. */
 	for (uint32_t steps = 0; parent_of(root, index); root = parent_of(root, index))
-		if (++steps > forest->switch_count)
+		if (++steps > multicast->switch_count)
 			return;
 	for (struct multicast_switch *sw = from; sw; sw = parent_of(sw, index))
 		if (!sw->weight++) {
 			sw->root = root;
-			branch_at(forest, sw, index);
+			branch_at(multicast, sw, index);
 		}
 }
 
@@ -249,16 +249,16 @@ static void isolate_if_astray(struct multicast_switch *sw, unsigned int index)
 }
 
 /* Returns how many branches that took. */
-static size_t draw(struct forest *forest, unsigned int index)
+static size_t draw(struct multicast *multicast, unsigned int index)
 {
-	struct tree *tree = &forest->trees[index];
+	struct tree *tree = &multicast->trees[index];
 	struct branch *branch, *next;
 	size_t count = 0;
 
 	LIST_FOREACH(branch, &tree->branches, link) {
 		mft_want_none(branch->sw, index);
 		if (branch->sw->node && (branch->members || branch->inherited))
-			climb(forest, branch->sw, index);
+			climb(multicast, branch->sw, index);
 	}
 	LIST_FOREACH(branch, &tree->branches, link)
 		if (branch->sw->node)
@@ -278,19 +278,19 @@ static size_t draw(struct forest *forest, unsigned int index)
 	return count;
 }
 
-bool forest_draw(struct forest *forest)
+bool multicast_draw(struct multicast *multicast)
 {
 	size_t work = 0;
 
-	if (forest->next_to_draw == 0)
-		forest->changed = false;
-	for (; forest->next_to_draw < forest->tree_end; forest->next_to_draw++) {
+	if (multicast->next_to_draw == 0)
+		multicast->changed = false;
+	for (; multicast->next_to_draw < multicast->tree_end; multicast->next_to_draw++) {
 		if (work > BRANCHES_PER_TURN)
 			return false;
-		if (forest->trees[forest->next_to_draw].dirty)
-			work += draw(forest, forest->next_to_draw);
+		if (multicast->trees[multicast->next_to_draw].dirty)
+			work += draw(multicast, multicast->next_to_draw);
 	}
-	forest->next_to_draw = 0;
+	multicast->next_to_draw = 0;
 	return true;
 }
 
@@ -298,29 +298,29 @@ static struct uplink planned_uplink(const struct multicast_switch *sw, unsigned 
 {
 	const struct node *node = sw->node;
 
-	if (!number || number > node->port_count || !is_trunk(&node->ports[number]))
+	if (!number || number > node->port_count || !is_switch_link(&node->ports[number]))
 		return (struct uplink){ 0 };
 	const struct port *port = &node->ports[number];
 
 	return (struct uplink){ neighbour_at(port), number, port->peer->number };
 }
 
-static void remove_switch(struct forest *forest, struct multicast_switch *sw)
+static void remove_switch(struct multicast *multicast, struct multicast_switch *sw)
 {
 	if (sw->node)
 		sw->node->tables->multicast = NULL;
 	mft_forget(sw);
 	LIST_REMOVE(sw, link);
-	forest->switch_count--;
+	multicast->switch_count--;
 	free(sw);
 }
 
-void multicast_replanned(struct forest *forest, const struct plan *plan)
+void multicast_replanned(struct multicast *multicast, const struct plan *plan)
 {
 	struct multicast_switch *sw, *next;
 	bool moved[ROUTE_TREES] = { false };
 
-	LIST_FOREACH(sw, &forest->switches, link) {
+	LIST_FOREACH(sw, &multicast->switches, link) {
 		uint8_t ports[ROUTE_TREES] = { 0 };
 
 		if (sw->node && sw->node->tables->held->routed)
@@ -334,17 +334,17 @@ void multicast_replanned(struct forest *forest, const struct plan *plan)
 				       now.parent_port != was.parent_port;
 		}
 	}
-	LIST_FOREACH_SAFE(sw, &forest->switches, link, next)
+	LIST_FOREACH_SAFE(sw, &multicast->switches, link, next)
 		if (!sw->node && !sw->branches.root)
-			remove_switch(forest, sw);
-	for (unsigned int index = 0; index < forest->tree_end; index++)
-		if (moved[index % ROUTE_TREES] || forest->trees[index].inherited)
-			redraw(forest, index);
-	forest->next_to_draw = 0;
-	forest->drawn = false;
+			remove_switch(multicast, sw);
+	for (unsigned int index = 0; index < multicast->tree_end; index++)
+		if (moved[index % ROUTE_TREES] || multicast->trees[index].inherited)
+			redraw(multicast, index);
+	multicast->next_to_draw = 0;
+	multicast->drawn = false;
 }
 
-void multicast_switch_gone(struct forest *forest, struct node *node)
+void multicast_switch_gone(struct multicast *multicast, struct node *node)
 {
 	struct multicast_switch *sw = node->tables->multicast;
 
@@ -353,30 +353,31 @@ void multicast_switch_gone(struct forest *forest, struct node *node)
 	mft_forget(sw);
 	sw->node = NULL;
 	node->tables->multicast = NULL;
-	forest->capacity = 0;
+	multicast->capacity = 0;
 }
 
-void forest_clear(struct forest *forest)
+void multicast_clear(struct multicast *multicast)
 {
 	struct multicast_switch *sw;
 	struct branch *branch, *next;
 
-	for (struct tree *tree = forest->trees; tree < forest->trees + forest->tree_end; tree++) {
+	for (struct tree *tree = multicast->trees; tree < multicast->trees + multicast->tree_end;
+	     tree++) {
 		LIST_FOREACH_SAFE(branch, &tree->branches, link, next)
 			remove_branch(branch);
 		*tree = (struct tree){ 0 };
 	}
-	LIST_FOREACH(sw, &forest->switches, link)
+	LIST_FOREACH(sw, &multicast->switches, link)
 		mft_forget(sw);
-	forest->tree_end = forest->next_to_draw = forest->block_count = 0;
-	forest->changed = forest->drawn = false;
+	multicast->tree_end = multicast->next_to_draw = multicast->block_count = 0;
+	multicast->changed = multicast->drawn = false;
 }
 
-void multicast_destroy(struct forest *forest)
+void multicast_destroy(struct multicast *multicast)
 {
 	struct multicast_switch *sw, *next;
 
-	LIST_FOREACH_SAFE(sw, &forest->switches, link, next)
-		remove_switch(forest, sw);
-	free(forest);
+	LIST_FOREACH_SAFE(sw, &multicast->switches, link, next)
+		remove_switch(multicast, sw);
+	free(multicast);
 }

@@ -41,7 +41,7 @@ struct multicast_switch {
 	uint8_t positions;
 	bool dirty; /* its table may differ from what is wanted */
 	bool inherited; /* it may be forwarding for an earlier manager: read before writing */
-	bool unwritable; /* silent or refusing: its table stays as it is */
+	bool unwritable; /* it is unresponsive or refuses Sets, so its MFT stays as it is */
 	bool refuses_top; /* it claims MulticastFDBTop, but has never accepted one */
 	bool reported_too_small;
 	uint64_t refused_until;
@@ -54,7 +54,7 @@ struct tree {
 };
 
 /* All the trees, and how far the switches have followed them. */
-struct forest {
+struct multicast {
 	LIST_HEAD(, multicast_switch) switches;
 	uint32_t switch_count;
 	unsigned int capacity; /* 0 if it must be worked out again */
@@ -62,7 +62,7 @@ struct forest {
 	unsigned int next_to_draw;
 	unsigned int block_count; /* that we keep in order on every switch */
 
-	bool changed; /* there is work for a round */
+	bool changed; /* there is work for a sweep */
 	bool drawn; /* in this sweep */
 
 	bool in_grace; /* hosts have yet to tell us of the groups that they were in */
@@ -77,45 +77,45 @@ struct attachment {
 	bool listening;
 };
 
-struct forest *multicast_create(void);
+struct multicast *multicast_create(void);
 
 /* A switch is new to us, or its tables can no longer be trusted. See tables->running. */
-void multicast_switch_found(struct forest *forest, struct node *node);
+void multicast_switch_found(struct multicast *multicast, struct node *node);
 
 /* It has left the fabric. Nothing may refer to it afterwards. */
-void multicast_switch_gone(struct forest *forest, struct node *node);
+void multicast_switch_gone(struct multicast *multicast, struct node *node);
 
 /* A new plan is in force, whose spanning trees the multicast trees must follow. */
-void multicast_replanned(struct forest *forest, const struct plan *plan);
+void multicast_replanned(struct multicast *multicast, const struct plan *plan);
 
-void attachment_make(struct forest *forest, struct attachment *attachment, unsigned int index,
+void attachment_make(struct multicast *multicast, struct attachment *attachment, unsigned int index,
 		     const struct port *port);
-void attachment_listen(struct forest *forest, struct attachment *attachment, bool listening);
-void attachment_end(struct forest *forest, struct attachment *attachment);
+void attachment_listen(struct multicast *multicast, struct attachment *attachment, bool listening);
+void attachment_end(struct multicast *multicast, struct attachment *attachment);
 
-struct multicast_switch *multicast_switch_of(struct forest *forest, struct node *node);
+struct multicast_switch *multicast_switch_of(struct multicast *multicast, struct node *node);
 
 /* How many MLIDs all the switches have room for. */
-unsigned int forest_capacity(struct forest *forest);
+unsigned int multicast_capacity(struct multicast *multicast);
 
 /* Keeps a port that an earlier manager's tree led to in the tree, until forest_end_grace. */
-void tree_inherit(struct forest *forest, struct multicast_switch *sw, unsigned int index,
+void tree_inherit(struct multicast *multicast, struct multicast_switch *sw, unsigned int index,
 		  unsigned int port);
-void forest_begin_grace(struct forest *forest);
-void forest_end_grace(struct forest *forest);
+void multicast_begin_grace(struct multicast *multicast);
+void multicast_end_grace(struct multicast *multicast);
 
-void forest_redraw_all(struct forest *forest);
+void multicast_redraw_all(struct multicast *multicast);
 
 /* Draws the trees that have changed. False if it must be called again, to finish. */
-bool forest_draw(struct forest *forest);
+bool multicast_draw(struct multicast *multicast);
 
-/* Once no member has a seat: forgets the trees, and what the switches hold. */
-void forest_clear(struct forest *forest);
-void multicast_destroy(struct forest *forest);
+/* Once no member is attached: forgets the trees, and what the switches hold. */
+void multicast_clear(struct multicast *multicast);
+void multicast_destroy(struct multicast *multicast);
 
-static inline bool tree_is_inherited(const struct forest *forest, unsigned int index)
+static inline bool tree_is_inherited(const struct multicast *multicast, unsigned int index)
 {
-	return forest->trees[index].inherited;
+	return multicast->trees[index].inherited;
 }
 
 /* What a switch should forward. */

@@ -120,7 +120,7 @@ void policy_choose(struct policy *policy)
 	}
 	report_absent_members(policy);
 
-	/* A reload may take the partitions away in mid-round, before this is called again. */
+	/* A reload may take the partitions away in mid-sweep, before this is called again. */
 	partitions_destroy(policy->found);
 	policy->found = default_partition_only(false);
 	policy->inherited = policy->enforced = false;

@@ -1,4 +1,4 @@
-/* Settles the subnet prefix, the LMC and the LIDs, before anything is written. */
+/* Chooses the subnet prefix, the LMC and the LIDs, before anything is written. */
 #include "sm/program/internal.h"
 
 #include <inttypes.h>
@@ -42,7 +42,7 @@ static void poll_running_ports(const struct program *program, struct vote *prefi
 	}
 }
 
-/* Every GID changes with it, and hosts read theirs again only when told to reregister. */
+/* Every GID changes with the prefix, and hosts read theirs again only on ClientReregister. */
 static void change_prefix(struct program *program, uint64_t prefix)
 {
 	FOR_EACH_NODE(node, program->fabric) {

@@ -3,7 +3,7 @@
 
 enum { CLASS_VERSION = 2, ENTRIES_PER_BLOCK = 64 };
 
-/* The chore's steps. The Sets are the blocks of an adapter's table, and then the setting. */
+/* The task's steps. The Sets are the blocks of an adapter's table, and then the setting. */
 enum { ASK_CLASS, ASK_CAPACITY, FIRST_SET };
 
 /* Places and sizes in bytes that libibmad has no field for, and bits of a switch's Control_Map. */
@@ -100,7 +100,10 @@ static bool next_request(void *owner, struct port *port, struct request *request
 	if (!settings || port->node->type == NODE_ROUTER)
 		return false;
 	if (!is_end_port(port) || !election_may_write(program->election)) {
-		/* Its switch's victim mask may have changed, or we must wait to be master again. */
+		/*
+		 * A switch port's link changes its switch's victim mask. Without mastery the task
+		 * waits.
+		 */
 		task_add(program->scheduler, end_port_of(port), TASK_CONGESTION);
 		return false;
 	}
@@ -132,7 +135,7 @@ static void take_answer(void *owner, struct port *port, const struct request *re
 			(uint8_t)field(data, IB_CC_CONGESTION_INFO_CONTROL_TABLE_CAP_F);
 }
 
-/* Many devices lack the class, and say so or stay silent. A reload asks the silent ones again. */
+/* Many devices lack the class, and say so or do not answer. A reload asks the latter again. */
 static bool take_failure(void *owner, struct port *port, const struct request *request, int status)
 {
 	struct program *program = owner;

@@ -16,7 +16,7 @@ struct program {
 	struct scheduler *scheduler;
 	struct election *election;
 	struct policy *policy;
-	struct forest *forest;
+	struct multicast *multicast;
 	struct sa *sa;
 	struct discovery *discovery;
 

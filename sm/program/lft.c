@@ -1,4 +1,5 @@
-/* Reads the switches' linear forwarding tables (LFTs), and writes where they differ from the plan.
+/*
+ * Reads the switches' linear forwarding tables (LFTs), and writes where they differ from the plan.
  */
 #include "sm/program/internal.h"
 
@@ -156,7 +157,7 @@ static bool takes_routes(const struct node *sw)
 	enum port_fault fault = sw->ports[0].fault;
 
 	/* The plan may count on links that a switch with unread ports has lost. */
-	return is_switch(sw) && sw->tables->held->routed && !sw->silent &&
+	return is_switch(sw) && sw->tables->held->routed && !sw->unresponsive &&
 	       !switch_has_unread_ports(sw) && fault != FAULT_REFUSED && fault != FAULT_BAD_REPLY;
 }
 
@@ -182,9 +183,10 @@ static bool would_harm(const struct program *program, const struct node *sw, uin
 }
 
 /*
- * An entry may change once every switch further along its new route has changed its own. A packet
- * then follows old entries, which have no loop, until it meets a new one, and from there on its
- * route is final. An entry that drops has no traffic to lose, and may lead to another such.
+ * An LFT entry may change once every switch further along its new route has changed its own. A
+ * packet then follows old entries, which have no loop, until it meets a new one, and from there on
+ * its route is final. An entry that drops packets now has no traffic to lose, so it need not wait
+ * for a switch further on that drops them too.
  */
 static bool route_is_ready(const struct program *program, const struct node *sw, uint16_t lid,
 			   uint8_t first)
@@ -202,7 +204,8 @@ static bool route_is_ready(const struct program *program, const struct node *sw,
 			break;
 		if (!takes_routes(at) || !link_is_active(port) || lid > wanted_top(program, at))
 			return !would_harm(program, sw, lid, first);
-		/* An entry above LinearFDBTop is not in force, even if its block has been written.
+		/*
+		 * An entry above LinearFDBTop is not in force, even if its block has been written.
 		 */
 		uint8_t held = lid > held_top(at) ? ROUTE_NO_PORT : switch_port_for(at, lid);
 		if (held == ROUTE_NO_PORT && switch_port_for(sw, lid) == ROUTE_NO_PORT)
@@ -231,7 +234,10 @@ bool lft_cut_loops(struct node *sw)
 	return cut;
 }
 
-/* The plan keeps the route of a host that has left, and knows of no cable back into its switch. */
+/*
+ * The plan keeps the route to a host that has left. If that port now has a cable back into the same
+ * switch, packets would circle.
+ */
 static bool avoid_loopbacks(const struct node *sw, uint8_t *ports)
 {
 	bool changed = false;
@@ -275,7 +281,10 @@ static bool compose_block(struct program *program, struct node *sw, struct reque
 		task_spend(program->scheduler, 1);
 		if (program->lft.in_order ? !route_is_ready(program, sw, lid, ports[i])
 					  : would_harm(program, sw, lid, ports[i])) {
-			/* A switch that takes no writes may bar the new route for a long time. */
+			/*
+			 * A switch that takes no Sets may bar the new route for long, so an old
+			 * route that works is kept.
+			 */
 			bool keeps = program->lft.in_order ||
 				     path_arrives(program->fabric, sw, lid, held[i]);
 
@@ -302,7 +311,10 @@ static void request_set_top(const struct program *program, struct request *reque
 	set_field(request->data, IB_SW_LINEAR_FDB_TOP_F, wanted_top(program, sw));
 }
 
-/* The step is the block to go on from. The top comes last, lest it expose what the blocks held. */
+/*
+ * The step is the block to go on from. LinearFDBTop is raised last, lest it bring into force what
+ * the blocks held before.
+ */
 static bool write_table_next(void *owner, struct port *port, struct request *request)
 {
 	struct program *program = owner;
@@ -374,7 +386,7 @@ static void write_table_answered(void *owner, struct port *port, const struct re
 	change_note(program->context, CHANGE_LFT_WRITTEN);
 }
 
-/* OpenSM raises the top first, so firmware may refuse a block that reaches above it. */
+/* OpenSM raises LinearFDBTop first, so firmware may refuse a block that reaches above it. */
 static bool write_table_failed(void *owner, struct port *port, const struct request *request,
 			       int status)
 {

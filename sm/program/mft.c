@@ -5,7 +5,7 @@
 #define RETRY_GAP (10 * SECONDS)
 #define GRACE (60 * SECONDS)
 
-/* A chore's step names a block and a position in it. The last step is for MulticastFDBTop. */
+/* A task's step names a block and a position in it. The last step is for MulticastFDBTop. */
 enum { STEPS_PER_BLOCK = 16, TOP_STEP = 512 * STEPS_PER_BLOCK, NO_STEP, POSITION_SHIFT = 28 };
 
 static unsigned int room_in(const struct multicast_switch *sw)
@@ -20,9 +20,9 @@ static unsigned int blocks_for(unsigned int mlids)
 
 static void extend_table(struct program *program, struct multicast_switch *sw)
 {
-	unsigned int count = program->forest->block_count;
+	unsigned int count = program->multicast->block_count;
 
-	if (room_in(sw) < program->forest->tree_end && !sw->reported_too_small) {
+	if (room_in(sw) < program->multicast->tree_end && !sw->reported_too_small) {
 		sw->reported_too_small = true;
 		report(program->context, SEVERITY_WARNING, EVENT_SA,
 		       "%s has room for only %u MLIDs: other groups cannot cross it",
@@ -44,17 +44,17 @@ static void extend_table(struct program *program, struct multicast_switch *sw)
  */
 static void cover_blocks_in_use(struct program *program)
 {
-	struct forest *forest = program->forest;
-	unsigned int mlids = forest->tree_end;
+	struct multicast *multicast = program->multicast;
+	unsigned int mlids = multicast->tree_end;
 	struct multicast_switch *sw;
 
-	LIST_FOREACH(sw, &forest->switches, link)
+	LIST_FOREACH(sw, &multicast->switches, link)
 		if (sw->inherited && sa_mlid_count(program->sa) > mlids)
 			mlids = sa_mlid_count(program->sa);
-	if (blocks_for(mlids) > forest->block_count)
-		forest->block_count = blocks_for(mlids);
-	LIST_FOREACH(sw, &forest->switches, link)
-		if (sw->node && sw->block_count < forest->block_count)
+	if (blocks_for(mlids) > multicast->block_count)
+		multicast->block_count = blocks_for(mlids);
+	LIST_FOREACH(sw, &multicast->switches, link)
+		if (sw->node && sw->block_count < multicast->block_count)
 			extend_table(program, sw);
 }
 
@@ -81,7 +81,8 @@ static uint16_t top_to_write(const struct multicast_switch *sw)
 	uint32_t held = sw->top ? sw->top : field(sw->node->tables->info, IB_SW_MCAST_FDB_TOP_F);
 	uint32_t mlids = sw->block_count * MFT_BLOCK;
 
-	if (!mlids || sw->refuses_top || !(port_capabilities(sw->node->ports) & CAN_LIMIT_MLIDS))
+	if (!mlids || sw->refuses_top ||
+	    !(port_capabilities(sw->node->ports) & CAP_MULTICAST_FDB_TOP))
 		return 0;
 	if (mlids > room_in(sw) || (!held && sw->inherited))
 		mlids = room_in(sw);
@@ -154,13 +155,13 @@ static bool next_request(void *owner, struct port *port, struct request *request
 	return true;
 }
 
-static void inherit(struct forest *forest, struct multicast_switch *sw, unsigned int index,
+static void inherit(struct multicast *multicast, struct multicast_switch *sw, unsigned int index,
 		    unsigned int first_port, unsigned int mask)
 {
 	for (unsigned int port = first_port; mask && port <= sw->node->port_count;
 	     port++, mask >>= 1)
 		if ((mask & 1) && index < MLID_COUNT)
-			tree_inherit(forest, sw, index, port);
+			tree_inherit(multicast, sw, index, port);
 }
 
 /* A write that was acknowledged counts as held, whatever reads back. */
@@ -191,7 +192,7 @@ static void take_answer(void *owner, struct port *port, const struct request *re
 		if (mask != masks_in(block, position)->held[i])
 			masks_to_change(sw, number, position)->held[i] = mask;
 		if (read && sw->inherited)
-			inherit(program->forest, sw, number * MFT_BLOCK + i,
+			inherit(program->multicast, sw, number * MFT_BLOCK + i,
 				position * MFT_POSITION, mask);
 	}
 	block->known |= 1U << position;
@@ -247,15 +248,15 @@ static void notice_unwritable_switches(struct program *program)
 	struct multicast_switch *sw;
 	bool changed = false;
 
-	LIST_FOREACH(sw, &program->forest->switches, link) {
-		bool unwritable =
-			sw->node && (sw->node->silent || program->context->now < sw->refused_until);
+	LIST_FOREACH(sw, &program->multicast->switches, link) {
+		bool unwritable = sw->node && (sw->node->unresponsive ||
+					       program->context->now < sw->refused_until);
 
 		changed |= unwritable != sw->unwritable;
 		sw->unwritable = unwritable;
 	}
 	if (changed)
-		forest_redraw_all(program->forest);
+		multicast_redraw_all(program->multicast);
 }
 
 static bool begin_pass(struct program *program, enum pass pass)
@@ -264,7 +265,7 @@ static bool begin_pass(struct program *program, enum pass pass)
 	bool begun = false;
 
 	program->mft.pass = pass;
-	LIST_FOREACH(sw, &program->forest->switches, link)
+	LIST_FOREACH(sw, &program->multicast->switches, link)
 		if (find_step(sw, pass, 0) != NO_STEP) {
 			task_add(program->scheduler, sw->node->ports, TASK_MFT);
 			begun = true;
@@ -272,14 +273,14 @@ static bool begin_pass(struct program *program, enum pass pass)
 	return begun;
 }
 
-/* Makes our chore due with nothing to do, so that multicast_next_pass is called. */
+/* Makes our task due with nothing to do, so that mft_next_pass is called. */
 static bool call_for_sweep(struct program *program)
 {
 	struct multicast_switch *sw;
 
 	program->mft.pass = PASS_NONE;
-	LIST_FOREACH(sw, &program->forest->switches, link)
-		if (sw->node && !sw->node->silent) {
+	LIST_FOREACH(sw, &program->multicast->switches, link)
+		if (sw->node && !sw->node->unresponsive) {
 			task_add(program->scheduler, sw->node->ports, TASK_MFT);
 			return true;
 		}
@@ -288,10 +289,10 @@ static bool call_for_sweep(struct program *program)
 
 static void finish_passes(struct program *program)
 {
-	struct forest *forest = program->forest;
+	struct multicast *multicast = program->multicast;
 	struct multicast_switch *sw;
 
-	LIST_FOREACH(sw, &forest->switches, link) {
+	LIST_FOREACH(sw, &multicast->switches, link) {
 		if (!sw->dirty || sw->unwritable)
 			continue;
 		sw->dirty = false;
@@ -299,30 +300,30 @@ static void finish_passes(struct program *program)
 			sw->blocks[block].dirty = false;
 	}
 	program->mft.pass = PASS_NONE;
-	forest->drawn = program->mft.sweep_coming = false;
+	multicast->drawn = program->mft.sweep_coming = false;
 	program->mft.rest_until = program->context->now + BATCH_GAP;
-	if (forest->grace_until == NEVER)
-		forest->grace_until = program->context->now + GRACE;
+	if (multicast->grace_until == NEVER)
+		multicast->grace_until = program->context->now + GRACE;
 }
 
-/* Trees are drawn once in a round, so that a stream of joins cannot keep it from ending. */
+/* Trees are drawn once in a sweep, so that a stream of joins cannot keep it from ending. */
 bool mft_next_pass(struct program *program)
 {
-	struct forest *forest = program->forest;
+	struct multicast *multicast = program->multicast;
 
 	if (!sa_is_open(program->sa))
 		return false;
 	program->mft.sweep_coming = true;
 	notice_unwritable_switches(program);
-	if (!forest->drawn) {
+	if (!multicast->drawn) {
 		groups_expel_outsiders(program->sa);
 		cover_blocks_in_use(program);
 		if (begin_pass(program, PASS_READ))
 			return true;
-		while (!forest_draw(forest))
+		while (!multicast_draw(multicast))
 			if (call_for_sweep(program))
 				return true;
-		forest->drawn = true;
+		multicast->drawn = true;
 	}
 	if (begin_pass(program, PASS_CLEAR) || begin_pass(program, PASS_SET))
 		return true;
@@ -332,24 +333,24 @@ bool mft_next_pass(struct program *program)
 
 uint64_t mft_run(struct program *program)
 {
-	struct forest *forest = program->forest;
+	struct multicast *multicast = program->multicast;
 
 	if (!sa_is_open(program->sa))
 		return NEVER;
-	if (forest->in_grace && program->context->now >= forest->grace_until) {
-		forest_end_grace(forest);
+	if (multicast->in_grace && program->context->now >= multicast->grace_until) {
+		multicast_end_grace(multicast);
 		mlids_release_unclaimed(program->sa);
 	}
 	if (program->mft.retry_at && program->context->now >= program->mft.retry_at) {
 		program->mft.retry_at = 0;
-		forest->changed = true;
+		multicast->changed = true;
 	}
-	if (forest->changed && !program->mft.sweep_coming) {
+	if (multicast->changed && !program->mft.sweep_coming) {
 		if (program->context->now < program->mft.rest_until)
 			return program->mft.rest_until;
 		program->mft.sweep_coming = call_for_sweep(program);
 	}
-	uint64_t due = forest->in_grace ? forest->grace_until : NEVER;
+	uint64_t due = multicast->in_grace ? multicast->grace_until : NEVER;
 
 	return program->mft.retry_at && program->mft.retry_at < due ? program->mft.retry_at : due;
 }

@@ -55,7 +55,10 @@ static void set_our_fields(const struct program *program, const struct port *por
 	qos_port_info(program, port, info);
 }
 
-/* Of our own fields alone, since some do not read back as they were written. */
+/*
+ * The digest covers only the fields that we choose, since some of the others do not read back as
+ * they were written.
+ */
 static uint32_t settings_digest(const struct program *program, const struct port *port)
 {
 	uint8_t info[SMP_DATA] = { 0 };
@@ -87,7 +90,10 @@ static void request_set_port(struct request *request, const struct port *port,
 static void request_settings(const struct program *program, struct request *request,
 			     struct port *port, enum port_state state)
 {
-	/* The settings may change before the answer, and a Set given up may have been done. */
+	/*
+	 * The settings may change before the answer comes, and a Set that timed out may have been
+	 * done all the same.
+	 */
 	held_by(port)->offered_digest = settings_digest(program, port);
 	if (held_by(port)->settings_digest != held_by(port)->offered_digest)
 		held_by(port)->settings_digest = 0;
@@ -102,7 +108,10 @@ static bool wants_arming(const struct port *port)
 	       (!port->peer || port_is_fit(port->peer));
 }
 
-/* A switch's cable port that already has our settings needs no Set. An end port always gets one. */
+/*
+ * A switch's cable port that shows our settings needs no Set, and counts as configured from then
+ * on. An end port always gets one, since its M_Key cannot be read back.
+ */
 static bool wants_settings(const struct program *program, struct port *port)
 {
 	uint32_t digest = settings_digest(program, port);

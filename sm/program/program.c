@@ -4,7 +4,8 @@
 #include "sm/program/internal.h"
 
 struct program *program_create(struct election *election, struct policy *policy,
-			       struct forest *forest, struct sa *sa, struct discovery *discovery)
+			       struct multicast *multicast, struct sa *sa,
+			       struct discovery *discovery)
 {
 	struct program *program = allocate(1, sizeof(*program));
 	struct scheduler *scheduler = election->scheduler;
@@ -14,7 +15,7 @@ struct program *program_create(struct election *election, struct policy *policy,
 				     .scheduler = scheduler,
 				     .election = election,
 				     .policy = policy,
-				     .forest = forest,
+				     .multicast = multicast,
 				     .sa = sa,
 				     .discovery = discovery };
 	task_register(scheduler, TASK_READ_PKEYS, &read_pkeys_task, program);

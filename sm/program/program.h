@@ -8,7 +8,8 @@
 #include "sm/fabric/graph.h"
 
 struct program *program_create(struct election *election, struct policy *policy,
-			       struct forest *forest, struct sa *sa, struct discovery *discovery);
+			       struct multicast *multicast, struct sa *sa,
+			       struct discovery *discovery);
 
 /* addresses.c */
 

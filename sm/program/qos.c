@@ -10,7 +10,7 @@ enum { INPUT_SHIFT = 8, BLOCK_SHIFT = 16, ALL_INPUTS = 1 << 17 };
 enum table { SL_MAP, LOW_BLOCK, LOW_BLOCK_2, HIGH_BLOCK, HIGH_BLOCK_2, TABLES };
 
 /*
- * The chore's step is a table times STEPS_PER_TABLE, plus one of these. A switch port may need one
+ * The task's step is a table times STEPS_PER_TABLE, plus one of these. A switch port may need one
  * Set of its map for each input port.
  */
 enum { GET_FIRST, GET_LAST, FIRST_SET, STEPS_PER_TABLE = FIRST_SET + MAX_PORTS + 2 };
@@ -139,7 +139,7 @@ static unsigned int sets_needed(const struct port *port, enum table table)
 		return 0;
 	if (table != SL_MAP)
 		return block_entries(port, table) > 0;
-	if (is_end_port(port) && !(port_capabilities(port) & CAN_MAP_SL))
+	if (is_end_port(port) && !(port_capabilities(port) & CAP_SL_MAPPING))
 		return 0;
 	return is_switch(port->node) && !maps_all_inputs(port) ? port->node->port_count + 1U : 1;
 }
@@ -223,7 +223,10 @@ static bool next_request(void *owner, struct port *port, struct request *request
 		plan_tables(program, port, tables);
 		digest = digest_of(tables, sizeof(tables));
 	}
-	/* This chore is the first to see that a port was reset, and so has lost both. */
+	/*
+	 * A reset clears the digest of the QoS tables alone, and the port has lost its congestion
+	 * settings too.
+	 */
 	if (!held_by(port)->qos_digest)
 		held_by(port)->congestion_digest = 0;
 	if (held_by(port)->qos_digest != digest) {

@@ -11,7 +11,7 @@ static bool claim_switch_next(void *owner, struct port *port, struct request *re
 	(void)owner;
 	if (request->step > CLAIM || (!changed && switch_has_our_life_time(port->node)))
 		return false;
-	/* The Set repeats the table's top, and would hide a reboot since the table was read. */
+	/* The Set repeats LinearFDBTop, and would hide a reboot since the LFT was read. */
 	if (request->step == CHECK_TOP && port->node->tables->running) {
 		request->attribute = UMAD_SM_ATTR_SWITCH_INFO;
 		return true;
@@ -22,7 +22,11 @@ static bool claim_switch_next(void *owner, struct port *port, struct request *re
 	return true;
 }
 
-/* The ports were read before this clear. Those at Init are about to answer a Set anyway. */
+/*
+ * This Set cleared PortStateChange after we read the ports, so a change in between would be lost:
+ * they are read again. Ports in Init need no Get, as the answer to their PortInfo Set shows their
+ * state.
+ */
 static void claim_switch_answered(void *owner, struct port *port, const struct request *request,
 				  const uint8_t *data)
 {

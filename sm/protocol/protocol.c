@@ -17,7 +17,7 @@ const char *condition_name(enum condition condition)
 		[CONDITION_SWEEPING] = "sweeping",
 		[CONDITION_UP] = "up",
 		[CONDITION_DEGRADED] = "degraded",
-		[CONDITION_REHEARSED] = "dry run",
+		[CONDITION_DRY_RUN_ENDED] = "dry run",
 		[CONDITION_UNSUPPORTED] = "unsupported",
 	};
 

@@ -16,10 +16,10 @@ enum condition {
 	CONDITION_NO_LINK,
 	CONDITION_DISCOVERING,
 	CONDITION_STANDBY, /* or holding back for a second master */
-	CONDITION_SWEEPING, /* master, with a round under way */
+	CONDITION_SWEEPING, /* master, with a sweep under way */
 	CONDITION_UP, /* every port with a link is Active and every LID reachable */
-	CONDITION_DEGRADED, /* up, but for the silent nodes and faulty ports */
-	CONDITION_REHEARSED, /* a dry run has ended */
+	CONDITION_DEGRADED, /* up, but for the unresponsive nodes and faulty ports */
+	CONDITION_DRY_RUN_ENDED, /* a dry run has ended */
 	CONDITION_UNSUPPORTED, /* the fabric has planes, and is left alone */
 };
 

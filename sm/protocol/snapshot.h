@@ -49,7 +49,7 @@ struct section_header {
 	uint8_t record_size[4], record_count[4];
 };
 
-enum { NODE_PRESENT = 1, NODE_SILENT = 2, NODE_ENHANCED_PORT0 = 4 };
+enum { NODE_PRESENT = 1, NODE_UNRESPONSIVE = 2, NODE_ENHANCED_PORT0 = 4 };
 
 struct node_record {
 	uint8_t guid[8], type, port_count, flags;

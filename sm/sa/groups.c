@@ -80,7 +80,7 @@ struct membership *member_add(struct sa *sa, struct sa_client *client, struct gr
 	group->member_count++;
 	client->membership_count++;
 	sa->groups.member_count++;
-	attachment_make(sa->forest, &member->attachment, index_of(group), client->port);
+	attachment_make(sa->multicast, &member->attachment, index_of(group), client->port);
 	return member;
 }
 
@@ -88,7 +88,7 @@ static void remove_member(struct sa *sa, struct membership *member)
 {
 	struct sa_client *client = service_of(member->port)->client;
 
-	attachment_end(sa->forest, &member->attachment);
+	attachment_end(sa->multicast, &member->attachment);
 	LIST_REMOVE(member, in_group);
 	LIST_REMOVE(member, in_client);
 	index_remove(&client->memberships_by_group, &member->group_serial);
@@ -122,7 +122,7 @@ void member_set_state(struct sa *sa, struct membership *member, uint8_t state)
 	group->full_count -= (member->state & FULL_STATES) != 0;
 	group->full_count += (state & FULL_STATES) != 0;
 	member->state = state;
-	attachment_listen(sa->forest, &member->attachment, state & RECEIVING_STATES);
+	attachment_listen(sa->multicast, &member->attachment, state & RECEIVING_STATES);
 	if (!state)
 		remove_member(sa, member);
 	end_if_deserted(sa, group);
@@ -141,7 +141,7 @@ void groups_detach(struct sa *sa, struct sa_client *client)
 	struct membership *member;
 
 	LIST_FOREACH(member, &client->memberships, in_client) {
-		attachment_end(sa->forest, &member->attachment);
+		attachment_end(sa->multicast, &member->attachment);
 		member->attachment = (struct attachment){ 0 };
 	}
 }
@@ -151,9 +151,9 @@ void groups_reattach(struct sa *sa, struct sa_client *client)
 	struct membership *member;
 
 	LIST_FOREACH(member, &client->memberships, in_client) {
-		attachment_make(sa->forest, &member->attachment, index_of(member->group),
+		attachment_make(sa->multicast, &member->attachment, index_of(member->group),
 				client->port);
-		attachment_listen(sa->forest, &member->attachment,
+		attachment_listen(sa->multicast, &member->attachment,
 				  member->state & RECEIVING_STATES);
 	}
 }

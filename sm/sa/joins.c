@@ -66,12 +66,12 @@ static const char *difference(const struct query *query, const struct group *gro
 
 	if (query_has(query, MCM(PKEY)) && !group_has_pkey(group, asked->pkey))
 		return "P_Key";
-	if (query_has(query, MTU) && !selector_allows(MEASURE_MTU, asked->mtu, record->mtu))
+	if (query_has(query, MTU) && !selector_allows(SELECT_MTU, asked->mtu, record->mtu))
 		return "MTU";
-	if (query_has(query, RATE) && !selector_allows(MEASURE_RATE, asked->rate, record->rate))
+	if (query_has(query, RATE) && !selector_allows(SELECT_RATE, asked->rate, record->rate))
 		return "rate";
 	if (query_has(query, LIFE) &&
-	    !selector_allows(MEASURE_LIFE, asked->pkt_life, record->pkt_life))
+	    !selector_allows(SELECT_LIFE, asked->pkt_life, record->pkt_life))
 		return "packet life";
 	if (query_has(query, MCM(QKEY)) && asked->qkey != record->qkey)
 		return "Q_Key";
@@ -137,7 +137,7 @@ static bool may_choose(const struct sa *sa, const uint8_t *mgid)
 }
 
 /* A new group gets the best MTU and rate that its first member has and asks for. */
-static int choose_measures(struct join *join, member_record *record)
+static int apply_selectors(struct join *join, member_record *record)
 {
 	const struct query *query = join->query;
 	const struct port *port = join->client->port;
@@ -148,14 +148,14 @@ static int choose_measures(struct join *join, member_record *record)
 	/* An exact rate is copied from a broadcast group, which no ceiling applies to. */
 	if (query_has(query, RATE) && join->asked->rate == exactly(join->asked->rate))
 		rate = rate_code_at_most(port->number ? link.mbps : UINT32_MAX);
-	if (query_has(query, MTU) && !selector_lower(MEASURE_MTU, join->asked->mtu, &mtu))
+	if (query_has(query, MTU) && !selector_lower(SELECT_MTU, join->asked->mtu, &mtu))
 		return REFUSE(join, REQ_INVALID, "its MTU of %u does not allow the one asked for",
 			      mtu_bytes(link.mtu));
-	if (query_has(query, RATE) && !selector_lower(MEASURE_RATE, join->asked->rate, &rate))
+	if (query_has(query, RATE) && !selector_lower(SELECT_RATE, join->asked->rate, &rate))
 		return REFUSE(join, REQ_INVALID,
 			      "its rate of %g Gb/s does not allow the one asked for",
 			      link.mbps / 1000.0);
-	if (query_has(query, LIFE) && !selector_lower(MEASURE_LIFE, join->asked->pkt_life, &life))
+	if (query_has(query, LIFE) && !selector_lower(SELECT_LIFE, join->asked->pkt_life, &life))
 		return REFUSE(join, REQ_INVALID, "it asks for too long a packet life");
 	record->mtu = exactly(mtu);
 	record->rate = exactly(rate);
@@ -189,7 +189,7 @@ static int create(struct join *join, const uint8_t *mgid)
 		return REFUSE(join, REQ_INVALID, "that is not an MGID that a host may choose");
 	record.scope_state = umad_sa_mcm_set_scope_state(mgid_scope(record.mgid), 0);
 
-	int status = choose_measures(join, &record);
+	int status = apply_selectors(join, &record);
 
 	if (!status)
 		status = check_port(join, &record);
@@ -241,7 +241,7 @@ static int judge(struct join *join, const uint8_t *mgid)
 		return REFUSE(join, REQ_INVALID, "its join state is 0");
 	join->client = client_of(query->sa, port);
 	if (!join->client)
-		return STATUS_SILENCE;
+		return STATUS_NO_REPLY;
 	join->group = group_find(query->sa, mgid);
 	return join->group ? check_existing(join) : create(join, mgid);
 }

@@ -38,13 +38,13 @@ bool mgid_has_mlid(const struct sa *sa, const uint8_t *mgid)
  */
 static int choose_mlid(struct sa *sa, bool configured)
 {
-	unsigned int capacity = forest_capacity(sa->forest);
+	unsigned int capacity = multicast_capacity(sa->multicast);
 	int inherited = NO_MLID;
 
 	for (unsigned int index = 0; index < capacity; index++) {
 		if (!is_free(&sa->groups.mlids[index]))
 			continue;
-		if (configured || !tree_is_inherited(sa->forest, index))
+		if (configured || !tree_is_inherited(sa->multicast, index))
 			return (int)index;
 		inherited = (int)index;
 	}
@@ -76,7 +76,7 @@ void mlid_release(struct sa *sa, unsigned int index)
 void mlids_recall(struct sa *sa)
 {
 	struct groups *groups = &sa->groups;
-	unsigned int capacity = forest_capacity(sa->forest);
+	unsigned int capacity = multicast_capacity(sa->multicast);
 
 	for (size_t i = 0; i < sa->context->stored.group_count; i++) {
 		const struct stored_group *stored = &sa->context->stored.groups[i];
@@ -86,7 +86,7 @@ void mlids_recall(struct sa *sa)
 		    is_free(&groups->mlids[index]))
 			claim_mlid(groups, index, stored->mgid, 0);
 	}
-	forest_begin_grace(sa->forest);
+	multicast_begin_grace(sa->multicast);
 }
 
 void mlids_release_unclaimed(struct sa *sa)
@@ -126,7 +126,8 @@ int mlid_assign(struct sa *sa, const uint8_t *mgid, const struct port *founder,
 
 	if (index != NO_MLID)
 		return index;
-	if (founder && groups->mlids_founded[founder->lid] >= forest_capacity(sa->forest) / 2) {
+	if (founder &&
+	    groups->mlids_founded[founder->lid] >= multicast_capacity(sa->multicast) / 2) {
 		*why_not = "groups made by this port already use half of the switches' MLIDs";
 		return NO_MLID;
 	}

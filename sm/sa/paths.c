@@ -20,7 +20,7 @@ static const struct path_record *asked_of(const struct query *query)
 static void have_it_ask_again(struct query *query)
 {
 	if ((query->mask & SOURCE) && (query->mask & DESTINATION) && !query->status)
-		query->status = STATUS_SILENCE;
+		query->status = STATUS_NO_REPLY;
 }
 
 static bool is_ready(struct query *query, const struct port *port)
@@ -91,12 +91,11 @@ static void add_if_selected(struct query *query, struct path_record *record)
 {
 	const struct path_record *asked = asked_of(query);
 
-	if ((query_has(query, PATH_MTU) &&
-	     !selector_lower(MEASURE_MTU, asked->mtu, &record->mtu)) ||
+	if ((query_has(query, PATH_MTU) && !selector_lower(SELECT_MTU, asked->mtu, &record->mtu)) ||
 	    (query_has(query, PATH_RATE) &&
-	     !selector_lower(MEASURE_RATE, asked->rate, &record->rate)) ||
+	     !selector_lower(SELECT_RATE, asked->rate, &record->rate)) ||
 	    (query_has(query, PATH_LIFE) &&
-	     !selector_lower(MEASURE_LIFE, asked->life, &record->life)) ||
+	     !selector_lower(SELECT_LIFE, asked->life, &record->life)) ||
 	    (query_has(query, PATH_PREFERENCE) && asked->preference != record->preference))
 		return;
 	record->mtu = exactly(record->mtu);

@@ -84,7 +84,7 @@ static int dispatch(struct query *query)
 
 	/* A wrong key gets no answer at all (IBA C15-0.1.5). */
 	if (key && key != query->sa->context->config->sa_key)
-		return STATUS_SILENCE;
+		return STATUS_NO_REPLY;
 	query->trusted = key != 0;
 	if (query->mad.mad_hdr.class_version != UMAD_SA_CLASS_VERSION)
 		return UMAD_STATUS_BAD_VERSION;
@@ -219,7 +219,7 @@ void query_reply(struct query *query)
 	struct packet packet = { .address = query->address, .mad = query->answer };
 	int status = query->status;
 
-	if (status == STATUS_SILENCE) {
+	if (status == STATUS_NO_REPLY) {
 		sa->context->totals.sa_dropped++;
 		return;
 	}

@@ -13,7 +13,7 @@ enum {
 	MAX_ANSWER = 24 << 20, /* bytes */
 	MAX_RECORDS_READ = 20000, /* that must be read from the fabric */
 	PACKET_LIFE = 18, /* 4.096 us x 2^18: about a second */
-	STATUS_SILENCE =
+	STATUS_NO_REPLY =
 		-1, /* no answer: a host would take any error as final, but now asks again */
 	BY_LID = 1 << 0, /* the first component of a record that begins with a LID */
 };
@@ -113,13 +113,13 @@ void query_offer(struct query *query, const void *record);
 
 bool query_may_see(const struct query *query, const struct port *port);
 
-enum measure { MEASURE_MTU, MEASURE_RATE, MEASURE_LIFE };
+enum selector_kind { SELECT_MTU, SELECT_RATE, SELECT_LIFE };
 
 /* Whether a code satisfies the selector and value in `asked`. */
-bool selector_allows(enum measure measure, uint8_t asked, uint8_t code);
+bool selector_allows(enum selector_kind kind, uint8_t asked, uint8_t code);
 
 /* The same, after lowering the code if that helps. */
-bool selector_lower(enum measure measure, uint8_t asked, uint8_t *code);
+bool selector_lower(enum selector_kind kind, uint8_t asked, uint8_t *code);
 
 /* The code for a rate within `mbps` and the configured ceiling that both ports know. */
 uint8_t rate_for_ports(const struct sa *sa, uint32_t mbps, const struct port *a,

@@ -13,8 +13,8 @@ static int begin_class_port_info(struct query *query)
 {
 	uint32_t mask2 = UMAD_SA_CAP_MASK2_IS_MCAST_TOP_SUP | UMAD_SA_CAP_MASK2_IS_EXT_SPEEDS_SUP |
 			 UMAD_SA_CAP_MASK2_IS_FULL_PORTINFO_REC_SUP |
-			 UMAD_SA_CAP_MASK2_IS_PORT_INFO_CAPMASK2_MATCH_SUP | SA_CAN_SEND_ONLY_FULL |
-			 SA_CAN_2X | SA_CAN_HDR | SA_CAN_NDR;
+			 UMAD_SA_CAP_MASK2_IS_PORT_INFO_CAPMASK2_MATCH_SUP | SA_CAP_SEND_ONLY_FULL |
+			 SA_CAP_WIDTH_2X | SA_CAP_HDR | SA_CAP_NDR;
 	struct umad_class_port_info info = {
 		.base_ver = UMAD_BASE_VERSION,
 		.class_ver = UMAD_SA_CLASS_VERSION,
@@ -358,7 +358,7 @@ static bool look_up_sl_to_vl(const uint8_t *record, const struct port *port,
 {
 	request->attribute = UMAD_SM_ATTR_SLVL_TABLE;
 	request->modifier = is_switch(port->node) ? get_be(record + 2, 2) : 0;
-	return is_switch(port->node) || (port_capabilities(port) & CAN_MAP_SL);
+	return is_switch(port->node) || (port_capabilities(port) & CAP_SL_MAPPING);
 }
 
 const struct record_type sl_to_vl_type = {

@@ -4,7 +4,7 @@
 #include "sm/sa/state.h"
 
 enum {
-	MAX_NEWS = 65536, /* waiting to be reported */
+	MAX_SAVED_NOTICES = 65536, /* waiting to be reported */
 	GENERIC = 0x80,
 	TYPE_SUBNET_MANAGEMENT = 3,
 	TYPE_INFORMATION = 4,
@@ -14,7 +14,7 @@ enum {
 enum { PROMPT_TIMEOUT_MS = 100, SLOW_TIMEOUT_MS = 1000, SLOW_PLACES = REPORT_PLACES / 2 };
 
 /* A subscriber is given up after both so many tries and so long. */
-enum { MOST_MISSES = 5, MOST_SILENT_SECONDS = 60 };
+enum { MOST_MISSES = 5, MOST_UNANSWERED_SECONDS = 60 };
 
 /* A send that fails inside the kernel brings no event, not even a timeout. */
 #define EVENT_GRACE (500 * MILLISECONDS)
@@ -36,10 +36,10 @@ static void line_up(struct subscriber *subscriber, struct subscribers *line)
 		TAILQ_INSERT_TAIL(line, subscriber, turn);
 }
 
-static void discard_news_before(struct reports *reports, uint64_t serial)
+static void discard_notices_before(struct reports *reports, uint64_t serial)
 {
 	while (reports->first_serial < serial)
-		free(reports->news[reports->first_serial++ % MAX_NEWS]);
+		free(reports->notices[reports->first_serial++ % MAX_SAVED_NOTICES]);
 }
 
 struct subscriber *subscriber_create(struct reports *reports, struct sa_client *client,
@@ -48,7 +48,7 @@ struct subscriber *subscriber_create(struct reports *reports, struct sa_client *
 	struct subscriber *subscriber = allocate(1, sizeof(*subscriber));
 
 	if (!reports->subscriber_count++)
-		reports->news = allocate(MAX_NEWS, sizeof(struct news *));
+		reports->notices = allocate(MAX_SAVED_NOTICES, sizeof(struct saved_notice *));
 	subscriber->client = client;
 	subscriber->qpn = qpn;
 	subscriber->next_serial = reports->end_serial;
@@ -65,33 +65,34 @@ void subscriber_destroy(struct reports *reports, struct subscriber *subscriber)
 	free(subscriber);
 	if (--reports->subscriber_count)
 		return;
-	discard_news_before(reports, reports->end_serial);
-	free(reports->news);
-	reports->news = NULL;
+	discard_notices_before(reports, reports->end_serial);
+	free(reports->notices);
+	reports->notices = NULL;
 }
 
-static void announce(struct sa *sa, const struct news *head, const uint16_t *pkeys)
+static void announce(struct sa *sa, const struct saved_notice *head, const uint16_t *pkeys)
 {
 	struct reports *reports = &sa->reports;
 
 	if (!reports->subscriber_count)
 		return;
-	if (reports->end_serial - reports->first_serial == MAX_NEWS)
-		discard_news_before(reports, reports->first_serial + 1);
-	struct news *news = allocate(1, sizeof(*news) + head->pkey_count * sizeof(*pkeys));
+	if (reports->end_serial - reports->first_serial == MAX_SAVED_NOTICES)
+		discard_notices_before(reports, reports->first_serial + 1);
+	struct saved_notice *saved =
+		allocate(1, sizeof(*saved) + head->pkey_count * sizeof(*pkeys));
 
-	*news = *head;
+	*saved = *head;
 	for (size_t i = 0; i < head->pkey_count; i++)
-		news->pkeys[i] = pkeys[i];
-	news->serial = reports->end_serial++;
-	reports->news[news->serial % MAX_NEWS] = news;
+		saved->pkeys[i] = pkeys[i];
+	saved->serial = reports->end_serial++;
+	reports->notices[saved->serial % MAX_SAVED_NOTICES] = saved;
 	while (!TAILQ_EMPTY(&reports->idle))
 		line_up(TAILQ_FIRST(&reports->idle), &reports->ready);
 }
 
 void reports_port_changed(struct sa *sa, const struct port *port)
 {
-	struct news news = {
+	struct saved_notice saved = {
 		.trap = service_of(port)->in_service ? UMAD_SM_GID_IN_SERVICE_TRAP
 						     : UMAD_SM_GID_OUT_OF_SERVICE_TRAP,
 		.type = TYPE_SUBNET_MANAGEMENT,
@@ -100,14 +101,14 @@ void reports_port_changed(struct sa *sa, const struct port *port)
 		.pkey_count = port->pkey_count,
 	};
 
-	gid_of_port(sa, port, news.gid);
-	announce(sa, &news, port->pkeys);
+	gid_of_port(sa, port, saved.gid);
+	announce(sa, &saved, port->pkeys);
 }
 
 /* Not the port's own trap passed on: srp_daemon at once asks for the new PortInfoRecord. */
 void sa_capabilities_changed(struct sa *sa, const struct port *port)
 {
-	struct news news = {
+	struct saved_notice saved = {
 		.trap = UMAD_SM_LOCAL_CHANGES_TRAP,
 		.type = TYPE_INFORMATION,
 		.producer = port->node->type,
@@ -116,14 +117,14 @@ void sa_capabilities_changed(struct sa *sa, const struct port *port)
 		.pkey_count = port->pkey_count,
 	};
 
-	gid_of_port(sa, port, news.gid);
-	announce(sa, &news, port->pkeys);
+	gid_of_port(sa, port, saved.gid);
+	announce(sa, &saved, port->pkeys);
 }
 
 void reports_group_changed(struct sa *sa, const struct group *group, uint16_t trap)
 {
 	uint16_t pkey = be16toh(group->record.pkey);
-	struct news news = {
+	struct saved_notice saved = {
 		.trap = trap,
 		.type = TYPE_SUBNET_MANAGEMENT,
 		.producer = PRODUCER_CLASS_MANAGER,
@@ -131,35 +132,35 @@ void reports_group_changed(struct sa *sa, const struct group *group, uint16_t tr
 		.pkey_count = 1,
 	};
 
-	memcpy(news.gid, group->record.mgid, GID_SIZE);
-	announce(sa, &news, &pkey);
+	memcpy(saved.gid, group->record.mgid, GID_SIZE);
+	announce(sa, &saved, &pkey);
 }
 
-static struct notice notice_of(const struct sa *sa, const struct news *news)
+static struct notice notice_of(const struct sa *sa, const struct saved_notice *saved)
 {
 	struct notice notice = {
-		.generic_type = GENERIC | news->type,
-		.producer = { 0, 0, news->producer },
-		.trap = htobe16(news->trap),
+		.generic_type = GENERIC | saved->type,
+		.producer = { 0, 0, saved->producer },
+		.trap = htobe16(saved->trap),
 	};
 
-	if (news->producer == PRODUCER_CLASS_MANAGER) {
-		memcpy(notice.gid, news->gid, GID_SIZE);
+	if (saved->producer == PRODUCER_CLASS_MANAGER) {
+		memcpy(notice.gid, saved->gid, GID_SIZE);
 		notice.issuer_lid = htobe16(sa->fabric->local->lid);
 		gid_of_port(sa, sa->fabric->local, notice.issuer_gid);
 	} else {
-		notice.capabilities = htobe32(news->capabilities);
-		notice.issuer_lid = notice.lid = htobe16(news->lid);
-		memcpy(notice.issuer_gid, news->gid, GID_SIZE);
+		notice.capabilities = htobe32(saved->capabilities);
+		notice.issuer_lid = notice.lid = htobe16(saved->lid);
+		memcpy(notice.issuer_gid, saved->gid, GID_SIZE);
 	}
 	return notice;
 }
 
 static void send_report(struct sa *sa, struct report_place *place, struct subscriber *to,
-			const ib_mad_addr_t *address, const struct news *news)
+			const ib_mad_addr_t *address, const struct saved_notice *saved)
 {
 	int timeout_ms = to->is_slow ? SLOW_TIMEOUT_MS : PROMPT_TIMEOUT_MS;
-	struct notice notice = notice_of(sa, news);
+	struct notice notice = notice_of(sa, saved);
 	struct umad_sa_packet mad = { .attr_offset = htobe16(sizeof(notice) / 8) };
 	struct packet packet = { .address = *address, .length = MAD_SIZE, .mad = (uint8_t *)&mad };
 
@@ -199,12 +200,16 @@ static void take_miss(struct sa *sa, struct subscriber *subscriber, uint64_t sen
 
 	subscriber->is_slow = true;
 	if (!subscriber->misses++) {
-		/* One lost packet is likelier than a death, so it goes ahead of the long silent. */
-		subscriber->silent_since = sent_at;
+		/*
+		 * One lost packet is likelier than a dead subscriber, so this one goes ahead of
+		 * those that have long been unresponsive.
+		 */
+		subscriber->unanswered_since = sent_at;
 		subscriber->line = slow;
 		TAILQ_INSERT_HEAD(slow, subscriber, turn);
 	} else if (subscriber->misses < MOST_MISSES ||
-		   sa->context->now - subscriber->silent_since < MOST_SILENT_SECONDS * SECONDS) {
+		   sa->context->now - subscriber->unanswered_since <
+			   MOST_UNANSWERED_SECONDS * SECONDS) {
 		line_up(subscriber, slow);
 	} else {
 		sa_complain(sa, subscriber->client,
@@ -237,7 +242,10 @@ void reports_receive(struct sa *sa, const struct packet *packet)
 	}
 }
 
-/* Sends the subscriber its next news in that place, passes over the news, or makes it wait. */
+/*
+ * Sends the subscriber its next notice in that place, passes over the notice, or makes the
+ * subscriber wait.
+ */
 static void serve(struct sa *sa, struct subscriber *subscriber, struct report_place *place)
 {
 	struct reports *reports = &sa->reports;
@@ -245,7 +253,7 @@ static void serve(struct sa *sa, struct subscriber *subscriber, struct report_pl
 	if (subscriber->next_serial < reports->first_serial) {
 		sa_complain(sa, subscriber->client,
 			    "has a subscriber for which %d notices wait: the oldest is dropped",
-			    MAX_NEWS);
+			    MAX_SAVED_NOTICES);
 		subscriber->next_serial = reports->first_serial;
 	}
 	if (subscriber->next_serial == reports->end_serial) {
@@ -253,15 +261,16 @@ static void serve(struct sa *sa, struct subscriber *subscriber, struct report_pl
 		line_up(subscriber, &reports->idle);
 		return;
 	}
-	const struct news *news = reports->news[subscriber->next_serial % MAX_NEWS];
-	const ib_mad_addr_t *address = subscriptions_match(sa, subscriber, news);
+	const struct saved_notice *saved =
+		reports->notices[subscriber->next_serial % MAX_SAVED_NOTICES];
+	const ib_mad_addr_t *address = subscriptions_match(sa, subscriber, saved);
 
 	if (!address)
 		subscriber->next_serial++;
 	else if (subscriber->is_slow && subscriber->line != &reports->slow)
 		line_up(subscriber, &reports->slow);
 	else
-		send_report(sa, place, subscriber, address, news);
+		send_report(sa, place, subscriber, address, saved);
 }
 
 static struct subscriber *whose_turn(const struct reports *reports)
@@ -299,6 +308,6 @@ uint64_t reports_run(struct sa *sa)
 	}
 	/* With no Report under way, every subscriber has heard all. */
 	if (due == NEVER)
-		discard_news_before(reports, reports->end_serial);
+		discard_notices_before(reports, reports->end_serial);
 	return due;
 }

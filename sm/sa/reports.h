@@ -7,8 +7,11 @@
 enum { REPORT_PLACES = 16 }; /* Linux holds back any further request of the SA's class */
 enum { PRODUCER_CLASS_MANAGER = 4 }; /* 1 to 3 are the node types */
 
-/* It outlives its subject, and so has a copy of the subject's partitions. */
-struct news {
+/*
+ * A notice that subscribers have yet to get. It outlives its subject, and so has a copy of the
+ * subject's P_Keys.
+ */
+struct saved_notice {
 	uint64_t serial;
 	uint16_t trap;
 	uint8_t type, producer;
@@ -24,12 +27,12 @@ TAILQ_HEAD(subscribers, subscriber);
 struct subscriber {
 	struct sa_client *client;
 	uint32_t qpn; /* big-endian, as in an address */
-	uint64_t next_serial; /* of the first news that it has yet to confirm or be spared */
+	uint64_t next_serial; /* of the first notice that it has yet to confirm or be spared */
 	TAILQ_ENTRY(subscriber) turn;
 	struct subscribers *line; /* where it waits, unless a Report to it is under way */
 	bool is_slow;
 	unsigned int misses; /* since its last answer */
-	uint64_t silent_since;
+	uint64_t unanswered_since;
 };
 
 /* A Report that the kernel holds until its answer or its timeout. */
@@ -41,7 +44,7 @@ struct report_place {
 };
 
 struct reports {
-	struct news **news; /* a ring, while there are subscribers */
+	struct saved_notice **notices; /* a ring, while there are subscribers */
 	uint64_t first_serial, end_serial;
 	size_t subscriber_count;
 	struct subscribers idle, ready, slow;
@@ -62,9 +65,9 @@ void reports_group_changed(struct sa *sa, const struct group *group, uint16_t tr
 void reports_receive(struct sa *sa, const struct packet *packet);
 uint64_t reports_run(struct sa *sa);
 
-/* Where the subscriber wants this news sent. NULL if it does not, or may not hear it. */
+/* Where the subscriber wants this notice sent. NULL if it does not, or may not hear it. */
 const ib_mad_addr_t *subscriptions_match(const struct sa *sa, const struct subscriber *subscriber,
-					 const struct news *news);
+					 const struct saved_notice *saved);
 
 /* These free the subscribers too. */
 void subscriptions_cancel(struct sa *sa, struct sa_client *client, uint32_t qpn);

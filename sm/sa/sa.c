@@ -7,7 +7,7 @@
 
 enum { MAX_QUEUED = 128 }; /* requests from one port */
 
-struct sa *sa_create(struct election *election, struct policy *policy, struct forest *forest)
+struct sa *sa_create(struct election *election, struct policy *policy, struct multicast *multicast)
 {
 	struct sa *sa = allocate(1, sizeof(*sa));
 
@@ -16,7 +16,7 @@ struct sa *sa_create(struct election *election, struct policy *policy, struct fo
 	sa->scheduler = election->scheduler;
 	sa->election = election;
 	sa->policy = policy;
-	sa->forest = forest;
+	sa->multicast = multicast;
 	task_register(sa->scheduler, TASK_READ_FOR_SA, &table_read_task, sa);
 	TAILQ_INIT(&sa->quick);
 	TAILQ_INIT(&sa->slow);
@@ -65,14 +65,14 @@ void sa_complain(struct sa *sa, struct sa_client *client, const char *format, ..
 	       text);
 }
 
-/* Puts it at the back of that lane, or in none. */
-static void line_up(struct sa_client *client, struct lane *lane)
+/* Puts the client at the back of that queue, or in none. */
+static void line_up(struct sa_client *client, struct queue *queue)
 {
-	if (client->lane)
-		TAILQ_REMOVE(client->lane, client, turn);
-	client->lane = lane;
-	if (lane)
-		TAILQ_INSERT_TAIL(lane, client, turn);
+	if (client->queue)
+		TAILQ_REMOVE(client->queue, client, turn);
+	client->queue = queue;
+	if (queue)
+		TAILQ_INSERT_TAIL(queue, client, turn);
 }
 
 static void finish_request(struct sa *sa, struct sa_client *client)
@@ -135,7 +135,7 @@ void sa_suspend(struct sa *sa)
 		drop_requests(sa, client);
 		groups_detach(sa, client);
 	}
-	forest_clear(sa->forest);
+	multicast_clear(sa->multicast);
 }
 
 void sa_port_resumed(struct sa *sa, struct port *port)
@@ -153,7 +153,7 @@ void sa_stop(struct sa *sa)
 	LIST_FOREACH_SAFE(client, &sa->clients, link, next)
 		forget_client(sa, client);
 	groups_clear(sa);
-	forest_clear(sa->forest);
+	multicast_clear(sa->multicast);
 	query_clear(&sa->query);
 }
 
@@ -229,7 +229,7 @@ static void conclude(struct query *query)
 	finish_request(sa, client);
 }
 
-/* A request that turns out to need a search goes to the slow lane, to be opened again there. */
+/* A request that turns out to need a search goes to the slow queue, to be opened again there. */
 static void serve_quick(struct sa *sa, struct sa_client *client)
 {
 	struct query *query = &sa->query;

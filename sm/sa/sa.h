@@ -6,7 +6,7 @@
 #include "sm/policy/policy.h"
 #include "sm/sa/service.h"
 
-struct sa *sa_create(struct election *election, struct policy *policy, struct forest *forest);
+struct sa *sa_create(struct election *election, struct policy *policy, struct multicast *multicast);
 void sa_destroy(struct sa *sa);
 
 /* Takes any packet of the SA's class, in any role, and at most queues it. */

@@ -2,46 +2,46 @@
 #include "sm/sa/state.h"
 
 /* Rate codes are not in order of speed. */
-static uint32_t magnitude(enum measure measure, uint8_t code)
+static uint32_t magnitude(enum selector_kind kind, uint8_t code)
 {
-	return measure == MEASURE_RATE ? rate_code_mbps(code) : code;
+	return kind == SELECT_RATE ? rate_code_mbps(code) : code;
 }
 
-static bool is_valid(enum measure measure, uint8_t code)
+static bool is_valid(enum selector_kind kind, uint8_t code)
 {
-	if (measure == MEASURE_LIFE)
+	if (kind == SELECT_LIFE)
 		return code == without_selector(code);
-	return (measure == MEASURE_MTU ? mtu_bytes(code) : rate_code_mbps(code)) != 0;
+	return (kind == SELECT_MTU ? mtu_bytes(code) : rate_code_mbps(code)) != 0;
 }
 
-bool selector_allows(enum measure measure, uint8_t asked, uint8_t code)
+bool selector_allows(enum selector_kind kind, uint8_t asked, uint8_t code)
 {
 	unsigned int selector = asked >> UMAD_SA_SELECTOR_SHIFT;
-	uint32_t bound = magnitude(measure, without_selector(asked));
-	uint32_t value = magnitude(measure, without_selector(code));
+	uint32_t bound = magnitude(kind, without_selector(asked));
+	uint32_t value = magnitude(kind, without_selector(code));
 
 	if (selector == UMAD_SA_SELECTOR_LARGEST_AVAIL)
 		return true;
-	if (!is_valid(measure, without_selector(asked)))
+	if (!is_valid(kind, without_selector(asked)))
 		return false;
 	if (selector == UMAD_SA_SELECTOR_EXACTLY)
 		return value == bound;
 	return selector == UMAD_SA_SELECTOR_LESS_THAN ? value < bound : value > bound;
 }
 
-bool selector_lower(enum measure measure, uint8_t asked, uint8_t *code)
+bool selector_lower(enum selector_kind kind, uint8_t asked, uint8_t *code)
 {
 	uint8_t lower = without_selector(asked);
 
-	if (selector_allows(measure, asked, *code))
+	if (selector_allows(kind, asked, *code))
 		return true;
 	if (asked >> UMAD_SA_SELECTOR_SHIFT == UMAD_SA_SELECTOR_LESS_THAN)
-		lower = measure == MEASURE_RATE ? path_rate_code(rate_code_mbps(lower) - 1, 0)
-						: lower - 1;
-	if (!is_valid(measure, lower) || magnitude(measure, lower) > magnitude(measure, *code))
+		lower = kind == SELECT_RATE ? path_rate_code(rate_code_mbps(lower) - 1, 0)
+					    : lower - 1;
+	if (!is_valid(kind, lower) || magnitude(kind, lower) > magnitude(kind, *code))
 		return false;
 	*code = lower;
-	return selector_allows(measure, asked, lower);
+	return selector_allows(kind, asked, lower);
 }
 
 uint8_t rate_for_ports(const struct sa *sa, uint32_t mbps, const struct port *a,

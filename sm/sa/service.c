@@ -50,7 +50,7 @@ void service_reset_port(struct sa *sa, struct port *port)
 bool wants_reregistering(const struct sa *sa, const struct port *port)
 {
 	return is_end_port(port) && !service_of(port)->reregistered &&
-	       (port_capabilities(port) & CAN_REREGISTER) &&
+	       (port_capabilities(port) & CAP_CLIENT_REREGISTRATION) &&
 	       (!is_live(port) || service_of(sa->fabric->local)->in_service);
 }
 
@@ -121,7 +121,7 @@ void service_suspend(struct sa *sa)
 		FOR_EACH_PORT(port, node) {
 			/* A host that had yet to reregister must still be told to. */
 			if (!service_of(port)->reregistered &&
-			    (port_capabilities(port) & CAN_REREGISTER))
+			    (port_capabilities(port) & CAP_CLIENT_REREGISTRATION))
 				port_leave_service(sa, port);
 			service_of(port)->suspended_lid =
 				service_of(port)->in_service ? port->lid : 0;

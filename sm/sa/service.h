@@ -40,7 +40,7 @@ static inline struct port_service *service_of(const struct port *port)
 /* Opens the SA, once the ports have their LIDs and the policy is chosen; again after a reload. */
 void service_open(struct sa *sa);
 
-/* We may be master no more: the SA falls silent, but forgets nothing yet. */
+/* We may be master no more: the SA stops answering, but forgets nothing yet. */
 void service_suspend(struct sa *sa);
 
 /* Another master has been seen, so what the suspended SA remembers is of no more use. */

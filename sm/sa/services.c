@@ -79,7 +79,7 @@ static int find_owner(struct query *query, struct sa_client **owner)
 			return SA_STATUS(REQ_DENIED);
 		*owner = client_of(query->sa, port);
 		if (!*owner)
-			return STATUS_SILENCE;
+			return STATUS_NO_REPLY;
 	}
 	remove_expired(query->sa, *owner);
 	return 0;

@@ -6,12 +6,12 @@
 #include "sm/sa/reports.h"
 #include "sm/sa/sa.h"
 
-/* The core reads no clock, so it counts its work. A unit is about a tenth of a microsecond. */
+/* The manager reads no clock, so it counts its work. A unit is about a tenth of a microsecond. */
 enum { WORK_RECORD = 1, WORK_WALK = 8, WORK_MAD = 64, WORK_PER_TURN = 2048 };
 
 enum { COMPLAINTS_KEPT = 8 };
 
-TAILQ_HEAD(lane, sa_client);
+TAILQ_HEAD(queue, sa_client);
 
 /* An end port in service that has had dealings with the SA. */
 struct sa_client {
@@ -20,7 +20,7 @@ struct sa_client {
 
 	STAILQ_HEAD(, sa_request) requests;
 	unsigned int request_count;
-	struct lane *lane; /* where it waits, if it has requests */
+	struct queue *queue; /* where it waits, if it has requests */
 	TAILQ_ENTRY(sa_client) turn;
 
 	LIST_HEAD(, membership) memberships;
@@ -41,15 +41,15 @@ struct sa {
 	struct scheduler *scheduler;
 	struct election *election;
 	struct policy *policy;
-	struct forest *forest;
+	struct multicast *multicast;
 
 	bool open;
 	unsigned int work; /* done in this turn */
 	LIST_HEAD(, sa_client) clients;
 
 	/* Hosts take turns, a request each. Searches of the whole fabric go one at a time. */
-	struct lane quick, slow;
-	struct query query, search; /* for the quick lane and the slow one */
+	struct queue quick, slow;
+	struct query query, search; /* for the quick queue and the slow one */
 
 	LIST_HEAD(, table_read) table_reads;
 	struct reports reports;

@@ -6,7 +6,7 @@ enum { MAX_SUBSCRIPTIONS = 32 }; /* of one port */
 struct subscription {
 	LIST_ENTRY(subscription) sibling;
 	struct subscriber *subscriber; /* shared by all from the same QP */
-	uint64_t first_serial; /* earlier news is not for it */
+	uint64_t first_serial; /* earlier notices are not for it */
 	ib_mad_addr_t address;
 	struct inform_info info;
 };
@@ -142,42 +142,43 @@ static bool covers_lid(const struct inform_info *info, uint16_t lid)
 }
 
 /* A subscription may name either the subject or, for the traps that we issue, us. */
-static bool wants(const struct sa *sa, const struct inform_info *info, const struct news *news)
+static bool wants(const struct sa *sa, const struct inform_info *info,
+		  const struct saved_notice *saved)
 {
 	uint32_t producer = get_be(info->producer, sizeof(info->producer));
 	uint16_t type = be16toh(info->type), trap = be16toh(info->trap);
-	bool ours = news->producer == PRODUCER_CLASS_MANAGER;
+	bool ours = saved->producer == PRODUCER_CLASS_MANAGER;
 
-	if (!info->is_generic || (trap != ALL_TRAPS && trap != news->trap) ||
-	    (type != ALL_TRAPS && type != news->type) ||
-	    (producer != ALL_PRODUCERS && producer != news->producer))
+	if (!info->is_generic || (trap != ALL_TRAPS && trap != saved->trap) ||
+	    (type != ALL_TRAPS && type != saved->type) ||
+	    (producer != ALL_PRODUCERS && producer != saved->producer))
 		return false;
 	if (gid_is_zero(info->gid))
-		return covers_lid(info, news->lid) ||
+		return covers_lid(info, saved->lid) ||
 		       (ours && covers_lid(info, sa->fabric->local->lid));
-	return !memcmp(info->gid, news->gid, GID_SIZE) ||
+	return !memcmp(info->gid, saved->gid, GID_SIZE) ||
 	       (ours && port_with_gid(sa, info->gid) == sa->fabric->local);
 }
 
-static bool may_hear(const struct port *subscriber, const struct news *news)
+static bool may_hear(const struct port *subscriber, const struct saved_notice *saved)
 {
-	for (size_t i = 0; i < news->pkey_count; i++) {
-		uint16_t own = port_pkey(subscriber, news->pkeys[i]);
+	for (size_t i = 0; i < saved->pkey_count; i++) {
+		uint16_t own = port_pkey(subscriber, saved->pkeys[i]);
 
-		if (own && ((own | news->pkeys[i]) & PKEY_FULL))
+		if (own && ((own | saved->pkeys[i]) & PKEY_FULL))
 			return true;
 	}
 	return false;
 }
 
 const ib_mad_addr_t *subscriptions_match(const struct sa *sa, const struct subscriber *subscriber,
-					 const struct news *news)
+					 const struct saved_notice *saved)
 {
 	const struct subscription *each;
 
 	LIST_FOREACH(each, &subscriber->client->subscriptions, sibling)
-		if (each->subscriber == subscriber && news->serial >= each->first_serial &&
-		    wants(sa, &each->info, news))
-			return may_hear(subscriber->client->port, news) ? &each->address : NULL;
+		if (each->subscriber == subscriber && saved->serial >= each->first_serial &&
+		    wants(sa, &each->info, saved))
+			return may_hear(subscriber->client->port, saved) ? &each->address : NULL;
 	return NULL;
 }

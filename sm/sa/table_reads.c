@@ -24,12 +24,12 @@ static bool waits_for(const struct table_read *table_read, const struct port *po
 	       get_be(next_record(table_read), 2) == port->lid;
 }
 
-/* Has the next record read. False if its port is gone or silent, or the time is up. */
+/* Has the next record read. False if its port is gone or unresponsive, or the time is up. */
 static bool keep_reading(struct sa *sa, const struct table_read *table_read)
 {
 	struct port *port = port_with_lid(sa, get_be(next_record(table_read), 2));
 
-	if (!port || port->node->silent || sa->context->now >= table_read->deadline)
+	if (!port || port->node->unresponsive || sa->context->now >= table_read->deadline)
 		return false;
 	if (!task_is_due(port, TASK_READ_FOR_SA))
 		task_add(sa->scheduler, port, TASK_READ_FOR_SA);
@@ -85,7 +85,7 @@ uint64_t table_reads_run(struct sa *sa)
 			continue;
 		}
 		if (each->done < each->query.count)
-			each->query.status = STATUS_SILENCE;
+			each->query.status = STATUS_NO_REPLY;
 		query_reply(&each->query);
 		discard(each);
 	}

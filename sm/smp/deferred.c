@@ -3,7 +3,7 @@
 
 #include "sm/base/memory.h"
 
-/* Traps that come this soon after the first are one burst, and join its round. */
+/* Traps that come this soon after the first are one burst, and join its sweep. */
 #define BURST_TIME (20 * MILLISECONDS)
 
 void task_defer(struct scheduler *scheduler, struct port *port, enum task_id task)

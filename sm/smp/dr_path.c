@@ -1,4 +1,4 @@
-/* Which nodes can be reached, and by which directed route. */
+/* Finds the directed route (DR path) to each node, and keeps it off links that are suspect. */
 #include "sm/smp/dr_path.h"
 
 #include "sm/base/memory.h"
@@ -94,7 +94,10 @@ static void offer_ingress(struct search *search, struct port *ingress, unsigned 
 	sw->tasks->ingress = ingress;
 }
 
-/* True if it passed over a way that is in doubt. */
+/*
+ * Extends the routes breadth first. With `choosy` it avoids suspect ways, and says whether there
+ * was one.
+ */
 static bool spread(struct search *search, bool choosy)
 {
 	bool passed_over = false;
@@ -105,7 +108,7 @@ static bool spread(struct search *search, bool choosy)
 		FOR_EACH_CABLE_PORT(port, sw) {
 			if (!port->peer)
 				continue;
-			if (choosy && (sw->silent || tasks_of(port->peer)->suspect))
+			if (choosy && (sw->unresponsive || tasks_of(port->peer)->suspect))
 				passed_over = true;
 			else if (choosy || port->peer->node->tasks->hops == UNREACHED)
 				offer_ingress(search, port->peer, sw->tasks->hops + 1U);

@@ -75,7 +75,10 @@ uint64_t m_key_guess(const struct scheduler *scheduler, const struct port *port,
 	return keys[attempt % count];
 }
 
-/* An answer to the first try of a Get proves nothing: most levels let any key read. */
+/*
+ * An answer to the first try of a Get proves no M_Key right, since protection levels 0 and 1 let
+ * any key read.
+ */
 void m_key_note_answer(struct scheduler *scheduler, struct port *port,
 		       const struct transaction *transaction)
 {

@@ -1,4 +1,4 @@
-/* Keeps the window full with the chores that are due, taking the nodes in turn. */
+/* Keeps the window full with the tasks that are due, taking the nodes in turn. */
 #include "sm/smp/scheduler.h"
 
 #include <strings.h>
@@ -114,7 +114,9 @@ void task_add(struct scheduler *scheduler, struct port *port, enum task_id task)
 		port->node->tasks->cable_tasks |= TASK_BIT(task);
 	if (urgency_of(task) == FOREGROUND)
 		scheduler_list(scheduler, port->node);
-	/* Behind hundreds of silent hosts, a poll would come so late that its manager seemed dead.
+	/*
+	 * Behind hundreds of unresponsive hosts, an SMInfo poll would come so late that its manager
+	 * seemed dead.
 	 */
 	if (task == TASK_POLL_MANAGER)
 		enqueue_first(&scheduler->queues[BACKGROUND], port->node, BACKGROUND);
@@ -127,7 +129,10 @@ static void set_waiting(struct scheduler *scheduler, struct port *port, enum urg
 {
 	cursor_of(port, urgency)->waiting = waiting;
 	scheduler->waiting[urgency] += waiting ? 1 : -1;
-	/* A knock is not for the switch's own agent, so the next need not wait for it. */
+	/*
+	 * A request to a neighbour does not occupy the switch's own agent, so the next need not
+	 * wait for it.
+	 */
 	bool is_for_neighbour = cursor_of(port, urgency)->task == TASK_RETRY_NEIGHBOUR;
 
 	if (urgency == BACKGROUND && !is_for_neighbour)
@@ -212,14 +217,14 @@ void scheduler_prune(struct scheduler *scheduler, uint32_t kept_tasks)
 			due |= tasks_of(port)->due &= kept_tasks;
 		if (due & ~FOREGROUND_TASKS)
 			wake(scheduler, node, BACKGROUND);
-		node->tasks->listed = (due & FOREGROUND_TASKS) && !node->silent;
+		node->tasks->listed = (due & FOREGROUND_TASKS) && !node->unresponsive;
 		if (node->tasks->listed)
 			scheduler->listed[kept++] = node;
 	}
 	scheduler->listed_count = kept;
 }
 
-/* Makes the next call of the port's errand. False if the errand is over instead. */
+/* Makes the next request of the port's task. False if the task is over instead. */
 static bool continue_cursor(struct scheduler *scheduler, struct port *port, enum urgency urgency)
 {
 	struct cursor *cursor = cursor_of(port, urgency);
@@ -271,7 +276,7 @@ static void recount_cable_tasks(struct node *node)
 					    TASK_BIT(tasks_of(port)->background_cursor.task);
 }
 
-/* Makes one call, if the node has any to make. */
+/* Makes one request, if the node has any to make. */
 static bool serve_node(struct scheduler *scheduler, struct node *node, enum urgency urgency,
 		       uint32_t allowed)
 {
@@ -304,7 +309,7 @@ void scheduler_serve_next(struct scheduler *scheduler)
 	if (scheduler->queues[FOREGROUND].first) {
 		struct node *node = dequeue(&scheduler->queues[FOREGROUND], FOREGROUND);
 
-		if (!node->silent && pace_has_room(&node->tasks->pace) &&
+		if (!node->unresponsive && pace_has_room(&node->tasks->pace) &&
 		    serve_node(scheduler, node, FOREGROUND, scheduler->allowed))
 			wake(scheduler, node, FOREGROUND);
 		return;

@@ -99,7 +99,8 @@ bool scheduler_stage_is_done(const struct scheduler *scheduler);
 /* Between sweeps: forgets all tasks but those, and keeps listed the nodes that still have one. */
 void scheduler_prune(struct scheduler *scheduler, uint32_t kept_tasks);
 
-/* One turn of the loop may do only so much. The second counts a step, and says if it may be made.
+/*
+ * One turn of the loop may do only so much. The second counts a step, and says if it may be made.
  */
 void scheduler_renew_effort(struct scheduler *scheduler);
 bool scheduler_may_go_on(struct scheduler *scheduler);

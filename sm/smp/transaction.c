@@ -1,4 +1,4 @@
-/* Carries one call of a chore to its node and back: route, key, deadline and retries. */
+/* Carries one request to its node and back: directed route, M_Key, deadline and retries. */
 #include "sm/smp/transaction.h"
 
 #include "mad/vendor.h"
@@ -53,7 +53,7 @@ static unsigned int usual_retry_ms(const struct transaction *transaction)
 	return rising_ms[transaction->losses];
 }
 
-/* Repeats pile up in a slow agent until it seems silent, so slow answers space them out. */
+/* Repeats pile up in a slow agent until it seems unresponsive, so slow answers space them out. */
 static uint64_t time_to_retry(const struct scheduler *scheduler,
 			      const struct transaction *transaction)
 {
@@ -120,7 +120,7 @@ static void transmit(struct scheduler *scheduler, int slot)
 	}
 	/* An agent that knows no extended speeds would take the bit for part of the port number. */
 	if (is_directed(request) && request->attribute == UMAD_SM_ATTR_PORT_INFO &&
-	    (port_capabilities(transaction->port) & CAN_EXTEND_SPEED))
+	    (port_capabilities(transaction->port) & CAP_EXTENDED_SPEEDS))
 		modifier |= EXTENDED_SPEEDS_BIT;
 	out.smp.method = request->method;
 	out.smp.attr_id = htobe16(request->attribute);
@@ -334,7 +334,7 @@ void transactions_expire(struct scheduler *scheduler)
 
 	if (!kernel_queue_is_roomy(queue))
 		kernel_queue_expire(queue, scheduler->context->now);
-	/* Nothing is sent again along a route that is outdated, or for a round that is to end. */
+	/* Nothing is sent again along a route that is outdated, or for a sweep that is to end. */
 	for (int slot; !is_needed(scheduler->context, NEED_DR_PATHS | NEED_ABORT) &&
 		       (slot = window_expired(window, scheduler->context->now)) >= 0;) {
 		if (!window->slots[slot].paused)

@@ -16,12 +16,12 @@ enum { MOST_WORDS = 4 };
 void stored_init(struct stored *stored)
 {
 	*stored = (struct stored){ 0 };
-	lid_book_init(&stored->lids);
+	guid2lid_init(&stored->lids);
 }
 
 void stored_free(struct stored *stored)
 {
-	lid_book_free(&stored->lids);
+	guid2lid_free(&stored->lids);
 	free(stored->drains);
 	free(stored->groups);
 	*stored = (struct stored){ 0 };
@@ -95,15 +95,15 @@ static bool has_form(const struct record *record, const char *keyword, unsigned 
 	       record->numeric == (2U << numbers) - 2;
 }
 
-static bool take_lid(struct lid_book *book, uint64_t guid, uint64_t lid, uint64_t lmc)
+static bool take_lid(struct guid2lid *cache, uint64_t guid, uint64_t lid, uint64_t lmc)
 {
 	if (!guid || !lid || lid >= LID_LIMIT || lmc > MAX_LMC || lid % (1U << lmc) ||
-	    lid_book_find(book, guid))
+	    guid2lid_find(cache, guid))
 		return false;
 	for (unsigned int i = 0; i < 1U << lmc; i++)
-		if (book->owner[lid + i])
+		if (cache->owner[lid + i])
 			return false;
-	lid_book_enter(book, guid, lid, lmc);
+	guid2lid_enter(cache, guid, lid, lmc);
 	return true;
 }
 

@@ -17,7 +17,7 @@ struct stored_group {
 };
 
 struct stored {
-	struct lid_book lids;
+	struct guid2lid lids;
 	struct stored_drain *drains;
 	size_t drain_count;
 	struct stored_group *groups; /* so that a restart gives each group its old MLID */

@@ -31,7 +31,8 @@ static bool is_drained(const struct port *port)
 	return port->drained || port->node->ports[0].drained;
 }
 
-/* The switches, by node index, in the sets that Active and undrained links join. Free the result.
+/*
+ * The switches, by node index, in the sets that Active and undrained links join. Free the result.
  */
 static uint32_t *join_undrained(const struct fabric *fabric)
 {
@@ -39,7 +40,7 @@ static uint32_t *join_undrained(const struct fabric *fabric)
 
 	FOR_EACH_NODE(node, fabric)
 		FOR_EACH_CABLE_PORT(port, node)
-			if (is_trunk(port) && link_is_active(port) && !is_drained(port) &&
+			if (is_switch_link(port) && link_is_active(port) && !is_drained(port) &&
 			    !is_drained(port->peer))
 				sets_join(sets, node->index, port->peer->node->index);
 	return sets;
@@ -65,7 +66,8 @@ static const struct node *cut_off_switch(const struct fabric *fabric)
 		if (!first)
 			first = node;
 		if (set_of(sets, node->index) != set_of(sets, first->index)) {
-			/* The operator is told of the lone switch, not of the rest of the fabric.
+			/*
+			 * The operator is told of the lone switch, not of the rest of the fabric.
 			 */
 			cut_off = is_alone(fabric, sets, first) ? first : node;
 			break;
@@ -137,7 +139,7 @@ static void forget(struct sm *sm, struct node *node)
 	FOR_EACH_PORT(port, node) {
 		port_forget_last_peer(port);
 		if (port->guid && !is_attached(port) && port != sm->fabric->local) {
-			lid_book_erase(&sm->context->stored.lids, port->guid);
+			guid2lid_erase(&sm->context->stored.lids, port->guid);
 			fabric_set_lid(sm->fabric, port, 0, 0);
 		}
 		if (!node->present)
@@ -167,10 +169,10 @@ bool sm_forget(struct sm *sm, uint64_t node_guid, struct problem *problem)
 	}
 	for (uint32_t i = fabric->node_count; i-- > 0;)
 		forget(sm, fabric->nodes[i]);
-	/* Those that left before this manager started are only in the book. */
+	/* Those that left before this manager started are only in guid2lid. */
 	for (unsigned int lid = 1; lid < LID_LIMIT; lid++)
 		if (!fabric->by_lid[lid])
-			lid_book_erase(&sm->context->stored.lids,
+			guid2lid_erase(&sm->context->stored.lids,
 				       sm->context->stored.lids.owner[lid]);
 	return true;
 }

@@ -16,7 +16,7 @@ struct sm {
 	struct scheduler *scheduler;
 	struct election *election;
 	struct policy *policy;
-	struct forest *forest;
+	struct multicast *multicast;
 	struct sa *sa;
 	struct vendor *vendor;
 	struct discovery *discovery;

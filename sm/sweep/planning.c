@@ -154,7 +154,7 @@ void planning_publish_trees(struct sm *sm)
 	if (sm->planning.published_serial == sm->planning.serial)
 		return;
 	sm->planning.published_serial = sm->planning.serial;
-	multicast_replanned(sm->forest, sm->planning.plan);
+	multicast_replanned(sm->multicast, sm->planning.plan);
 }
 
 uint64_t planning_run(struct sm *sm)

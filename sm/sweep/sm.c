@@ -20,11 +20,12 @@ struct sm *sm_create(const struct sm_platform *platform, struct config *config,
 	sm->scheduler = scheduler_create(sm->context);
 	sm->election = election_create(sm->scheduler);
 	sm->policy = policy_create(sm->context);
-	sm->forest = multicast_create();
-	sm->sa = sa_create(sm->election, sm->policy, sm->forest);
+	sm->multicast = multicast_create();
+	sm->sa = sa_create(sm->election, sm->policy, sm->multicast);
 	sm->vendor = vendor_create(sm->election);
-	sm->discovery = discovery_create(sm->election, sm->forest, sm->sa, sm->vendor);
-	sm->program = program_create(sm->election, sm->policy, sm->forest, sm->sa, sm->discovery);
+	sm->discovery = discovery_create(sm->election, sm->multicast, sm->sa, sm->vendor);
+	sm->program =
+		program_create(sm->election, sm->policy, sm->multicast, sm->sa, sm->discovery);
 	sm->expected_at = sm->planning.replan_at = NEVER;
 	if (config->dry_run)
 		sm->planning.dry_run = allocate(1, sizeof(*sm->planning.dry_run));
@@ -40,7 +41,7 @@ void sm_destroy(struct sm *sm)
 	free(sm->discovery);
 	free(sm->vendor);
 	sa_destroy(sm->sa);
-	multicast_destroy(sm->forest);
+	multicast_destroy(sm->multicast);
 	policy_destroy(sm->policy);
 	election_destroy(sm->election);
 	scheduler_destroy(sm->scheduler);
@@ -108,7 +109,7 @@ void sm_receive(struct sm *sm, const struct packet *packet, uint64_t now)
 	sweep_follow_election(sm);
 }
 
-/* The parts that may add chores, other than the round itself. */
+/* Runs the layers' timers, each of which may make tasks due. */
 static uint64_t run_timers(struct sm *sm)
 {
 	uint64_t next = election_run(sm->election, sweep_is_idle(sm));
@@ -131,7 +132,7 @@ static uint64_t run_timers(struct sm *sm)
 uint64_t sm_run(struct sm *sm, uint64_t now)
 {
 	set_time(sm, now);
-	/* The round goes first, so that no flood of queries delays a repair. */
+	/* The sweep goes first, so that no flood of queries delays a repair. */
 	sweep_run(sm);
 	uint64_t next = sa_run(sm->sa);
 

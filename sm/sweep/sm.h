@@ -35,7 +35,7 @@ bool sm_has_stopped(const struct sm *sm);
 
 enum condition sm_condition(const struct sm *sm);
 
-/* One line on how things stand, with the progress of a round. */
+/* One line on how things stand, with the progress of a sweep. */
 void sm_status_line(const struct sm *sm, char *line, size_t size);
 
 bool sm_has_link(const struct sm *sm);

@@ -1,5 +1,5 @@
 /*
- * The stages of a round, in their order. A cold start, a repair, a takeover and a reload all go
+ * The stages of a sweep, in their order. A cold start, a repair, a takeover and a reload all go
  * through the same ones; they differ only in which nodes are listed.
  */
 #include "sm/sweep/stages.h"
@@ -11,7 +11,7 @@
 /* Visits the ports in use, on listed nodes. A visit may list more nodes. */
 static void visit_ports(struct sm *sm, void (*visit)(struct sm *, struct port *))
 {
-	/* A round that is only for multicast has nothing to do with the ports. */
+	/* A sweep that is only for multicast has nothing to do with the ports. */
 	for (size_t i = 0; sm->stages.visits_ports && i < sm->scheduler->listed_count; i++) {
 		struct node *node = sm->scheduler->listed[i];
 
@@ -66,12 +66,12 @@ static void read_switch_tables(struct sm *sm, struct node *sw)
 	/* A switch gets no LFT until its ports are read again, so its links must wait too. */
 	if (!switch_check_running(sm->discovery, sw))
 		change_note(sm->context, CHANGE_SWEEP_OVERTAKEN);
-	if (sw->tables->held->tables_read || sw->silent)
+	if (sw->tables->held->tables_read || sw->unresponsive)
 		return;
 	sm->stages.strange_switches += sw->tables->running && !sw->ports[0].lid;
 	lft_begin_reading(sm->program, sw);
 	adaptive_ask(sm->vendor, sw);
-	multicast_switch_found(sm->forest, sw);
+	multicast_switch_found(sm->multicast, sw);
 }
 
 static void read_port_tables(struct sm *sm, struct port *port)
@@ -98,7 +98,7 @@ static bool begin_reading_tables(struct sm *sm)
 	return true;
 }
 
-/* A running fabric that joins a smaller one of ours keeps its routes, as at a takeover. */
+/* When a larger running fabric is cabled to ours, its routes are adopted as at a takeover. */
 static bool is_outnumbered(const struct sm *sm)
 {
 	size_t routed = 0;
@@ -167,7 +167,7 @@ static bool begin_configuring(struct sm *sm)
 	election_advance_tenure(sm->election, TENURE_IN_CHARGE);
 	sm->stages.found_running_ports = false;
 	sm->stages.strange_switches = 0;
-	/* All that was asked for until now is being done. */
+	/* This sweep is doing all that has been asked for until now. */
 	needs_take(sm->context, NEED_SWEEP | NEED_PORT_SETTINGS);
 	if (!sm->scheduler->deferred_count)
 		cause_forget(sm->context);
@@ -219,7 +219,10 @@ static void clear_way(struct sm *sm, struct port *port)
 		task_add(sm->scheduler, port, TASK_FILL_LFT);
 }
 
-/* Tables may still name a port for the sake of what was cabled to it before. */
+/*
+ * An LFT or MFT may still name a port for the sake of what was cabled to it before, and would loop
+ * once the new link is Active.
+ */
 static bool begin_clearing(struct sm *sm)
 {
 	sm->stages.opens_switch_links = false;
@@ -232,7 +235,7 @@ static bool clear_further(struct sm *sm)
 	return sm->stages.opens_switch_links && multicast_further(sm);
 }
 
-/* Of each cable, one end is enough: the chore goes on to the other. */
+/* Of each cable, one end is enough: the task goes on to the other. */
 static bool starts_activation(const struct port *port)
 {
 	const struct port *peer = port->peer;
@@ -294,7 +297,7 @@ static bool begin_hosts(struct sm *sm)
 
 static void confirm_port(struct sm *sm, struct port *port)
 {
-	if (link_is_unconfirmed(port) && !(port->peer && port->peer->node->silent))
+	if (link_is_unconfirmed(port) && !(port->peer && port->peer->node->unresponsive))
 		task_add(sm->scheduler, port, TASK_CONFIRM_NEIGHBOUR);
 	if (held_by(port)->configured && !port->fault && wants_reregistering(sm->sa, port))
 		task_add(sm->scheduler, port, TASK_CONFIGURE);
@@ -309,7 +312,10 @@ static bool begin_confirming(struct sm *sm)
 		list_everything(sm);
 	}
 	visit_ports(sm, confirm_port);
-	/* Directed routes follow the new tables, and traps were lost while there were none. */
+	/*
+	 * Directed routes should follow the paths of traps, and traps were lost while there were no
+	 * LFTs.
+	 */
 	if (needs_take(sm->context, NEED_DR_PATHS_BY_LFT) || !has_announced(sm->election))
 		change_note(sm->context, CHANGE_DR_PATH_SUSPECT);
 	if (!has_announced(sm->election))

@@ -1,4 +1,4 @@
-/* The stages of a round, in their order. */
+/* The stages of a sweep, in their order. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,7 +11,7 @@ struct stage {
 	const char *name;
 	uint32_t tasks;
 
-	/* Makes the stage's chores due; false ends the round instead. May be NULL. */
+	/* Makes the stage's tasks due; false ends the sweep instead. May be NULL. */
 	bool (*begin)(struct sm *sm);
 
 	/* When those are done, may add more and return true. May be NULL. */
@@ -28,5 +28,5 @@ struct stages {
 				    */
 };
 
-/* Begins the stage after that one, or the first. NULL if the round is over. */
+/* Begins the stage after that one, or the first. NULL if the sweep is over. */
 const struct stage *stage_begin(struct sm *sm, const struct stage *previous);

@@ -15,7 +15,7 @@ enum condition sm_condition(const struct sm *sm)
 	const struct election *election = sm->election;
 
 	if (sm->planning.dry_run && sm->planning.dry_run->finished)
-		return CONDITION_REHEARSED;
+		return CONDITION_DRY_RUN_ENDED;
 	if (election->link_awaited)
 		return CONDITION_NO_LINK;
 	if (election_is_barred(sm->election) && !sm->context->config->dry_run)
@@ -156,12 +156,12 @@ static json_t *census_json(const struct fabric *fabric)
 			continue;
 		switches += is_switch(node);
 		adapters += !is_switch(node);
-		faults += node->silent;
-		if (node->silent)
+		faults += node->unresponsive;
+		if (node->unresponsive)
 			name_port(degraded, node->ports, "does not answer");
 		faults += node->vendor.adaptive_modes != 0;
 		if (node->vendor.adaptive_modes)
-			name_port(degraded, node->ports, ADAPTIVE_TROUBLE);
+			name_port(degraded, node->ports, ADAPTIVE_FAULT);
 		FOR_EACH_PORT(port, node) {
 			/* A loopback plug is both ends of its link. */
 			link_ends += (port->peer != NULL) + (port->peer == port);

@@ -29,12 +29,12 @@ static struct census take_census(const struct sm *sm)
 		census.switches += is_switch(node);
 		if (node_is_overdue(node))
 			census.any_overdue = true;
-		else if (node->silent)
+		else if (node->unresponsive)
 			note_fault(&census, node->name, "does not answer");
 		if (is_switch(node) && multicast_is_refused(node))
 			note_fault(&census, node->name, "refuses its multicast table");
 		if (node->vendor.adaptive_modes)
-			note_fault(&census, node->name, ADAPTIVE_TROUBLE);
+			note_fault(&census, node->name, ADAPTIVE_FAULT);
 		FOR_EACH_PORT(port, node) {
 			census.adapter_ports += port->number && is_attached(port);
 			census.any_lagging |= link_lags(port);
@@ -81,7 +81,7 @@ void verdict_announce(struct sm *sm)
 	verdict->awaits_overdue = census.any_overdue && !census.faults;
 	if (verdict->awaits_overdue)
 		return;
-	bool is_news = !has_announced(sm->election) || !census.faults != !verdict->faults;
+	bool is_new = !has_announced(sm->election) || !census.faults != !verdict->faults;
 	verdict->faults = census.faults;
 	memcpy(verdict->first_fault, census.first_fault, sizeof(verdict->first_fault));
 	needs_take(sm->context, NEED_VERDICT);
@@ -89,7 +89,7 @@ void verdict_announce(struct sm *sm)
 	if (census.any_lagging)
 		change_note(sm->context, CHANGE_FAULT);
 	election_advance_tenure(sm->election, TENURE_ANNOUNCED);
-	if (!is_news)
+	if (!is_new)
 		return;
 	unsigned int absent_count = count_absent_ports(sm);
 	if (absent_count)

@@ -150,10 +150,10 @@ TEST(lids_are_taken_only_when_asked)
 	assert_int_equal(run_import("--take-lids"), 0);
 	char *text = text_of_file("state/" IMPORTED_STATE_NAME);
 	assert_true(stored_decode(&stored, "state", text, strlen(text), &problem));
-	assert_int_equal(lid_book_find(&stored.lids, 0xa1), 4);
+	assert_int_equal(guid2lid_find(&stored.lids, 0xa1), 4);
 	assert_int_equal(stored.lids.owner[7], 0xa1);
-	assert_int_equal(lid_book_find(&stored.lids, 0xa2), 0);
-	assert_int_equal(lid_book_find(&stored.lids, 0xa3), 11);
+	assert_int_equal(guid2lid_find(&stored.lids, 0xa2), 0);
+	assert_int_equal(guid2lid_find(&stored.lids, 0xa3), 11);
 	stored_free(&stored);
 	free(text);
 }

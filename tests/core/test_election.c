@@ -113,7 +113,7 @@ TEST(a_stalled_master_gets_thirty_seconds_and_asks_before_its_next_set)
 	assert_true(model_is_master(master));
 }
 
-TEST(a_master_that_stalls_at_any_point_of_a_round_finishes_it)
+TEST(a_master_that_stalls_at_any_point_of_a_sweep_finishes_it)
 {
 	(void)model;
 	for (uint64_t moment = 0; moment < 4000; moment += 100) {

@@ -160,7 +160,7 @@ TEST(a_cable_moved_to_another_port)
 	assert_int_equal(events(manager, EVENT_FAULT, ""), 0);
 }
 
-TEST(a_hosts_port_that_becomes_a_trunk_closes_no_loop)
+TEST(a_hosts_port_that_becomes_a_switch_link_closes_no_loop)
 {
 	bring_up_tree(model);
 	struct model_port *port = model->hosts[4]->peer;

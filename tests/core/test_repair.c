@@ -160,7 +160,7 @@ TEST(directed_routes_round_a_dead_link_need_no_rediscovery)
 	assert_int_equal(model_sent(manager, 0, 0, UMAD_SM_ATTR_NODE_INFO), 0);
 }
 
-TEST(a_burst_of_changes_is_one_round)
+TEST(a_burst_of_changes_is_one_sweep)
 {
 	struct model_manager *manager = bring_up_tree(model);
 

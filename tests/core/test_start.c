@@ -244,7 +244,7 @@ TEST(a_dry_run_on_a_cold_fabric_sends_only_gets)
 	struct model_manager *manager = model_start(model->hosts[0], dry_run());
 
 	assert_true(model_settle(model));
-	assert_condition(manager, CONDITION_REHEARSED);
+	assert_condition(manager, CONDITION_DRY_RUN_ENDED);
 	assert_null(model_broken_rule(model));
 	assert_int_equal(model->last_set_at, 0);
 	assert_int_equal(model_logged(manager, "SUBNET UP"), 0);
@@ -256,7 +256,7 @@ TEST(a_dry_run_beside_a_master_goes_unnoticed)
 	struct model_manager *rehearsal = model_start(model->hosts[5], dry_run());
 
 	assert_settles(model);
-	assert_condition(rehearsal, CONDITION_REHEARSED);
+	assert_condition(rehearsal, CONDITION_DRY_RUN_ENDED);
 	assert_true(model_sent(rehearsal, 0, UMAD_METHOD_GET, UMAD_SM_ATTR_LINEAR_FT));
 	assert_int_equal(master->log_count, 0);
 }

@@ -99,7 +99,7 @@ TEST(a_late_acknowledge_does_not_pass_for_asking_who_is_master)
 {
 	small_tree(model);
 	struct model_manager *giver = bring_up(model, model_priority(5));
-	struct model_manager *heir = model_start(model->hosts[4], NULL);
+	struct model_manager *successor = model_start(model->hosts[4], NULL);
 
 	run_until_logged(giver, "is standing by");
 	model_node(model, "leaf2")->mute = true;
@@ -108,7 +108,7 @@ TEST(a_late_acknowledge_does_not_pass_for_asking_who_is_master)
 	run_until_logged(giver, "subnet degraded");
 	/* Once its news of the giver is old, the heir does not simply hand back. */
 	model_run(model, 10 * SECONDS);
-	assert_int_equal(model_logged(heir, "has handed over"), 1);
+	assert_int_equal(model_logged(successor, "has handed over"), 1);
 	model_node(model, "leaf2")->mute = false;
 	assert_converges(model, 60 * SECONDS);
 	assert_true(model_is_master(giver));
@@ -122,14 +122,14 @@ static enum model_fate lose_sets_to(struct model *model, struct model_mad *mad)
 }
 
 /* Between two polls of `waiter`, `brief` becomes master and hands over to one that it never saw. */
-TEST(when_the_awaited_manager_stops_its_heir_is_looked_for)
+TEST(when_the_awaited_manager_stops_its_successor_is_looked_for)
 {
 	small_tree(model);
 	struct model_manager *waiter = model_start(model->hosts[0], model_priority(1));
 
 	run_until_smp(model, model->hosts[1]->node, NULL, UMAD_METHOD_GET_RESP,
 		      UMAD_SM_ATTR_PORT_INFO);
-	struct model_manager *heir = model_start(model->hosts[1], model_priority(2));
+	struct model_manager *successor = model_start(model->hosts[1], model_priority(2));
 	struct model_manager *brief = model_start(model->hosts[4], model_priority(3));
 
 	/* A write to its own port would warn the waiter. */
@@ -142,7 +142,7 @@ TEST(when_the_awaited_manager_stops_its_heir_is_looked_for)
 	model_run(model, 10 * MILLISECONDS);
 	model->meddle = NULL;
 	assert_converges(model, LIGHT_SWEEP);
-	assert_true(model_is_master(heir));
+	assert_true(model_is_master(successor));
 	assert_int_equal(model_logged(waiter, "now master"), 0);
 }
 

@@ -85,7 +85,8 @@ struct late_answer {
 	bool held;
 };
 
-/* Holds back the answer that shows the port Down until it is asked for again, and mends the link.
+/*
+ * Holds back the answer that shows the port Down until it is asked for again, and mends the link.
  */
 static enum model_fate answer_late(struct model *model, struct model_mad *mad)
 {

@@ -16,8 +16,8 @@ static void version_1_opens_whole(void **state)
 	struct stored stored;
 
 	assert_int_equal(state_file_read(*state, false, &stored, &problem), STATE_FILE_READ);
-	assert_int_equal(lid_book_find(&stored.lids, 0x0200000000000011), 1);
-	assert_int_equal(lid_book_find(&stored.lids, 0x0200000000000021), 8);
+	assert_int_equal(guid2lid_find(&stored.lids, 0x0200000000000011), 1);
+	assert_int_equal(guid2lid_find(&stored.lids, 0x0200000000000021), 8);
 	assert_int_equal(stored.lids.owner[11], 0x0200000000000021);
 	assert_int_equal(stored.lids.owner[12], 0);
 	assert_int_equal(stored.drain_count, 2);

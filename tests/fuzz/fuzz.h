@@ -48,7 +48,8 @@ FILE *nowhere(void);
 
 /* files.c */
 
-/* Every file that the product reads is empty, but for those offered. The bytes stay the caller's.
+/*
+ * Every file that the product reads is empty, but for those offered. The bytes stay the caller's.
  */
 void offer_file(const char *path, const void *bytes, size_t size);
 void withdraw_files(void);

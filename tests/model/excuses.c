@@ -52,7 +52,8 @@ bool cable_may_mislead(const struct model_port *port, const struct model_manager
 
 	if (port->recabled_at <= manager->own->started)
 		return false;
-	/* A standby gets no traps and makes no sweeps, so its picture is as old as its discovery.
+	/*
+	 * A standby gets no traps and makes no sweeps, so its picture is as old as its discovery.
 	 */
 	return is_recent(model, later(port->recabled_at, manager->own->unwatched_at), SWEEP_TIME) ||
 	       !manager->own->master || was_lately_mute(port->node);
@@ -108,7 +109,7 @@ void note_start(const struct model_manager *manager, const struct stored *stored
 			port->shown_to &= ~bit_of(manager);
 			port->lid_known_to &= ~bit_of(manager);
 			if (port->last_lid &&
-			    lid_book_find(&stored->lids, port->guid) == port->last_lid)
+			    guid2lid_find(&stored->lids, port->guid) == port->last_lid)
 				note_lid_known(port, manager);
 		}
 	}

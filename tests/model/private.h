@@ -56,8 +56,7 @@ struct model_process {
 	bool compute_done, save_done;
 	uint64_t claims_void_until; /* another manager had the right to take over at this time */
 	bool caught_unawares; /* since its round began, a link has brought another manager into
-			       * sight
-			       */
+				 sight */
 	bool says_up;
 	uint64_t hidden_at[MOST_MODEL_MANAGERS]; /* when each other manager was last out of sight */
 	uint64_t unwatched_at; /* when it last took over or came out of a stall */

@@ -138,7 +138,8 @@ static const struct model_node *where_lost(const struct model_node *sw, unsigned
 	return sw;
 }
 
-/* No manager can prove a route free of credit loops if it leads through a node that it cannot read.
+/*
+ * No manager can prove a route free of credit loops if it leads through a node that it cannot read.
  */
 bool route_works(const struct model_node *sw, unsigned int lid)
 {

@@ -110,7 +110,7 @@ static void keeps_to_its_port_while_only_another_has_a_link(void **state)
 	host.ports[0].no_link = true;
 	assert_int_equal(start(), PORT_OPEN);
 	assert_int_equal(port.device.guid, 1);
-	assert_false(own_port_has_rival(&port, &config));
+	assert_false(own_port_has_alternative(&port, &config));
 	stop();
 	assert_said("keeping to port 0x0000000000000001");
 	assert_said(file);
@@ -121,15 +121,15 @@ static void remembers_a_port_only_once_it_has_a_link(void **state)
 	(void)state;
 	host.ports[0].no_link = host.ports[1].no_link = true;
 	assert_int_equal(start(), PORT_OPEN);
-	assert_false(own_port_has_rival(&port, &config));
+	assert_false(own_port_has_alternative(&port, &config));
 	host.ports[1].no_link = false;
-	assert_true(own_port_has_rival(&port, &config));
+	assert_true(own_port_has_alternative(&port, &config));
 	stop();
 	assert_int_equal(access(file, F_OK), -1);
 
 	host.ports[1].no_link = true;
 	assert_int_equal(start(), PORT_OPEN);
-	own_port_settle(&port);
+	own_port_keep(&port);
 	stop();
 	host.ports[1].no_link = false;
 	assert_runs_on(1);

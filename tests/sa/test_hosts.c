@@ -127,7 +127,7 @@ TEST(srp_daemon_hears_of_a_new_capability_once_the_records_show_it)
 	assert_int_equal(get_be(notice, 6), UINT64_C(0x840000010000) | 144);
 	assert_int_equal(get_be(notice + 6, 2), target->set.lid);
 	assert_int_equal(get_be(notice + 12, 2), target->set.lid);
-	assert_true(get_be(notice + 16, 4) & CAN_BE_MANAGER);
+	assert_true(get_be(notice + 16, 4) & CAP_IS_SM);
 	assert_int_equal(get_be(notice + 72, 8), target->guid);
 	put_be(lid, sizeof(lid), target->set.lid);
 	const uint8_t *record =

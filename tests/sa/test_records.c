@@ -67,7 +67,7 @@ TEST(port_info_matches_part_of_a_byte_and_some_capabilities)
 	struct raw asked = { 0 };
 
 	set_field(asked.bytes + 4, IB_PORT_STATE_F, PORT_DOWN);
-	set_field(asked.bytes + 4, IB_PORT_CAPMASK_F, CAN_BE_MANAGER);
+	set_field(asked.bytes + 4, IB_PORT_CAPMASK_F, CAP_IS_SM);
 	assert_int_equal(
 		ask(model->hosts[1], TABLE, UMAD_SA_ATTR_PORT_INFO_REC, 1 << 15, &asked).count,
 		5 * 2);

@@ -79,7 +79,7 @@ static void check(struct bench *bench)
 }
 
 /* The time is that of the last Set; the counts run until the manager is at rest. */
-static void measure_round(struct bench *bench, const char *title)
+static void measure_sweep(struct bench *bench, const char *title)
 {
 	do
 		run_for(bench, 20 * MILLISECONDS);
@@ -96,11 +96,11 @@ static void measure_repair(int pods, int half_radix)
 	struct bench bench = open_bench(pods, half_radix);
 	struct model_port *cable = model_port(bench.model, "leaf100", half_radix + 3);
 
-	measure_round(&bench, "cold start");
+	measure_sweep(&bench, "cold start");
 	model_cut(cable);
-	measure_round(&bench, "cable down");
+	measure_sweep(&bench, "cable down");
 	model_mend(cable);
-	measure_round(&bench, "cable up");
+	measure_sweep(&bench, "cable up");
 	model_destroy(bench.model);
 }
 
@@ -124,7 +124,7 @@ static void measure_boot_storm(size_t hosts)
 		model_power(model->hosts[i]->node, false);
 		model_host_on(model->hosts[i]);
 	}
-	measure_round(&bench, "hosts off");
+	measure_sweep(&bench, "hosts off");
 	for (size_t i = 1; i <= hosts; i++)
 		model_power(model->hosts[i]->node, true);
 	while (paths_resolved(model, hosts) < hosts * PATHS_PER_HOST &&

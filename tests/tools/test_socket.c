@@ -220,7 +220,7 @@ TEST(the_map_marks_the_leaf_of_a_silent_adapter_that_has_a_spare_port)
 	(void)model;
 	subnet_init(&subnet);
 	assert_true(subnet_read(&subnet, "file", capture, strlen(capture), &problem));
-	subnet.fabric.nodes[1]->silent = true;
+	subnet.fabric.nodes[1]->unresponsive = true;
 	findings_collect(&findings, &subnet);
 	layout_make(&layout, &subnet.fabric, &findings);
 	assert_int_equal(layout.boxes[0].mark, MARK_FAULT);

@@ -21,8 +21,8 @@ const struct finding_class finding_classes[FINDING_KINDS] = {
 	[FINDING_DUPLICATE_GUID] = { "duplicate-guid",
 				     "Burn a GUID of its own into that node, or unplug it." },
 	[FINDING_GONE_SWITCH] = { "gone-switch", "Check its power" IF_REMOVED },
-	[FINDING_SILENT] = { "silent",
-			     "It may be booting or hung, or have another M_Key; restart it if this lasts." },
+	[FINDING_UNRESPONSIVE] = { "silent",
+				   "It may be booting or hung, or have another M_Key; restart it if this lasts." },
 	[FINDING_PORT_FAULT] = { "port-fault", "`ibsmquery events` has the details." },
 	[FINDING_ADAPTIVE] = { "adaptive",
 			       "Reboot the switch, after `ibsmquery drain` if it has no hosts." },
@@ -214,9 +214,10 @@ static void check_vendor_state(struct findings *findings, const struct port *por
 
 static void check_port(struct findings *findings, const struct port *port, double uptime)
 {
-	enum finding_kind kind = port->fault == FAULT_DUPLICATE_GUID     ? FINDING_DUPLICATE_GUID
-				 : port->fault == FAULT_SILENT_NEIGHBOUR ? FINDING_SILENT
-									 : FINDING_PORT_FAULT;
+	enum finding_kind kind = port->fault == FAULT_DUPLICATE_GUID ? FINDING_DUPLICATE_GUID
+				 : port->fault == FAULT_UNRESPONSIVE_NEIGHBOUR
+					 ? FINDING_UNRESPONSIVE
+					 : FINDING_PORT_FAULT;
 
 	if (port->fault)
 		finding_add(findings, kind, port, 0, "%s %s", port_label(port).text,
@@ -289,8 +290,8 @@ void findings_collect(struct findings *findings, const struct subnet *subnet)
 			check_departed(findings, node);
 			continue;
 		}
-		if (node->silent)
-			finding_add(findings, FINDING_SILENT, node->ports, is_switch(node),
+		if (node->unresponsive)
+			finding_add(findings, FINDING_UNRESPONSIVE, node->ports, is_switch(node),
 				    "%s has a link, but has stopped answering", node->name);
 		FOR_EACH_PORT(port, node)
 			check_port(findings, port, uptime);

@@ -11,7 +11,7 @@ static uint32_t main_part(const struct fabric *fabric, uint32_t *sets)
 
 	FOR_EACH_NODE(node, fabric)
 		FOR_EACH_CABLE_PORT(port, node)
-			if (has_link(port) && is_trunk(port))
+			if (has_link(port) && is_switch_link(port))
 				sets_join(sets, node->index, port->peer->node->index);
 	FOR_EACH_NODE(node, fabric) {
 		weights[set_of(sets, node->index)] += is_switch(node) && node->present;
@@ -34,7 +34,8 @@ static bool is_joined(const struct node *node, const struct node *root, uint32_t
 			continue;
 		const struct node *far = port->peer->node;
 
-		/* Hosts that are back to back are a whole fabric, if no switch makes a larger one.
+		/*
+		 * Hosts that are back to back are a whole fabric, if no switch makes a larger one.
 		 */
 		if (is_switch(far) ? set_of(sets, far->index) == root->index : !is_switch(root))
 			return true;

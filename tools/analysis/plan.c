@@ -17,11 +17,11 @@ static uint8_t lmc_shown(const struct fabric *fabric)
 
 void plan_lids(struct fabric *fabric, uint8_t lmc)
 {
-	struct lid_book book;
+	struct guid2lid cache;
 
-	lid_book_init(&book);
-	lids_assign(fabric, &book, lmc == LMC_UNSET ? lmc_shown(fabric) : lmc);
-	lid_book_free(&book);
+	guid2lid_init(&cache);
+	lids_assign(fabric, &cache, lmc == LMC_UNSET ? lmc_shown(fabric) : lmc);
+	guid2lid_free(&cache);
 }
 
 /* Routes to ports that are away do not count: the manager leaves those as they are. */

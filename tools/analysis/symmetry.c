@@ -122,12 +122,12 @@ static void check_captured_rate(struct findings *findings, const struct port *po
 {
 	struct link_rate rate = cable_rate(port), usual = usual_rate(port);
 
-	if (is_trunk(port) && link_rate_is_below(usual_rate(port->peer), usual))
+	if (is_switch_link(port) && link_rate_is_below(usual_rate(port->peer), usual))
 		usual = usual_rate(port->peer);
 	if (link_rate_is_below(rate, usual))
 		report_rate(findings,
-			    is_trunk(port) || rate.lanes == 1 ? FINDING_SLOW_LINK
-							      : FINDING_ODD_RATE,
+			    is_switch_link(port) || rate.lanes == 1 ? FINDING_SLOW_LINK
+								    : FINDING_ODD_RATE,
 			    port, "links like it run at", usual);
 	else if (rate.lanes == 1 && rate.speed != XDR && !is_within_system(port))
 		report_rate(findings, FINDING_SLOW_LINK, port, "full width would be",

@@ -16,7 +16,7 @@ static const char *node_state(const struct node *node)
 {
 	if (!node->present)
 		return "gone";
-	if (node->silent)
+	if (node->unresponsive)
 		return "silent";
 	return node->ports[0].drained ? "drained" : "up";
 }

@@ -17,9 +17,9 @@ static const struct {
 	{ "switches", "Switches that are present", NULL, "switches", 1 },
 	{ "adapters", "Adapters and routers that are present", NULL, "adapters", 1 },
 	{ "links", "Cables that have a link", NULL, "links", 1 },
-	{ "last_round_duration_seconds", "How long the last round took", "last_round",
+	{ "last_round_duration_seconds", "How long the last sweep took", "last_round",
 	  "duration_ms", 0.001 },
-	{ "rounds_total", "Rounds of observing, planning and writing", "totals", "rounds", 1 },
+	{ "rounds_total", "Sweeps of discovering, planning and writing", "totals", "rounds", 1 },
 	{ "smps_total", "Management requests sent", "totals", "smps", 1 },
 	{ "lost_smps_total", "Management requests that got no answer", "totals", "lost_smps", 1 },
 	{ "table_blocks_total", "Forwarding table blocks written", "totals", "blocks", 1 },
@@ -194,7 +194,8 @@ bool run_metrics(struct query *query)
 
 	if (!subnet->is_capture)
 		print_single(out, "up", "Whether the manager answers", loaded);
-	/* This counts as success, so that --output replaces the figures of a manager that has died.
+	/*
+	 * This counts as success, so that --output replaces the figures of a manager that has died.
 	 */
 	if (!loaded) {
 		fprintf(stderr, "ibsmquery: %s\n", query->problem.text);

@@ -68,7 +68,7 @@ static bool read_nodes(struct subnet *subnet, const struct records *records)
 		if (!node)
 			return false;
 		node->present = record->flags & NODE_PRESENT;
-		node->silent = record->flags & NODE_SILENT;
+		node->unresponsive = record->flags & NODE_UNRESPONSIVE;
 		if (is_switch(node) && (record->flags & NODE_ENHANCED_PORT0))
 			set_field(node->tables->info, IB_SW_ENHANCED_PORT0_F, 1);
 		memcpy(node->info, record->info, sizeof(node->info));

@@ -66,7 +66,7 @@ static bool take_number(char **line, uint64_t *number)
 }
 
 /* "GUID FIRST LAST". Like OpenSM, it passes over a range that no port can have. */
-static void read_lids(struct import *import, struct lid_book *book, char *line)
+static void read_lids(struct import *import, struct guid2lid *cache, char *line)
 {
 	uint64_t guid, first, last;
 
@@ -84,7 +84,7 @@ static void read_lids(struct import *import, struct lid_book *book, char *line)
 		remark(&import->reader, "skipped LIDs that no port can have");
 		return;
 	}
-	lid_book_enter(book, guid, (uint16_t)first, (uint8_t)(ffs((int)size) - 1));
+	guid2lid_enter(cache, guid, (uint16_t)first, (uint8_t)(ffs((int)size) - 1));
 	import->lids_taken++;
 }
 

@@ -17,7 +17,8 @@ struct translation {
 	bool qos;
 	FILE *out;
 
-	/* Each value is read into these as ibsmd would read it, so that it meets the same checks.
+	/*
+	 * Each value is read into these as ibsmd would read it, so that it meets the same checks.
 	 */
 	struct config *config;
 	struct congestion_settings congestion;
