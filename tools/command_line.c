@@ -1,9 +1,10 @@
 /* Reads ibsmquery's command line, and explains it. Options may come before or after the command. */
 #include "tools/command_line.h"
 
-#include <getopt.h>
+#include <assert.h>
 
 #include "sm/base/memory.h"
+#include "sm/config/syntax/command_line.h"
 #include "sm/fabric/lids.h"
 #include "tools/commands/commands.h"
 
@@ -11,7 +12,7 @@
 
 /*
  * Name, usage, purpose, function, least and most arguments, and the keys that only JSON shows.
- * The usage also says which of the options without a purpose, below, the command takes.
+ * The usage also says which of the options without a help text, below, the command takes.
  */
 static const struct command commands[] = {
 	{ "status", "", "the manager's role and condition", run_status, 0, 0,
@@ -55,38 +56,50 @@ static const struct command commands[] = {
 	{ IMPORT, "DIR ...", "turn OpenSM's files into an ibsmd.conf", NULL, 0, 0, NULL },
 };
 
-#define AT(member) offsetof(struct query, member)
+static void add_word(struct words *words, const char *word)
+{
+	*APPEND(words->items, words->count) = or_die(strdup(word));
+}
 
-static const struct flag {
-	const char *name;
-	enum { SWITCH, TEXT, LIST } kind;
-	size_t offset;
-	const char *value, *purpose; /* of the options that every command takes */
-} flags[] = {
-	{ "socket", TEXT, AT(socket), "PATH", "the manager to ask, if there are several" },
-	{ "file", TEXT, AT(file), "FILE", "a snapshot or ibnetdiscover's output, with no manager" },
-	{ "tables", LIST, AT(tables), "FILE...", "use the routes of dump_fts, ibroute or OpenSM" },
-	{ "routing", TEXT, AT(routing), "updn|minhop", "how to plan a file" },
-	{ "lmc", TEXT, AT(lmc_text), "N", "plan a capture with 2^N LIDs for each port" },
-	{ "names", TEXT, AT(names_file), "FILE", "a node-name-map" },
-	{ "json", SWITCH, AT(json), "", "print JSON" },
-	{ "output", TEXT, AT(output), "FILE",
-	  "replace this file in one step, instead of printing" },
-	{ "help", SWITCH, AT(help), "", "show this" },
-	{ "version", SWITCH, AT(version), "", "show the version" },
-	{ "all", SWITCH, AT(all), NULL, NULL },
-	{ "ignore", TEXT, AT(ignore), NULL, NULL },
-	{ "follow", SWITCH, AT(follow), NULL, NULL },
-	{ "since", TEXT, AT(since), NULL, NULL },
-	{ "dump", SWITCH, AT(dump), NULL, NULL },
-	{ "without", LIST, AT(without), NULL, NULL },
-	{ "pattern", TEXT, AT(pattern), NULL, NULL },
-	{ "hosts", TEXT, AT(hosts), NULL, NULL },
-	{ "adapters", TEXT, AT(adapters), NULL, NULL },
-	{ "dry-run", SWITCH, AT(dry_run), NULL, NULL },
+static void read_word(struct reader *reader, const struct setting *flag, void *words, char *text)
+{
+	(void)reader, (void)flag;
+	add_word(words, text);
+}
+
+#define AT(member) FIELD(struct query, member)
+#define TEXT(member, what) read_text, AT(member), .argument = (what), .may_be_empty = true
+
+/* Every command takes the options that have a help text. */
+static const struct setting flags[] = {
+	{ "socket", TEXT(socket, "PATH"), .help = "the manager to ask, if there are several" },
+	{ "file", TEXT(file, "FILE"),
+	  .help = "a snapshot or ibnetdiscover's output, with no manager" },
+	{ "tables", read_word, AT(tables), .argument = "FILE...",
+	  .help = "use the routes of dump_fts, ibroute or OpenSM" },
+	{ "routing", TEXT(routing, "updn|minhop"), .help = "how to plan a file" },
+	{ "lmc", read_number, AT(lmc), .most = MAX_LMC, .argument = "N",
+	  .help = "plan a capture with 2^N LIDs for each port" },
+	{ "names", TEXT(names_file, "FILE"), .help = "a node-name-map" },
+	{ "json", read_yes_no, AT(json), .help = "print JSON" },
+	{ "output", TEXT(output, "FILE"),
+	  .help = "replace this file in one step, instead of printing" },
+	{ "help", read_yes_no, AT(help), .help = "show this" },
+	{ "version", read_yes_no, AT(version), .help = "show the version" },
+	{ "all", read_yes_no, AT(all) },
+	{ "ignore", TEXT(ignore, "KINDS") },
+	{ "follow", read_yes_no, AT(follow) },
+	{ "since", TEXT(since, "TIME") },
+	{ "dump", read_yes_no, AT(dump) },
+	{ "without", read_word, AT(without), .argument = "LINK|SWITCH" },
+	{ "pattern", TEXT(pattern, "PATTERN") },
+	{ "hosts", TEXT(hosts, "HOSTLIST") },
+	{ "adapters", TEXT(adapters, "NAMES") },
+	{ "dry-run", read_yes_no, AT(dry_run) },
+	{ 0 },
 };
 
-enum { ARGUMENT = 1, FIRST_FLAG = 256, HELP_COLUMN = 32 };
+static_assert(COUNT(flags) <= 64, "each flag has a bit in flags_given");
 
 static const struct command *command_named(const char *name)
 {
@@ -104,117 +117,75 @@ int command_line_import_at(int argc, char **argv)
 	return 0;
 }
 
-static bool refuse(struct query *query, const char *what, const char *typed,
-		   const struct suggestion *near, const char *prefix)
+/* After an option such as --tables, its list takes the words up to the next option or the command.
+ */
+static void note_flag(void *owner, const struct setting *flag)
 {
-	if (near->best)
-		return WRONG_CALL(query, "there is no %s %s; did you mean %s%s?", what, typed,
-				  prefix, near->best);
-	return WRONG_CALL(query, "there is no %s %s; --help lists them", what, typed);
+	struct query *query = owner;
+
+	query->flags_given |= UINT64_C(1) << (flag - flags);
+	query->open_list = flag->read == read_word ? (void *)((char *)query + flag->offset) : NULL;
 }
 
-/* After an option such as --tables, `list` takes the words up to the next option or the command. */
-static bool take_word(struct query *query, struct words **list, const char *word)
+static bool take_word(struct reader *reader, void *owner, char *word)
 {
+	struct query *query = owner;
 	struct suggestion near = { .typed = word };
 
 	if (!query->command && command_named(word)) {
 		query->command = command_named(word);
-		*list = NULL;
-	} else if (*list || query->command) {
-		struct words *words = *list ? *list : &query->arguments;
-
-		*APPEND(words->items, words->count) = word;
+		query->open_list = NULL;
+	} else if (query->open_list || query->command) {
+		add_word(query->open_list ? query->open_list : &query->arguments, word);
 	} else if (!strcmp(word, "help")) {
 		query->help = true;
 	} else {
 		for (size_t i = 0; i < COUNT(commands); i++)
 			suggestion_offer(&near, commands[i].name);
-		return refuse(query, "command", word, &near, "");
+		complain(reader, "there is no command %s%s", word,
+			 near.best ? did_you_mean(&near).text : "; --help lists them");
 	}
 	return true;
 }
 
-/* Returns the flag's list, if it has one. */
-static struct words *take_flag(struct query *query, const struct flag *flag)
+static bool read_words(struct query *query, int argc, char **argv)
 {
-	void *member = (char *)query + flag->offset;
-	struct words *list = member;
+	const struct command_line syntax = { .flags = flags,
+					     .owner = query,
+					     .take_word = take_word,
+					     .note_flag = note_flag,
+					     .like_getopt = true };
+	char *complaint = NULL;
+	size_t size;
+	struct reader reader = { .messages = or_die(open_memstream(&complaint, &size)) };
 
-	if (flag->kind == SWITCH)
-		*(bool *)member = true;
-	else if (flag->kind == TEXT)
-		*(const char **)member = optarg;
-	else
-		*APPEND(list->items, list->count) = optarg;
-	return flag->kind == LIST ? list : NULL;
-}
+	bool understood = flags_read(&reader, &syntax, argc, argv);
 
-static bool refuse_flag(struct query *query, int code, const char *typed)
-{
-	struct suggestion near = { .typed = typed + strspn(typed, "-") };
-	const char letter[] = { '-', (char)optopt, '\0' };
-
-	if (optopt >= FIRST_FLAG)
-		return WRONG_CALL(query, "--%s %s value", flags[optopt - FIRST_FLAG].name,
-				  code == ':' ? "needs a" : "takes no");
-	for (size_t i = 0; !optopt && i < COUNT(flags); i++)
-		suggestion_offer(&near, flags[i].name);
-	return refuse(query, "option", optopt ? letter : typed, &near, "--");
-}
-
-/* `given` gets a bit for each flag. */
-static bool read_words(struct query *query, int argc, char **argv, unsigned int *given)
-{
-	struct option options[COUNT(flags) + 1] = { 0 };
-	struct words *list = NULL;
-
-	for (size_t i = 0; i < COUNT(flags); i++)
-		options[i] = (struct option){ flags[i].name, flags[i].kind != SWITCH, NULL,
-					      FIRST_FLAG + (int)i };
-	for (int code; (code = getopt_long(argc, argv, "-:h", options, NULL)) != -1;) {
-		if (code >= FIRST_FLAG) {
-			list = take_flag(query, &flags[code - FIRST_FLAG]);
-			*given |= 1U << (code - FIRST_FLAG);
-		} else if (code == 'h') {
-			query->help = true;
-		} else if (code != ARGUMENT) {
-			return refuse_flag(query, code, argv[optind - 1]);
-		} else if (!take_word(query, &list, optarg)) {
-			return false;
-		}
-	}
-	for (list = NULL; optind < argc; optind++)
-		if (!take_word(query, &list, argv[optind]))
-			return false;
-	return true;
+	fclose(reader.messages);
+	if (!understood)
+		WRONG_CALL(query, "%.*s", (int)strcspn(complaint, "\n"), complaint);
+	free(complaint);
+	return understood;
 }
 
 static bool check_values(struct query *query)
 {
-	uint64_t lmc = LMC_UNSET;
-
 	if (query->socket && query->file)
 		return WRONG_CALL(query, "give --socket or --file, not both");
 	if (query->routing && strcmp(query->routing, "updn") != 0 &&
 	    strcmp(query->routing, "minhop") != 0)
 		return WRONG_CALL(query, "--routing is updn or minhop, not %s", query->routing);
-	if (query->lmc_text && (!text_number(query->lmc_text, &lmc) || lmc > MAX_LMC))
-		return WRONG_CALL(query, "--lmc is from 0 to %d, not %s", MAX_LMC, query->lmc_text);
-	query->lmc = lmc;
 	if (query->command->run == run_snapshot && query_argument(query)) {
 		if (query->output)
 			return WRONG_CALL(query, "give FILE or --output, not both");
-		query->output = query_argument(query);
+		query->output = or_die(strdup(query_argument(query)));
 	}
 	return true;
 }
 
 bool command_line_read(struct query *query, int argc, char **argv)
 {
-	unsigned int given = 0;
-
-	if (!read_words(query, argc, argv, &given))
+	if (!read_words(query, argc, argv))
 		return false;
 	if (query->help || query->version)
 		return true;
@@ -222,29 +193,18 @@ bool command_line_read(struct query *query, int argc, char **argv)
 	if (!command || !command->run)
 		return WRONG_CALL(query,
 				  "give a command, such as status or health; --help lists them");
-	for (size_t i = 0; i < COUNT(flags); i++) {
+	for (size_t i = 0; flags[i].name; i++) {
 		char spelt[16];
 
 		snprintf(spelt, sizeof(spelt), "--%s", flags[i].name);
-		if ((given >> i & 1) && !flags[i].purpose && !strstr(command->usage, spelt))
+		if ((query->flags_given >> i & 1) && !flags[i].help &&
+		    !strstr(command->usage, spelt))
 			return WRONG_CALL(query, "%s does not take %s", command->name, spelt);
 	}
 	if (query->arguments.count < command->least_arguments ||
 	    query->arguments.count > command->most_arguments)
 		return WRONG_CALL(query, "usage: ibsmquery %s %s", command->name, command->usage);
 	return check_values(query);
-}
-
-static void help_line(FILE *out, const char *prefix, const char *name, const char *usage,
-		      const char *purpose)
-{
-	int width = fprintf(out, "  %s%s %s", prefix, name, usage);
-
-	if (width >= HELP_COLUMN) {
-		fputc('\n', out);
-		width = 0;
-	}
-	fprintf(out, "%*s%s\n", HELP_COLUMN - width, "", purpose);
 }
 
 void command_line_help(const struct query *query, FILE *out)
@@ -256,9 +216,7 @@ void command_line_help(const struct query *query, FILE *out)
 		if (!query->command || query->command == each)
 			help_line(out, "", each->name, each->usage, each->purpose);
 	fputs("\nOptions:\n", out);
-	for (size_t i = 0; i < COUNT(flags); i++)
-		if (flags[i].purpose)
-			help_line(out, "--", flags[i].name, flags[i].value, flags[i].purpose);
+	flags_print(out, flags);
 	fputs("\nName a node by its description, LID or GUID, and a link as NODE[PORT] or NODE:PORT.\n"
 	      "Exit status: 0 fine, 1 a fault or failure, 2 a wrong call. See ibsmquery(8).\n",
 	      out);

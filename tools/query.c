@@ -6,16 +6,28 @@
 
 void query_init(struct query *query)
 {
-	*query = (struct query){ .result = json_object() };
+	*query = (struct query){ .result = json_object(), .lmc = LMC_UNSET };
 	subnet_init(&query->subnet);
+}
+
+static void words_free(struct words *words)
+{
+	for (size_t i = 0; i < words->count; i++)
+		free(words->items[i]);
+	free(words->items);
 }
 
 void query_free(struct query *query)
 {
-	free(query->arguments.items);
-	free(query->tables.items);
-	free(query->without.items);
-	free(query->found_socket);
+	char *texts[] = { query->socket,   query->file,  query->output,  query->names_file,
+			  query->routing,  query->since, query->pattern, query->hosts,
+			  query->adapters, query->ignore };
+
+	for (size_t i = 0; i < COUNT(texts); i++)
+		free(texts[i]);
+	words_free(&query->arguments);
+	words_free(&query->tables);
+	words_free(&query->without);
 	names_free(query->names);
 	subnet_free(&query->subnet);
 	json_decref(query->result);

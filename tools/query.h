@@ -16,7 +16,7 @@ struct command {
 };
 
 struct words {
-	const char **items;
+	char **items;
 	size_t count;
 };
 
@@ -24,12 +24,13 @@ struct query {
 	/* The command line. NULL, false or empty where not given. */
 	const struct command *command;
 	struct words arguments, tables, without;
-	const char *socket, *file, *output, *names_file, *routing, *lmc_text;
-	const char *since, *pattern, *hosts, *adapters, *ignore;
+	char *socket, *file, *output, *names_file, *routing;
+	char *since, *pattern, *hosts, *adapters, *ignore;
 	bool json, all, dump, follow, dry_run, help, version;
 	uint8_t lmc;
+	uint64_t flags_given; /* a bit for each */
+	struct words *open_list; /* while it is read: the option that takes further words */
 
-	char *found_socket;
 	struct names *names;
 	struct subnet subnet;
 

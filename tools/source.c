@@ -18,8 +18,7 @@ bool query_find_manager(struct query *query)
 	if (query->file)
 		return WRONG_CALL(query, "this needs a running manager, not a --file");
 	if (!query->socket)
-		query->socket = query->found_socket =
-			client_find_socket(DEFAULT_SOCKET_DIR, &query->problem);
+		query->socket = client_find_socket(DEFAULT_SOCKET_DIR, &query->problem);
 	return query->socket;
 }
 
@@ -114,7 +113,7 @@ bool query_load(struct query *query, unsigned int sections)
 	buffer_free(&bytes);
 	if (!read)
 		return false;
-	if (query->lmc_text && (!subnet->is_capture || query->tables.count))
+	if (query->lmc != LMC_UNSET && (!subnet->is_capture || query->tables.count))
 		return WRONG_CALL(query, "--lmc is for planning a capture");
 	if (query->routing && !query->file)
 		return WRONG_CALL(query, "--routing is for planning a --file");

@@ -66,3 +66,24 @@ uint32_t digest_of(const void *bytes, size_t size)
 		digest = (digest ^ ((const uint8_t *)bytes)[i]) * 0x01000193;
 	return digest ? digest : 1;
 }
+
+uint64_t number_load(const void *member, size_t size)
+{
+	if (size == sizeof(uint8_t))
+		return *(const uint8_t *)member;
+	if (size == sizeof(uint16_t))
+		return *(const uint16_t *)member;
+	return size == sizeof(uint32_t) ? *(const uint32_t *)member : *(const uint64_t *)member;
+}
+
+void number_store(void *member, size_t size, uint64_t number)
+{
+	if (size == sizeof(uint8_t))
+		*(uint8_t *)member = (uint8_t)number;
+	else if (size == sizeof(uint16_t))
+		*(uint16_t *)member = (uint16_t)number;
+	else if (size == sizeof(uint32_t))
+		*(uint32_t *)member = (uint32_t)number;
+	else
+		*(uint64_t *)member = number;
+}

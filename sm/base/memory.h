@@ -34,3 +34,7 @@ void sort(void *array, size_t count, size_t size, int (*compare)(const void *, c
 
 /* A short stand-in for the bytes, to notice a change by. Never 0. */
 uint32_t digest_of(const void *bytes, size_t size);
+
+/* An unsigned member of 1, 2, 4 or 8 bytes, which a table names by its place and size. */
+uint64_t number_load(const void *member, size_t size);
+void number_store(void *member, size_t size, uint64_t number);

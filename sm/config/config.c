@@ -58,10 +58,17 @@ static void print_help(void)
 	puts("\nKeys, partitions, QoS and congestion control are set in the file: see ibsmd.conf(5).");
 }
 
+static bool read_flags(struct reader *reader, struct config *config, int argc, char **argv)
+{
+	const struct command_line syntax = { .flags = global_section.keys, .owner = config };
+
+	return flags_read(reader, &syntax, argc, argv);
+}
+
 static enum config_outcome read_flags_alone(struct reader *reader, struct config *flags, int argc,
 					    char **argv)
 {
-	if (!flags_read(reader, global_section.keys, flags, argc, argv, NULL))
+	if (!read_flags(reader, flags, argc, argv))
 		return CONFIG_BAD_CALL;
 	if (flags->help)
 		print_help();
@@ -111,7 +118,7 @@ static struct config *read_everything(struct reader *reader, const struct config
 	struct config *config = config_create();
 
 	read_main_file(reader, config, flags);
-	flags_read(reader, global_section.keys, config, argc, argv, NULL);
+	read_flags(reader, config, argc, argv);
 	if (config->m_key && config->m_key_lease && config->m_key_lease <= config->sweep_interval)
 		complain(reader, "m-key-lease (%u s) must be longer than sweep-interval (%u s)",
 			 config->m_key_lease, config->sweep_interval);

@@ -57,18 +57,15 @@ static void fill_port(struct port_record *record, const struct port *port)
 	PUT(record->guid, port->guid);
 	PUT(record->lid, port->lid);
 	record->lmc = port->lmc;
-	record->state = port->state;
-	record->fault = port->fault;
-	record->lanes = port->rate.lanes;
-	record->speed = port->rate.speed == FDR10 ? QDR : port->rate.speed;
+	fields_put(port_fields, record, port);
+	if (port->rate.speed == FDR10)
+		record->speed = QDR;
 	record->flags |= port->drained * PORT_DRAINED | port->held_down * PORT_HELD_DOWN;
 	if (far) {
 		record->flags |= port->peer ? PORT_LINKED : PORT_LOST_LINK;
 		PUT(record->far_node, far->node->index);
 		record->far_port = far->number;
 	}
-	PUT(record->link_losses, port->link_losses);
-	PUT(record->loss_before_last, port->flapping.lost_at[1]);
 }
 
 static void write_ports(struct buffer *out, const struct sm *sm)
@@ -130,14 +127,7 @@ static void write_members(struct buffer *out, const struct sm *sm)
 static void fill_virtual_ports(struct vendor_record *record, const struct virtual_ports *found)
 {
 	record->flags |= found->enabled * VENDOR_VIRTUALIZED;
-	PUT(record->capacity, found->capacity);
-	PUT(record->top_index, found->top_index);
-	PUT(record->waiting, found->waiting);
-	PUT(record->active, found->active);
-	PUT(record->down, found->down);
-	PUT(record->proof_index, found->proof_index);
-	record->proof = found->proof;
-	record->revision = found->revision;
+	fields_put(virtual_ports_fields, record, found);
 }
 
 static void write_vendor(struct buffer *out, const struct sm *sm)
@@ -175,18 +165,12 @@ static void write_table(struct buffer *out, const struct node *node)
 static void fill_counters(struct counters_record *record, const struct port_counters *counters,
 			  uint32_t now_ms)
 {
-	record->flags = counters->flags & ~COUNTERS_WIDE_ERRORS;
-	record->readings = counters->readings;
-	record->data_readings = counters->data_readings;
+	fields_put(counters_fields, record, counters);
+	record->flags &= ~COUNTERS_WIDE_ERRORS;
 	PUT(record->age_ms, now_ms - counters->read_ms);
-	PUT(record->interval_ms, counters->interval_ms);
-	PUT(record->cable_errors, counters->cable_errors);
-	PUT(record->quiet_seconds, counters->quiet_seconds);
 	for (int age = 0; age < READINGS; age++) {
 		struct reading_record *reading = &record->reading[age];
 
-		PUT(reading->sent, counters->sent[age]);
-		PUT(reading->received, counters->received[age]);
 		PUT(reading->wait, MIN(counters->wait[age], UINT32_MAX));
 		for (int i = 0; i < ERROR_COUNTERS; i++)
 			PUT(reading->errors[i],

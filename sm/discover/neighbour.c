@@ -297,13 +297,6 @@ void identify_behind_unresponsive(struct discovery *discovery)
 	}
 }
 
-static bool identify_next(void *owner, struct port *port, struct request *request)
-{
-	(void)owner, (void)port;
-	request->attribute = UMAD_SM_ATTR_NODE_INFO;
-	return request->step == 0;
-}
-
 static void identify_answered(void *owner, struct port *port, const struct request *request,
 			      const uint8_t *data)
 {
@@ -318,6 +311,6 @@ static void identify_answered(void *owner, struct port *port, const struct reque
 
 const struct task identify_task = {
 	.what = "identity",
-	.next = identify_next,
+	.attribute = UMAD_SM_ATTR_NODE_INFO,
 	.answered = identify_answered,
 };

@@ -6,13 +6,6 @@ void node_rename(const struct discovery *discovery, struct node *node)
 	node_set_name(node, config_node_name(discovery->context->config, node->guid));
 }
 
-static bool read_name_next(void *owner, struct port *port, struct request *request)
-{
-	(void)owner, (void)port;
-	request->attribute = UMAD_SM_ATTR_NODE_DESC;
-	return request->step == 0;
-}
-
 static void read_name_answered(void *owner, struct port *port, const struct request *request,
 			       const uint8_t *data)
 {
@@ -34,7 +27,7 @@ static void read_name_answered(void *owner, struct port *port, const struct requ
 /* A node without a name still works. */
 const struct task read_name_task = {
 	.what = "description",
-	.next = read_name_next,
+	.attribute = UMAD_SM_ATTR_NODE_DESC,
 	.answered = read_name_answered,
 	.failed = task_give_up,
 };

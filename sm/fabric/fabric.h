@@ -239,6 +239,14 @@ static inline bool lid_is_unread(const struct port *port)
 	return port->node->unresponsive && port->state == PORT_UNKNOWN;
 }
 
+/* One more than the highest LID that the switch can route. A LinearFDBCap of 0 is no limit. */
+static inline uint32_t switch_lid_capacity(const struct node *sw)
+{
+	uint32_t capacity = field(sw->tables->info, IB_SW_LINEAR_FDB_CAP_F);
+
+	return capacity && capacity < LID_LIMIT ? capacity : LID_LIMIT;
+}
+
 static inline uint8_t switch_port_for(const struct node *sw, unsigned int lid)
 {
 	return lid < sw->tables->lft_size ? sw->tables->lft[lid] : ROUTE_NO_PORT;

@@ -60,13 +60,9 @@ uint32_t lids_capacity(const struct fabric *fabric)
 {
 	uint32_t capacity = LID_LIMIT;
 
-	FOR_EACH_NODE(node, fabric) {
-		if (!is_switch(node) || !node->present)
-			continue;
-		uint32_t own = field(node->tables->info, IB_SW_LINEAR_FDB_CAP_F);
-		if (own && own < capacity)
-			capacity = own;
-	}
+	FOR_EACH_NODE(node, fabric)
+		if (is_switch(node) && node->present && switch_lid_capacity(node) < capacity)
+			capacity = switch_lid_capacity(node);
 	return capacity;
 }
 

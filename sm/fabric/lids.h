@@ -39,5 +39,5 @@ static inline uint16_t lid_shown(const struct port *port)
 	return field(port->info, IB_PORT_LID_F);
 }
 
-/* One more than the highest LID that every switch can route. A LinearFDBCap of 0 is no limit. */
+/* One more than the highest LID that every switch can route. */
 uint32_t lids_capacity(const struct fabric *fabric);

@@ -111,10 +111,10 @@ static bool any_lid_is_missing(struct program *program)
 /* Running ports are not renumbered for the sake of a small switch that has joined them. */
 static void check_capacity(struct program *program, struct node *sw, unsigned int highest)
 {
-	unsigned int capacity = field(sw->tables->info, IB_SW_LINEAR_FDB_CAP_F);
+	unsigned int capacity = switch_lid_capacity(sw);
 	char detail[64];
 
-	if (capacity && capacity <= highest) {
+	if (capacity <= highest) {
 		snprintf(detail, sizeof(detail), "it ends at LID %u, and %u is in use",
 			 capacity - 1, highest);
 		port_set_fault(program->discovery, sw->ports, FAULT_SMALL_TABLE, detail);

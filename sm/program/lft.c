@@ -30,10 +30,8 @@ static unsigned int held_top(const struct node *sw)
 
 static unsigned int within_capacity(const struct node *sw, unsigned int lid)
 {
-	unsigned int capacity = field(sw->tables->info, IB_SW_LINEAR_FDB_CAP_F);
+	unsigned int capacity = switch_lid_capacity(sw);
 
-	if (!capacity || capacity > LID_LIMIT)
-		capacity = LID_LIMIT;
 	return lid < capacity ? lid : capacity - 1;
 }
 

@@ -130,3 +130,15 @@ extern const struct section_format section_formats[SECTION_COUNT];
 
 /* SECTION_COUNT if there is none of that name. */
 enum section section_named(const char *name);
+
+/* A number that a record holds just as some struct does. A table ends with a row of zeroes. */
+struct record_field {
+	uint8_t at, size; /* in the record */
+	uint16_t member_at, member_size;
+};
+
+/* Between a port_record and a port, and so on. The writer and the reader both go by these. */
+extern const struct record_field port_fields[], virtual_ports_fields[], counters_fields[];
+
+void fields_put(const struct record_field *fields, void *record, const void *from);
+void fields_get(const struct record_field *fields, const void *record, void *to);

@@ -15,6 +15,8 @@ struct scheduler *scheduler_create(struct context *context)
 	scheduler->fabric = &context->fabric;
 	scheduler->local_stub = node_create(0, NODE_ADAPTER, 1);
 	node_set_name(scheduler->local_stub, "our own port");
+	for (enum urgency urgency = FOREGROUND; urgency < URGENCIES; urgency++)
+		STAILQ_INIT(&scheduler->queues[urgency]);
 	window_init(&scheduler->transactions.window);
 	return scheduler;
 }
@@ -54,33 +56,31 @@ bool scheduler_permits(const struct scheduler *scheduler, enum task_id task)
 	return !kind->task->is_permitted || kind->task->is_permitted(kind->owner);
 }
 
-static void enqueue(struct node_queue *queue, struct node *node, enum urgency urgency)
+static void wake(struct scheduler *scheduler, struct node *node, enum urgency urgency)
 {
-	if (node->tasks->queued[urgency])
-		return;
-	node->tasks->queued[urgency] = true;
-	node->tasks->next_queued[urgency] = NULL;
-	*(queue->first ? &queue->last->tasks->next_queued[urgency] : &queue->first) = node;
-	queue->last = node;
+	struct turn *turn = &node->tasks->turns[urgency];
+
+	if (!turn->node)
+		STAILQ_INSERT_TAIL(&scheduler->queues[urgency], turn, link);
+	turn->node = node;
 }
 
-static void enqueue_first(struct node_queue *queue, struct node *node, enum urgency urgency)
+static void wake_first(struct scheduler *scheduler, struct node *node, enum urgency urgency)
 {
-	if (node->tasks->queued[urgency])
-		return;
-	node->tasks->queued[urgency] = true;
-	node->tasks->next_queued[urgency] = queue->first;
-	if (!queue->first)
-		queue->last = node;
-	queue->first = node;
+	struct turn *turn = &node->tasks->turns[urgency];
+
+	if (!turn->node)
+		STAILQ_INSERT_HEAD(&scheduler->queues[urgency], turn, link);
+	turn->node = node;
 }
 
-static struct node *dequeue(struct node_queue *queue, enum urgency urgency)
+static struct node *dequeue(struct scheduler *scheduler, enum urgency urgency)
 {
-	struct node *node = queue->first;
+	struct turn *turn = STAILQ_FIRST(&scheduler->queues[urgency]);
+	struct node *node = turn->node;
 
-	queue->first = node->tasks->next_queued[urgency];
-	node->tasks->queued[urgency] = false;
+	STAILQ_REMOVE_HEAD(&scheduler->queues[urgency], link);
+	turn->node = NULL;
 	return node;
 }
 
@@ -92,11 +92,6 @@ static enum urgency urgency_of(enum task_id task)
 static struct cursor *cursor_of(struct port *port, enum urgency urgency)
 {
 	return urgency == BACKGROUND ? &tasks_of(port)->background_cursor : &tasks_of(port)->cursor;
-}
-
-static void wake(struct scheduler *scheduler, struct node *node, enum urgency urgency)
-{
-	enqueue(&scheduler->queues[urgency], node, urgency);
 }
 
 void scheduler_list(struct scheduler *scheduler, struct node *node)
@@ -119,7 +114,7 @@ void task_add(struct scheduler *scheduler, struct port *port, enum task_id task)
 	 * seemed dead.
 	 */
 	if (task == TASK_POLL_MANAGER)
-		enqueue_first(&scheduler->queues[BACKGROUND], port->node, BACKGROUND);
+		wake_first(scheduler, port->node, BACKGROUND);
 	else if (urgency_of(task) == BACKGROUND || (scheduler->allowed & TASK_BIT(task)))
 		wake(scheduler, port->node, urgency_of(task));
 }
@@ -174,19 +169,10 @@ void scheduler_forget(struct scheduler *scheduler, struct node *node)
 	for (size_t i = 0; node->tasks->listed && i < scheduler->listed_count; i++)
 		if (scheduler->listed[i] == node)
 			scheduler->listed[i] = scheduler->listed[--scheduler->listed_count];
-	for (enum urgency urgency = FOREGROUND; urgency < URGENCIES; urgency++) {
-		struct node_queue kept = { 0 };
-
-		if (!node->tasks->queued[urgency])
-			continue;
-		while (scheduler->queues[urgency].first) {
-			struct node *each = dequeue(&scheduler->queues[urgency], urgency);
-
-			if (each != node)
-				enqueue(&kept, each, urgency);
-		}
-		scheduler->queues[urgency] = kept;
-	}
+	for (enum urgency urgency = FOREGROUND; urgency < URGENCIES; urgency++)
+		if (node->tasks->turns[urgency].node)
+			STAILQ_REMOVE(&scheduler->queues[urgency], &node->tasks->turns[urgency],
+				      turn, link);
 }
 
 void scheduler_allow(struct scheduler *scheduler, uint32_t allowed)
@@ -237,7 +223,11 @@ static bool continue_cursor(struct scheduler *scheduler, struct port *port, enum
 				   .method = UMAD_METHOD_GET };
 
 	scheduler->effort++;
-	if (!kind->task->next(kind->owner, port, &request) || cursor->task != task)
+	request.attribute = kind->task->attribute;
+	bool has_more =
+		kind->task->next ? kind->task->next(kind->owner, port, &request) : !request.step;
+
+	if (!has_more || cursor->task != task)
 		return false;
 	bool left_out = scheduler->context->config->dry_run && request.method != UMAD_METHOD_GET;
 	if (!left_out && !transaction_start(scheduler, port, &request))
@@ -295,9 +285,9 @@ bool scheduler_can_send(const struct scheduler *scheduler)
 {
 	const struct window *window = &scheduler->transactions.window;
 
-	if (scheduler->queues[FOREGROUND].first)
+	if (!STAILQ_EMPTY(&scheduler->queues[FOREGROUND]))
 		return transactions_have_room(scheduler);
-	return scheduler->queues[BACKGROUND].first && transactions_have_room(scheduler) &&
+	return !STAILQ_EMPTY(&scheduler->queues[BACKGROUND]) && transactions_have_room(scheduler) &&
 	       window->counted < WINDOW_FIRST &&
 	       scheduler->waiting[BACKGROUND] < MOST_BACKGROUND_WAITING;
 }
@@ -306,15 +296,15 @@ bool scheduler_can_send(const struct scheduler *scheduler)
 void scheduler_serve_next(struct scheduler *scheduler)
 {
 	assert(scheduler_can_send(scheduler));
-	if (scheduler->queues[FOREGROUND].first) {
-		struct node *node = dequeue(&scheduler->queues[FOREGROUND], FOREGROUND);
+	if (!STAILQ_EMPTY(&scheduler->queues[FOREGROUND])) {
+		struct node *node = dequeue(scheduler, FOREGROUND);
 
 		if (!node->unresponsive && pace_has_room(&node->tasks->pace) &&
 		    serve_node(scheduler, node, FOREGROUND, scheduler->allowed))
 			wake(scheduler, node, FOREGROUND);
 		return;
 	}
-	struct node *node = dequeue(&scheduler->queues[BACKGROUND], BACKGROUND);
+	struct node *node = dequeue(scheduler, BACKGROUND);
 	uint32_t allowed = TASKS(FIRST_BACKGROUND_TASK, TASK_COUNT - 1);
 	/* Congestion control goes by LID, so it waits for the sweep to bring the port up. */
 	if (node->tasks->listed || !scheduler_permits(scheduler, TASK_CONGESTION))
@@ -346,7 +336,7 @@ void task_spend(struct scheduler *scheduler, unsigned int effort)
 
 bool scheduler_stage_is_done(const struct scheduler *scheduler)
 {
-	return !scheduler->queues[FOREGROUND].first && !scheduler->waiting[FOREGROUND];
+	return STAILQ_EMPTY(&scheduler->queues[FOREGROUND]) && !scheduler->waiting[FOREGROUND];
 }
 
 /* The fault may lie on the way, so a switch gets a second chance by another directed route. */

@@ -26,10 +26,6 @@ struct failure_handlers {
 	void (*refused)(void *owner, struct port *port, const char *what, int status);
 };
 
-struct node_queue {
-	struct node *first, *last;
-};
-
 /* By GUID, since the node may be forgotten before the next sweep. */
 struct deferred_port {
 	uint64_t node_guid;
@@ -56,7 +52,7 @@ struct scheduler {
 	uint32_t allowed; /* the foreground tasks of the present stage; 0 between sweeps */
 	uint64_t sweep_started;
 	bool sweep_has_sent; /* an SMP in the foreground */
-	struct node_queue queues[URGENCIES]; /* the nodes that may have a request to make */
+	STAILQ_HEAD(, turn) queues[URGENCIES]; /* the nodes that may have a request to make */
 	unsigned int waiting[URGENCIES]; /* requests on the wire */
 	unsigned int effort; /* spent in this turn of the loop */
 	uint64_t sets_left_out[TASK_COUNT]; /* by a dry run */

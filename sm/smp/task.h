@@ -6,6 +6,7 @@
 #pragma once
 
 #include <assert.h>
+#include <sys/queue.h>
 
 #include "mad/window.h"
 #include "sm/fabric/fabric.h"
@@ -88,6 +89,9 @@ struct request {
 struct task {
 	const char *what; /* for messages: "P_Key table" */
 
+	/* A task of one plain Get names its attribute, and has no `next`. */
+	uint16_t attribute;
+
 	/* Fills in the next request, or returns false when the task is done. */
 	bool (*next)(void *owner, struct port *port, struct request *request);
 
@@ -125,15 +129,21 @@ struct port_tasks {
 
 static_assert(DISCOVERING_TASKS <= UINT8_MAX, "the tasks that can be deferred fit in `deferred`");
 
+/* A node's place in one of the scheduler's queues. */
+struct turn {
+	struct node *node; /* NULL unless it is queued */
+	STAILQ_ENTRY(turn) link;
+};
+
 struct node_tasks {
 	struct pace pace;
 	struct port *ingress; /* switches: where the directed route comes in */
-	struct node *next_queued[URGENCIES];
+	struct turn turns[URGENCIES];
 	uint32_t cable_tasks; /* at least those that are due or under way on ports 1 and up */
 	uint8_t hops; /* switches: the length of the directed route */
 	uint8_t failures; /* requests given up since it last answered */
 	bool background_waiting;
-	bool listed, queued[URGENCIES];
+	bool listed;
 	struct port_tasks ports[];
 };
 

@@ -1,5 +1,4 @@
 /* Targets for the files that ibsmquery reads. An input's first byte chooses the report to run. */
-#include <getopt.h>
 
 #include "tests/fuzz/fuzz.h"
 #include "tools/command_line.h"
@@ -46,7 +45,6 @@ static bool run_query(const char *report, const char *options, FILE *out)
 	snprintf(line, sizeof(line), "ibsmquery %s --file %s", report, options);
 	for (char *rest = line; rest;)
 		argv[argc++] = strsep(&rest, " ");
-	optind = 0;
 	query_init(&query);
 	require(command_line_read(&query, argc, argv), query.problem.text);
 	bool done = query_run(&query, out);

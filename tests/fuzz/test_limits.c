@@ -119,9 +119,11 @@ TEST(state_files)
 	assert_state_refused("/dev/zero", "not a text file");
 }
 
-static void assert_query_refused(const char *file, const char *tables, const char *cause)
+static void assert_query_refused(char *file, char *tables, const char *cause)
 {
-	struct query query = { .file = file, .tables = { &tables, tables != NULL } };
+	struct query query = { .file = file,
+			       .lmc = LMC_UNSET,
+			       .tables = { &tables, tables != NULL } };
 
 	subnet_init(&query.subnet);
 	assert_false(query_load(&query, TOPOLOGY));

@@ -416,6 +416,13 @@ class Reports(Case):
 
 
 class Manners(Case):
+    def test_options_may_be_cut_short_or_empty_as_with_getopt(self):
+        whole = self.text(tree(), "--json", "links", "leaf0")
+        self.assertEqual(self.text(tree(), "--js", "links", "--", "leaf0"), whole)
+        self.assertEqual(self.text(tree(), "health", "--ignore", ""), self.text(tree(), "health"))
+        self.assertIn("needs a value", self.text(tree(), "health", "--ignore", status=2))
+        self.assertIn("unknown option --h", self.text(tree(), "health", "--h", status=2))
+
     def test_wrong_calls_get_a_suggestion(self):
         for words, message in [
             (["helth"], "did you mean health?"),

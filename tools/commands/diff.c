@@ -266,7 +266,7 @@ bool run_diff(struct query *query)
 	if (query->arguments.count == 2 && (query->file || query->socket))
 		return WRONG_CALL(query, "with both OLD and NEW, give no --file or --socket");
 	if (query->arguments.count == 2)
-		query->file = query->arguments.items[1];
+		query->file = or_die(strdup(query->arguments.items[1]));
 	subnet_init(&old);
 	bool loaded = query_read_file(query, &old, query->arguments.items[0]) &&
 		      query_load(query, TOPOLOGY);

@@ -91,13 +91,9 @@ static bool read_port(struct fabric *fabric, struct port *port, const struct por
 	if (record->state > PORT_ACTIVE || record->speed > XDR || record->lanes > 12)
 		return false;
 	fabric_set_port_guid(fabric, port, is_end_port(port) ? GET(record->guid) : 0);
-	port->state = record->state;
-	port->fault = record->fault;
-	port->rate = (struct link_rate){ record->lanes, record->speed };
+	fields_get(port_fields, record, port);
 	port->drained = record->flags & PORT_DRAINED;
 	port->held_down = record->flags & PORT_HELD_DOWN;
-	port->link_losses = GET(record->link_losses);
-	port->flapping.lost_at[1] = GET(record->loss_before_last);
 	if (record->flags & PORT_LOCAL)
 		fabric->local = port;
 	if (record->flags & PORT_LINKED)
@@ -163,16 +159,9 @@ static bool read_members(struct subnet *subnet, const struct records *records)
 
 static void read_virtual_ports(struct port *port, const struct vendor_record *record)
 {
-	struct virtual_ports found = { .capacity = GET(record->capacity),
-				       .top_index = GET(record->top_index),
-				       .waiting = GET(record->waiting),
-				       .active = GET(record->active),
-				       .down = GET(record->down),
-				       .proof_index = GET(record->proof_index),
-				       .proof = record->proof,
-				       .revision = record->revision,
-				       .enabled = record->flags & VENDOR_VIRTUALIZED };
+	struct virtual_ports found = { .enabled = record->flags & VENDOR_VIRTUALIZED };
 
+	fields_get(virtual_ports_fields, record, &found);
 	free(port->vendor.virtual_ports);
 	port->vendor.virtual_ports = found.top_index ? duplicate(&found, sizeof(found)) : NULL;
 }
@@ -213,8 +202,6 @@ static void read_readings(struct port_counters *counters, const struct counters_
 	for (int age = 0; age < READINGS; age++) {
 		const struct reading_record *reading = &record->reading[age];
 
-		counters->sent[age] = GET(reading->sent);
-		counters->received[age] = GET(reading->received);
 		counters->wait[age] = GET(reading->wait);
 		for (int i = 0; i < ERROR_COUNTERS; i++)
 			counters->errors[age][i] = GET(reading->errors[i]);
@@ -226,16 +213,11 @@ static bool read_counters(struct node *node, const struct records *records)
 	for (size_t i = 0; i < records->count; i++) {
 		const struct counters_record *record = record_at(records, i);
 		struct port *port = cable_port(node, record->port);
-		struct port_counters counters = { .read_ms = -GET(record->age_ms),
-						  .interval_ms = GET(record->interval_ms),
-						  .cable_errors = GET(record->cable_errors),
-						  .quiet_seconds = GET(record->quiet_seconds),
-						  .readings = record->readings,
-						  .data_readings = record->data_readings,
-						  .flags = record->flags };
+		struct port_counters counters = { .read_ms = -GET(record->age_ms) };
 
 		if (!port)
 			return false;
+		fields_get(counters_fields, record, &counters);
 		read_readings(&counters, record);
 		free(port->counters);
 		port->counters = duplicate(&counters, sizeof(counters));

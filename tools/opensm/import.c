@@ -189,11 +189,25 @@ static void run(struct import *import)
 	opensm_conf_free(&import->conf);
 }
 
+static bool take_folder(struct reader *reader, void *owner, char *word)
+{
+	struct import *import = owner;
+
+	(void)reader;
+	if (import->folder)
+		return false;
+	import->folder = word;
+	return true;
+}
+
 int import_opensm_main(int argc, char **argv)
 {
 	struct import import = { .reader.messages = stderr,
 				 .state_dir = or_die(strdup(DEFAULT_STATE_DIR)) };
-	bool understood = flags_read(&import.reader, flags, &import, argc, argv, &import.folder);
+	const struct command_line syntax = { .flags = flags,
+					     .owner = &import,
+					     .take_word = take_folder };
+	bool understood = flags_read(&import.reader, &syntax, argc, argv);
 
 	if (understood && !import.folder && !import.help)
 		understood = complain(&import.reader,

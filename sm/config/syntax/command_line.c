@@ -1,14 +1,31 @@
-/* Reads a command line by a table of settings. */
+/* Reads the command line of any of our programs by a table of settings. */
 #include "sm/config/syntax/command_line.h"
 
 #include <string.h>
+#include <sys/param.h>
 
-enum { HELP_COLUMN = 28, LONGEST_FLAG = 64 };
+enum { HELP_COLUMN = 32, LONGEST_FLAG = 64 };
+
+/* The only flag that begins so, or NULL. */
+static const struct setting *find_abbreviated(const struct setting *flags, const char *start)
+{
+	const struct setting *found = NULL;
+
+	for (const struct setting *flag = flags; flag->name; flag++) {
+		if (strncmp(flag->name, start, strlen(start)) != 0)
+			continue;
+		if (found)
+			return NULL;
+		found = flag;
+	}
+	return found;
+}
 
 /* NULL after a complaint, which leaves out what follows a '=', since that could be a secret. */
-static const struct setting *find_flag(struct reader *reader, const struct setting *table,
+static const struct setting *find_flag(struct reader *reader, const struct command_line *syntax,
 				       const char *word)
 {
+	const struct setting *table = syntax->flags;
 	char flag[LONGEST_FLAG + 1];
 
 	snprintf(flag, sizeof(flag), "%.*s", (int)strcspn(word, "="), word);
@@ -16,9 +33,9 @@ static const struct setting *find_flag(struct reader *reader, const struct setti
 	const struct setting *setting = setting_find(table, name);
 	const char *nearest = setting_nearest(table, name).best;
 
-	if (*flag != '-')
-		complain(reader, "unexpected argument '%s'; see --help", flag);
-	else if (!setting && nearest)
+	if (!setting && syntax->like_getopt && flag[1] == '-')
+		setting = find_abbreviated(table, name);
+	if (!setting && nearest)
 		complain(reader, "unknown option %s; did you mean --%s?", flag, nearest);
 	else if (!setting)
 		complain(reader, "unknown option %s; see --help", flag);
@@ -30,40 +47,63 @@ static const struct setting *find_flag(struct reader *reader, const struct setti
 	return NULL;
 }
 
-bool flags_read(struct reader *reader, const struct setting *table, void *owner, int argc,
-		char **argv, char **operand)
+/* `next` is the word after the flag, or NULL. Returns whether that was the flag's value. */
+static bool read_flag(struct reader *reader, const struct command_line *syntax, const char *word,
+		      const char *next)
+{
+	const struct setting *flag = find_flag(reader, syntax, word);
+	const char *equals = strchr(word, '=');
+
+	if (!flag)
+		return false;
+	if (syntax->note_flag)
+		syntax->note_flag(syntax->owner, flag);
+	if (equals || !flag->argument) {
+		setting_apply(reader, flag, syntax->owner, equals ? equals + 1 : "yes");
+		return false;
+	}
+	if (!next || (!syntax->like_getopt && !strncmp(next, "--", 2)))
+		return complain(reader, "--%s needs a value", flag->name);
+	setting_apply(reader, flag, syntax->owner, next);
+	return true;
+}
+
+bool flags_read(struct reader *reader, const struct command_line *syntax, int argc, char **argv)
 {
 	unsigned int errors = reader->errors;
+	bool flags_ended = false;
 
 	reader->file = NULL;
 	for (int at = 1; at < argc && reader->errors == errors; at++) {
-		if (operand && !*operand && argv[at][0] != '-') {
-			*operand = argv[at];
-			continue;
-		}
-		const struct setting *setting = find_flag(reader, table, argv[at]);
-		const char *equals = strchr(argv[at], '=');
-		bool value_follows = at + 1 < argc && strncmp(argv[at + 1], "--", 2) != 0;
+		char *word = argv[at];
 
-		if (!setting)
-			break;
-		if (equals)
-			setting_apply(reader, setting, owner, equals + 1);
-		else if (setting->argument)
-			setting_apply(reader, setting, owner, value_follows ? argv[++at] : "");
-		else
-			setting_apply(reader, setting, owner, "yes");
+		if (!flags_ended && !strcmp(word, "--"))
+			flags_ended = true;
+		else if (!flags_ended && word[0] == '-' && word[1])
+			at += read_flag(reader, syntax, word, at + 1 < argc ? argv[at + 1] : NULL);
+		else if (!syntax->take_word || !syntax->take_word(reader, syntax->owner, word))
+			complain(reader, "unexpected argument '%.*s'; see --help",
+				 (int)MIN(strcspn(word, "="), LONGEST_FLAG), word);
 	}
 	return reader->errors == errors;
 }
 
-void flags_print(FILE *out, const struct setting *table)
+void help_line(FILE *out, const char *prefix, const char *name, const char *usage,
+	       const char *purpose)
 {
-	for (const struct setting *setting = table; setting->name; setting++) {
-		if (setting->place == KEY_ONLY)
-			continue;
-		int width = fprintf(out, "  --%s %s", setting->name,
-				    setting->argument ? setting->argument : "");
-		fprintf(out, "%*s  %s\n", HELP_COLUMN - width, "", setting->help);
+	int width = fprintf(out, "  %s%s %s", prefix, name, usage);
+
+	if (width >= HELP_COLUMN) {
+		fputc('\n', out);
+		width = 0;
 	}
+	fprintf(out, "%*s%s\n", HELP_COLUMN - width, "", purpose);
+}
+
+void flags_print(FILE *out, const struct setting *flags)
+{
+	for (const struct setting *flag = flags; flag->name; flag++)
+		if (flag->place != KEY_ONLY && flag->help)
+			help_line(out, "--", flag->name, flag->argument ? flag->argument : "",
+				  flag->help);
 }

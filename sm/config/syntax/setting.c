@@ -39,23 +39,11 @@ void setting_apply(struct reader *reader, const struct setting *setting, void *o
 
 	if (setting->list)
 		read_list(reader, setting, value, copy);
-	else if (*copy)
+	else if (*copy || setting->may_be_empty)
 		setting->read(reader, setting, value, copy);
 	else
 		complain(reader, "%s needs a value", setting->name);
 	free(copy);
-}
-
-static void store_number(const struct setting *setting, void *value, uint64_t number)
-{
-	if (setting->size == sizeof(uint8_t))
-		*(uint8_t *)value = (uint8_t)number;
-	else if (setting->size == sizeof(uint16_t))
-		*(uint16_t *)value = (uint16_t)number;
-	else if (setting->size == sizeof(uint32_t))
-		*(uint32_t *)value = (uint32_t)number;
-	else
-		*(uint64_t *)value = number;
 }
 
 void read_yes_no(struct reader *reader, const struct setting *setting, void *value, char *text)
@@ -76,7 +64,7 @@ void read_number(struct reader *reader, const struct setting *setting, void *val
 	uint64_t number;
 
 	if (text_number(text, &number) && number >= setting->least && number <= setting->most)
-		store_number(setting, value, number);
+		number_store(value, setting->size, number);
 	else
 		complain(reader, "%s must be a number from %" PRIu64 " to %" PRIu64 ", not '%.64s'",
 			 setting->name, setting->least, setting->most, text);
@@ -97,7 +85,7 @@ void read_choice(struct reader *reader, const struct setting *setting, void *val
 		size_t length = strcspn(word, "|");
 
 		if (strlen(text) == length && !strncasecmp(text, word, length)) {
-			store_number(setting, value, number);
+			number_store(value, setting->size, number);
 			return;
 		}
 		word += length + (word[length] == '|');

@@ -18,6 +18,7 @@ struct setting {
 	uint64_t least, most;
 	const char *argument, *help; /* for --help; a flag with no `argument` means yes */
 	enum { FLAG_OR_KEY, FLAG_ONLY, KEY_ONLY } place;
+	bool may_be_empty;
 	bool list; /* it is read item by item, and may be repeated or go on over several lines */
 };
 
