@@ -36,6 +36,7 @@ enum change {
 	CHANGE_LFTS_FOUND, /* LFTs were read that routes are to start from */
 	CHANGE_LFT_WRITTEN,
 	CHANGE_PLAN_UNFIT, /* mending the routes in force is not enough */
+	CHANGE_MULTICAST_TREES, /* members have joined or left, or an MFT is to be tried again */
 	CHANGE_STORED_STATE,
 
 	/* In our role. */

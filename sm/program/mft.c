@@ -273,20 +273,6 @@ static bool begin_pass(struct program *program, enum pass pass)
 	return begun;
 }
 
-/* Makes our task due with nothing to do, so that mft_next_pass is called. */
-static bool call_for_sweep(struct program *program)
-{
-	struct multicast_switch *sw;
-
-	program->mft.pass = PASS_NONE;
-	LIST_FOREACH(sw, &program->multicast->switches, link)
-		if (sw->node && !sw->node->unresponsive) {
-			task_add(program->scheduler, sw->node->ports, TASK_MFT);
-			return true;
-		}
-	return false;
-}
-
 static void finish_passes(struct program *program)
 {
 	struct multicast *multicast = program->multicast;
@@ -320,9 +306,11 @@ bool mft_next_pass(struct program *program)
 		cover_blocks_in_use(program);
 		if (begin_pass(program, PASS_READ))
 			return true;
-		while (!multicast_draw(multicast))
-			if (call_for_sweep(program))
-				return true;
+		if (!multicast_draw(multicast)) {
+			/* The rest is drawn in the next turn of the loop. */
+			scheduler_yield(program->scheduler);
+			return true;
+		}
 		multicast->drawn = true;
 	}
 	if (begin_pass(program, PASS_CLEAR) || begin_pass(program, PASS_SET))
@@ -348,7 +336,8 @@ uint64_t mft_run(struct program *program)
 	if (multicast->changed && !program->mft.sweep_coming) {
 		if (program->context->now < program->mft.rest_until)
 			return program->mft.rest_until;
-		program->mft.sweep_coming = call_for_sweep(program);
+		program->mft.sweep_coming = true;
+		change_note(program->context, CHANGE_MULTICAST_TREES);
 	}
 	uint64_t due = multicast->in_grace ? multicast->grace_until : NEVER;
 

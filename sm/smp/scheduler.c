@@ -329,6 +329,11 @@ bool scheduler_may_go_on(struct scheduler *scheduler)
 	return scheduler->effort++ < EFFORT_PER_TURN;
 }
 
+void scheduler_yield(struct scheduler *scheduler)
+{
+	scheduler->effort = EFFORT_PER_TURN;
+}
+
 void task_spend(struct scheduler *scheduler, unsigned int effort)
 {
 	scheduler->effort += effort;

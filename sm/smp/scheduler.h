@@ -76,6 +76,9 @@ void scheduler_forgive(struct node *node);
 /* Before a node is freed. */
 void scheduler_forget(struct scheduler *scheduler, struct node *node);
 
+/* Ends this turn of the loop, for one who has computed enough in it. */
+void scheduler_yield(struct scheduler *scheduler);
+
 static inline bool scheduler_is_discovering(const struct scheduler *scheduler)
 {
 	return scheduler->allowed & TASK_BIT(TASK_READ_MANAGER);
