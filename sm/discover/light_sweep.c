@@ -149,6 +149,25 @@ static void retry_port(struct discovery *discovery, struct port *port)
 	}
 }
 
+/* Returns whether the port has a setting that has failed, and is retried now or later. */
+static bool retry_settings(struct discovery *discovery, struct port *port)
+{
+	struct port_held *held = held_by(port);
+	struct held *mft = port->number ? NULL : &port->node->tables->held->mft;
+	bool any =
+		has_failed(&held->qos) || has_failed(&held->congestion) || (mft && has_failed(mft));
+
+	if (!any || !election_may_write(discovery->election))
+		return false;
+	if (held_retries_now(&held->qos))
+		task_add(discovery->scheduler, port, TASK_WRITE_QOS);
+	if (held_retries_now(&held->congestion))
+		task_add(discovery->scheduler, port, TASK_CONGESTION);
+	if (mft && held_retries_now(mft))
+		change_note(discovery->context, CHANGE_MULTICAST_TREES);
+	return true;
+}
+
 /* Asks each unresponsive node and faulty port again. Returns whether there was any. */
 static bool retry_faults(struct discovery *discovery)
 {
@@ -166,6 +185,7 @@ static bool retry_faults(struct discovery *discovery)
 			if (port->fault == FAULT_NO_LID || port->fault == FAULT_SMALL_TABLE)
 				continue;
 			any |= port->fault;
+			any |= retry_settings(discovery, port);
 			/*
 			 * The check of a responsive node is no retry, and may fall due together
 			 * with every one.

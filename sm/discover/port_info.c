@@ -9,7 +9,7 @@ static void check_settings_held(struct discovery *discovery, struct port *port, 
 
 	if (field64(data, IB_PORT_MKEY_F) &&
 	    field_differs(data, port->info, IB_PORT_MKEY_PROT_BITS_F))
-		held_doubt_port_info(port);
+		held_doubt(&held_by(port)->port_info);
 	if (!new_manager && !field_differs(data, port->info, IB_PORT_LID_F) &&
 	    !field_differs(data, port->info, IB_PORT_LMC_F))
 		return;

@@ -2,6 +2,7 @@
 #include "sm/mcast/trees.h"
 
 #include "sm/base/memory.h"
+#include "sm/held/held.h"
 
 const struct masks *masks_in(const struct mft_block *block, unsigned int position)
 {
@@ -83,7 +84,6 @@ void multicast_switch_found(struct multicast *multicast, struct node *node)
 	struct multicast_switch *sw = multicast_switch_of(multicast, node);
 
 	mft_forget(sw);
-	sw->refused_until = 0;
 	sw->inherited = node->tables->running;
 	if (sw->inherited)
 		multicast_begin_grace(multicast);
@@ -95,5 +95,5 @@ void multicast_switch_found(struct multicast *multicast, struct node *node)
 
 bool multicast_is_refused(const struct node *sw)
 {
-	return sw->tables->multicast && sw->tables->multicast->refused_until;
+	return sw->tables->held->mft.failures;
 }

@@ -44,7 +44,6 @@ struct multicast_switch {
 	bool unwritable; /* it is unresponsive or refuses Sets, so its MFT stays as it is */
 	bool refuses_top; /* it claims MulticastFDBTop, but has never accepted one */
 	bool reported_too_small;
-	uint64_t refused_until;
 };
 
 /* For one MLID. */

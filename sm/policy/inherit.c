@@ -59,7 +59,7 @@ static struct findings look_at_running_ports(const struct fabric *fabric)
 			if (!node->present || !is_live(port))
 				continue;
 			seen.enforced |= faces_host(port) && is_enforcing(port);
-			if (!is_end_port(port) || !held_by(port)->pkeys_known)
+			if (!is_end_port(port) || !pkeys_are_known(port))
 				continue;
 			bool limited = !has_key(port, OPEN_PKEY);
 			seen.other_hosts |= !is_switch(node) && port != fabric->local;
@@ -77,7 +77,7 @@ static void remember_keys(const struct policy *policy, struct partition_set *fou
 	struct partition_member member = { .kind = MEMBER_PORT, .guid = port->guid };
 	struct port_keys earlier;
 
-	if (has_tenant_key(port) || (is_live(port) && held_by(port)->pkeys_known)) {
+	if (has_tenant_key(port) || (is_live(port) && pkeys_are_known(port))) {
 		for (size_t i = 0; i < port->pkey_count; i++) {
 			member.index0 = i == 0;
 			if (pkey_base(port->pkeys[i]))

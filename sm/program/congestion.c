@@ -107,13 +107,13 @@ static bool next_request(void *owner, struct port *port, struct request *request
 		task_add(program->scheduler, end_port_of(port), TASK_CONGESTION);
 		return false;
 	}
-	uint32_t digest = plan_setting(settings, port, setting);
+	struct held *held = &held_by(port)->congestion;
 
-	if (held_by(port)->congestion_digest != digest) {
-		held_by(port)->congestion_digest = digest;
-		held_by(port)->congestion_done = false;
+	if (held_want(held, plan_setting(settings, port, setting)))
 		request->step = ASK_CLASS;
-	}
+	if (is_confirmed(held))
+		return false;
+	held_doubt(held);
 	request->mgmt_class = UMAD_CLASS_CONG_MGMT;
 	request->class_version = CLASS_VERSION;
 	request->key = settings->key;
@@ -122,8 +122,8 @@ static bool next_request(void *owner, struct port *port, struct request *request
 	else if (request->step == ASK_CAPACITY)
 		request->attribute = IB_CC_ATTR_CONGESTION_INFO;
 	else if (!next_set(settings, port, setting, request))
-		held_by(port)->congestion_done = true;
-	return !held_by(port)->congestion_done;
+		held_confirm(held);
+	return !is_confirmed(held);
 }
 
 static void take_answer(void *owner, struct port *port, const struct request *request,
@@ -135,13 +135,16 @@ static void take_answer(void *owner, struct port *port, const struct request *re
 			(uint8_t)field(data, IB_CC_CONGESTION_INFO_CONTROL_TABLE_CAP_F);
 }
 
-/* Many devices lack the class, and say so or do not answer. A reload asks the latter again. */
 static bool take_failure(void *owner, struct port *port, const struct request *request, int status)
 {
 	struct program *program = owner;
+	struct held *held = &held_by(port)->congestion;
+	bool was_set = request->method == UMAD_METHOD_SET;
 
-	held_by(port)->congestion_done = status != STATUS_UNANSWERED;
-	if (request->method == UMAD_METHOD_SET)
+	/* A device that refuses the Gets lacks the class, and so has all that it can hold. */
+	if (!was_set && status != STATUS_UNANSWERED)
+		held_confirm(held);
+	else if (setting_failed(program, held) && was_set)
 		report(program->context, SEVERITY_WARNING, EVENT_POLICY,
 		       "%s %s its congestion control settings", port_label(port).text,
 		       status == STATUS_UNANSWERED ? "ignored" : "refused");

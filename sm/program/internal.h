@@ -35,7 +35,6 @@ struct program {
 		enum pass pass;
 		bool sweep_coming;
 		uint64_t rest_until; /* so that joins gather into batches */
-		uint64_t retry_at; /* for switches that refused; 0 if none did */
 	} mft;
 };
 
@@ -46,3 +45,9 @@ extern const struct task configure_task, activate_task, claim_switch_task, read_
 /* Set partition enforcement, and VLHighLimit, in a PortInfo that is about to be written. */
 void enforcement_port_info(const struct program *program, const struct port *port, uint8_t *info);
 void qos_port_info(const struct program *program, const struct port *port, uint8_t *info);
+
+/*
+ * For a setting without which the port still works, so that it gets no fault: has it retried all
+ * the same. Returns whether this is its first failure, which is the one to report.
+ */
+bool setting_failed(struct program *program, struct held *held);

@@ -2,7 +2,6 @@
 #include "sm/program/internal.h"
 
 #define BATCH_GAP (5 * MILLISECONDS)
-#define RETRY_GAP (10 * SECONDS)
 #define GRACE (60 * SECONDS)
 
 /* A task's step names a block and a position in it. The last step is for MulticastFDBTop. */
@@ -164,6 +163,14 @@ static void inherit(struct multicast *multicast, struct multicast_switch *sw, un
 			tree_inherit(multicast, sw, index, port);
 }
 
+static void note_accepted(struct program *program, struct node *sw)
+{
+	if (!multicast_is_refused(sw))
+		return;
+	held_confirm(&sw->tables->held->mft);
+	change_note(program->context, CHANGE_FAULT);
+}
+
 /* A write that was acknowledged counts as held, whatever reads back. */
 static void take_answer(void *owner, struct port *port, const struct request *request,
 			const uint8_t *data)
@@ -174,10 +181,8 @@ static void take_answer(void *owner, struct port *port, const struct request *re
 		     position = request->step % STEPS_PER_BLOCK;
 	bool read = request->method == UMAD_METHOD_GET;
 
-	if (sw && sw->refused_until && !read) {
-		sw->refused_until = 0;
-		change_note(program->context, CHANGE_FAULT);
-	}
+	if (!read)
+		note_accepted(program, port->node);
 	if (sw && request->step == TOP_STEP) {
 		sw->top = field(request->data, IB_SW_MCAST_FDB_TOP_F);
 		set_field(port->node->tables->info, IB_SW_MCAST_FDB_TOP_F, sw->top);
@@ -225,14 +230,13 @@ static bool take_refusal(void *owner, struct port *port, const struct request *r
 		give_up_top(program, sw, status);
 		return false;
 	}
-	if (!sw->refused_until)
+	if (setting_failed(program, &port->node->tables->held->mft)) {
+		change_note(program->context, CHANGE_FAULT);
 		report(program->context, SEVERITY_WARNING, EVENT_FAULT,
 		       "%s refuses to %s its multicast table (status 0x%x)", port->node->name,
 		       request->method == UMAD_METHOD_GET ? "show" : "change",
 		       (unsigned int)status);
-	if (!sw->refused_until)
-		change_note(program->context, CHANGE_FAULT);
-	sw->refused_until = program->mft.retry_at = program->context->now + RETRY_GAP;
+	}
 	return false;
 }
 
@@ -250,7 +254,7 @@ static void notice_unwritable_switches(struct program *program)
 
 	LIST_FOREACH(sw, &program->multicast->switches, link) {
 		bool unwritable = sw->node && (sw->node->unresponsive ||
-					       program->context->now < sw->refused_until);
+					       has_failed(&sw->node->tables->held->mft));
 
 		changed |= unwritable != sw->unwritable;
 		sw->unwritable = unwritable;
@@ -279,6 +283,10 @@ static void finish_passes(struct program *program)
 	struct multicast_switch *sw;
 
 	LIST_FOREACH(sw, &multicast->switches, link) {
+		/* A retry may find nothing left to write, since the trees have changed meanwhile.
+		 */
+		if (sw->node && !sw->unwritable)
+			note_accepted(program, sw->node);
 		if (!sw->dirty || sw->unwritable)
 			continue;
 		sw->dirty = false;
@@ -329,19 +337,13 @@ uint64_t mft_run(struct program *program)
 		multicast_end_grace(multicast);
 		mlids_release_unclaimed(program->sa);
 	}
-	if (program->mft.retry_at && program->context->now >= program->mft.retry_at) {
-		program->mft.retry_at = 0;
-		multicast->changed = true;
-	}
 	if (multicast->changed && !program->mft.sweep_coming) {
 		if (program->context->now < program->mft.rest_until)
 			return program->mft.rest_until;
 		program->mft.sweep_coming = true;
 		change_note(program->context, CHANGE_MULTICAST_TREES);
 	}
-	uint64_t due = multicast->in_grace ? multicast->grace_until : NEVER;
-
-	return program->mft.retry_at && program->mft.retry_at < due ? program->mft.retry_at : due;
+	return multicast->in_grace ? multicast->grace_until : NEVER;
 }
 
 void mft_stop(struct program *program)

@@ -59,10 +59,8 @@ static void take_block(void *owner, struct port *port, const struct request *req
 	(void)owner;
 	if (request->method == UMAD_METHOD_SET)
 		data = request->data; /* a write counts as held, whatever reads back */
-	if (request->method == UMAD_METHOD_SET || block + 1 == block_count(port)) {
-		held_by(port)->pkeys_known = true;
-		held_by(port)->pkeys_in_doubt = false;
-	}
+	if (request->method == UMAD_METHOD_SET || block + 1 == block_count(port))
+		held_confirm(&held_by(port)->pkeys);
 	for (size_t i = 0; i < KEYS_PER_BLOCK && first + i < size; i++)
 		keep_key(port, first + i, (uint16_t)get_be(data + 2 * i, 2));
 	while (port->pkey_count && (port->pkey_count > size || !port->pkeys[port->pkey_count - 1]))
@@ -82,7 +80,7 @@ static bool read_block(const struct port *port, struct request *request)
 static bool next_read(void *owner, struct port *port, struct request *request)
 {
 	(void)owner;
-	return is_end_port(port) && !held_by(port)->pkeys_known && read_block(port, request);
+	return is_end_port(port) && !pkeys_are_known(port) && read_block(port, request);
 }
 
 const struct task read_pkeys_task = {
@@ -262,7 +260,7 @@ static bool next_write(void *owner, struct port *port, struct request *request)
 	struct key_table table;
 
 	/* A write that was given up may still have been done. */
-	if (held_by(port)->pkeys_in_doubt)
+	if (held_by(port)->pkeys.state == HELD_IN_DOUBT)
 		return read_block(port, request);
 
 	/* Whatever else stays, the manager has to be a full member to serve limited ones. */
@@ -277,7 +275,7 @@ static bool next_write(void *owner, struct port *port, struct request *request)
 		       port_label(port).text, holder->node->name, table_size(port), keys.count);
 		return false;
 	}
-	if (!held_by(port)->pkeys_known)
+	if (!pkeys_are_known(port))
 		return read_block(port, request);
 
 	bool open_fabric = !program->context->config->partitions && !program->policy->inherited;
@@ -290,7 +288,7 @@ static bool next_write(void *owner, struct port *port, struct request *request)
 	}
 	if (!is_copy && program->context->config->dry_run && !request->step)
 		report_dry_run(program, port, &table);
-	held_by(port)->pkeys_in_doubt = true; /* until the answer comes */
+	held_doubt(&held_by(port)->pkeys);
 	return true;
 }
 

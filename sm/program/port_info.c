@@ -94,9 +94,7 @@ static void request_settings(const struct program *program, struct request *requ
 	 * The settings may change before the answer comes, and a Set that timed out may have been
 	 * done all the same.
 	 */
-	held_by(port)->offered_digest = settings_digest(program, port);
-	if (held_by(port)->settings_digest != held_by(port)->offered_digest)
-		held_by(port)->settings_digest = 0;
+	held_want(&held_by(port)->port_info, settings_digest(program, port));
 	request_set_port(request, port, state);
 	set_our_fields(program, port, request->data);
 	set_field(request->data, IB_PORT_CLIENT_REREG_F, wants_reregistering(program->sa, port));
@@ -114,16 +112,19 @@ static bool wants_arming(const struct port *port)
  */
 static bool wants_settings(const struct program *program, struct port *port)
 {
+	struct held *held = &held_by(port)->port_info;
 	uint32_t digest = settings_digest(program, port);
 	uint8_t wanted[SMP_DATA];
 
 	if (held_by(port)->configured || is_end_port(port))
-		return !held_by(port)->configured || held_by(port)->settings_digest != digest ||
-		       wants_reregistering(program->sa, port);
+		return !held_by(port)->configured || !is_confirmed(held) ||
+		       held->wanted != digest || wants_reregistering(program->sa, port);
 	memcpy(wanted, port->info, SMP_DATA);
 	set_our_fields(program, port, wanted);
 	held_by(port)->configured = !memcmp(wanted, port->info, SMP_DATA);
-	held_by(port)->settings_digest = digest;
+	held_want(held, digest);
+	if (held_by(port)->configured)
+		held_confirm(held);
 	return !held_by(port)->configured;
 }
 
@@ -191,7 +192,7 @@ static void port_answered(void *owner, struct port *port, const struct request *
 		held_by(port)->configured = true;
 		if (field(request->data, IB_PORT_CLIENT_REREG_F))
 			service_note_reregistered(port);
-		held_by(port)->settings_digest = held_by(port)->offered_digest;
+		held_confirm(&held_by(port)->port_info);
 	}
 	port_take_info(program->discovery, port, request, data);
 	if (!port->number)

@@ -32,3 +32,12 @@ struct program *program_create(struct election *election, struct policy *policy,
 	task_register(scheduler, TASK_CONGESTION, &congestion_task, program);
 	return program;
 }
+
+bool setting_failed(struct program *program, struct held *held)
+{
+	bool is_first = held_fail(held);
+
+	if (is_first)
+		retry_faults_soon(program->discovery);
+	return is_first;
+}

@@ -164,8 +164,8 @@ static bool next_for_table(struct port *port, enum table table, const uint8_t *w
 	unsigned int step = request->step % STEPS_PER_TABLE;
 
 	if (step == GET_FIRST)
-		held_by(port)->qos_differs = !is_live(port) && sets == 1;
-	if (step < FIRST_SET && (held_by(port)->qos_differs || step >= sets))
+		held_by(port)->qos_table_differs = !is_live(port) && sets == 1;
+	if (step < FIRST_SET && (held_by(port)->qos_table_differs || step >= sets))
 		step = FIRST_SET;
 	request->step = (uint16_t)(table * STEPS_PER_TABLE + step);
 	if (step < FIRST_SET) {
@@ -174,7 +174,7 @@ static bool next_for_table(struct port *port, enum table table, const uint8_t *w
 		address_table(port, table, step == GET_FIRST ? first_input : sets - 1, request);
 		return true;
 	}
-	if (!held_by(port)->qos_differs || step >= FIRST_SET + sets)
+	if (!held_by(port)->qos_table_differs || step >= FIRST_SET + sets)
 		return false;
 	address_table(port, table, step - FIRST_SET, request);
 	request->method = UMAD_METHOD_SET;
@@ -217,29 +217,26 @@ static bool next_request(void *owner, struct port *port, struct request *request
 {
 	struct program *program = owner;
 	uint8_t tables[TABLES][SMP_DATA] = { 0 };
+	struct held *held = &held_by(port)->qos;
 	uint32_t digest = DIGEST_OF_NO_CLASSES;
 
 	if (program->context->config->class_count) {
 		plan_tables(program, port, tables);
 		digest = digest_of(tables, sizeof(tables));
 	}
-	/*
-	 * A reset clears the digest of the QoS tables alone, and the port has lost its congestion
-	 * settings too.
-	 */
-	if (!held_by(port)->qos_digest)
-		held_by(port)->congestion_digest = 0;
-	if (held_by(port)->qos_digest != digest) {
-		held_by(port)->qos_digest = digest;
-		held_by(port)->qos_done = false;
+	if (held_want(held, digest))
 		request->step = 0;
-	}
-	if (held_by(port)->qos_done)
+	if (held->state != HELD_IN_DOUBT)
 		return false;
+	if (!request->step)
+		held_by(port)->qos_refused = false;
 	bool more = program->context->config->class_count ? next_for_classes(port, tables, request)
 							  : next_sample(program, port, request);
 
-	held_by(port)->qos_done = !more;
+	if (!more && held_by(port)->qos_refused)
+		setting_failed(program, held);
+	else if (!more)
+		held_confirm(held);
 	return more;
 }
 
@@ -304,7 +301,7 @@ static void take_answer(void *owner, struct port *port, const struct request *re
 	if (request->method == UMAD_METHOD_SET)
 		return;
 	if (program->context->config->class_count)
-		held_by(port)->qos_differs |= differs_from_plan(program, port, table, data);
+		held_by(port)->qos_table_differs |= differs_from_plan(program, port, table, data);
 	else
 		judge_sample(program, port, table, data);
 }
@@ -315,8 +312,9 @@ static bool take_refusal(void *owner, struct port *port, const struct request *r
 	struct program *program = owner;
 
 	/* A table that cannot be read is written, and one that cannot be written is passed over. */
-	held_by(port)->qos_differs = request->method != UMAD_METHOD_SET;
-	if (request->method == UMAD_METHOD_SET)
+	held_by(port)->qos_table_differs = request->method != UMAD_METHOD_SET;
+	held_by(port)->qos_refused |= request->method == UMAD_METHOD_SET;
+	if (request->method == UMAD_METHOD_SET && !held_by(port)->qos.failures)
 		report(program->context, SEVERITY_WARNING, EVENT_POLICY,
 		       "%s refused its %s, with status 0x%04x", port_label(port).text,
 		       request->attribute == UMAD_SM_ATTR_SLVL_TABLE ? "SL-to-VL map"

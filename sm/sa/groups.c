@@ -175,7 +175,7 @@ void groups_expel_outsiders(struct sa *sa)
 	sa->groups.partitions_changed = false;
 	LIST_FOREACH(client, &sa->clients, link)
 		LIST_FOREACH_SAFE(member, &client->memberships, in_client, next)
-			if (held_by(client->port)->pkeys_known &&
+			if (pkeys_are_known(client->port) &&
 			    !group_admits(member->group, client->port))
 				expel(sa, member);
 }

@@ -25,7 +25,7 @@ static void have_it_ask_again(struct query *query)
 
 static bool is_ready(struct query *query, const struct port *port)
 {
-	if (service_of(port)->in_service && held_by(port)->pkeys_known)
+	if (service_of(port)->in_service && pkeys_are_known(port))
 		return true;
 	/* A fault at either end of its cable, or of its switch, lasts until it is mended. */
 	if (!port->fault && !(port->peer && (port->peer->fault || end_port_of(port->peer)->fault)))

@@ -256,7 +256,7 @@ static void offer_pkeys(struct query *query, const struct port *port)
 static void visit_pkey_table(struct query *query, const struct port *end)
 {
 	for (const struct port *port = end; port <= last_port_at(end); port++)
-		if (held_by(port)->pkeys_known)
+		if (pkeys_are_known(port))
 			offer_pkeys(query, port);
 }
 

@@ -37,7 +37,7 @@ bool sa_is_open(const struct sa *sa)
 
 struct sa_client *client_of(struct sa *sa, struct port *port)
 {
-	if (!port || !service_of(port)->in_service || !held_by(port)->pkeys_known)
+	if (!port || !service_of(port)->in_service || !pkeys_are_known(port))
 		return NULL;
 	if (!service_of(port)->client) {
 		service_of(port)->client = allocate(1, sizeof(*service_of(port)->client));

@@ -141,6 +141,8 @@ void sm_computed(struct sm *sm)
 	lft_follow_plan(sm->program, planning->plan, &planning->built, planning->top_lid,
 			planning->mode != ROUTE_MEND || result->planned);
 	planning->serial++;
+	if (planning->unsound != result->unsound)
+		change_note(sm->context, CHANGE_FAULT);
 	planning->unsound = result->unsound;
 	planning->replan_at = result->outgrown ? sm->context->now + QUIET_BEFORE_REPLAN : NEVER;
 	planning->reroute_would_help = result->improvable;

@@ -80,7 +80,7 @@ static void read_port_tables(struct sm *sm, struct port *port)
 		read_switch_tables(sm, port->node);
 	else if (!link_is_active(port) || !held_by(port->peer)->configured)
 		scheduler_list(sm->scheduler, port->peer->node);
-	if (!held_by(port)->pkeys_known && !port->fault)
+	if (!pkeys_are_known(port) && !port->fault)
 		task_add(sm->scheduler, port, TASK_READ_PKEYS);
 	sm->stages.found_running_ports |=
 		!held_by(port)->configured && is_end_port(port) && is_live(port);
@@ -144,7 +144,7 @@ static void configure_port(struct sm *sm, struct port *port)
 		task_add(sm->scheduler, port, TASK_CONGESTION);
 	}
 	if (!held_by(port)->configured || is_needed(sm->context, NEED_PORT_SETTINGS) ||
-	    port->state == PORT_INIT || !held_by(port)->settings_digest)
+	    port->state == PORT_INIT || !is_confirmed(&held_by(port)->port_info))
 		task_add(sm->scheduler, port, TASK_CONFIGURE);
 }
 

@@ -60,3 +60,21 @@ TEST(an_unsound_repair_leaves_the_running_tables_alone)
 	assert_int_equal(model_routes_digest(model), before);
 	assert_a_reroute_recovers(manager);
 }
+
+TEST(a_join_while_the_routes_are_unsound_lets_the_loop_sleep)
+{
+	static const uint8_t mgid[16] = { 0xff, 0x12, 0x40, 0x1b, 0xff, 0xff, [15] = 7 };
+
+	check_fails = false;
+	struct model_manager *manager = bring_up_tree(model);
+
+	check_fails = true;
+	model_cut(model_port(model, "leaf3", 4));
+	assert_withholds_routes(manager);
+	model_mark(manager);
+	model_join(model->hosts[1], mgid, 1);
+	model_run(model, 5 * SECONDS);
+	assert_in_range(manager->wakeups, 1, 200);
+	assert_condition(manager, CONDITION_DEGRADED);
+	assert_a_reroute_recovers(manager);
+}

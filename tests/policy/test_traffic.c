@@ -232,3 +232,65 @@ TEST(congestion_control_reaches_the_devices_that_have_it)
 	assert_adapter_setting(newcomer);
 	assert_int_equal(setting[35], 0x06 | 1 << newcomer->peer->number);
 }
+
+/* Both disturb only the requests to the node in model->context. */
+static enum model_fate lose_congestion_mads(struct model *model, struct model_mad *mad)
+{
+	return mad_class(mad) == UMAD_CLASS_CONG_MGMT && mad->to->node == model->context
+		       ? FATE_LOSE
+		       : FATE_DELIVER;
+}
+
+static enum model_fate refuse_arbitration(struct model *model, struct model_mad *mad)
+{
+	if (mad->fate == FATE_FEIGN)
+		put_be(mad->bytes + 4, 2, UMAD_SMP_DIRECTION | UMAD_STATUS_INVALID_ATTR_VALUE);
+	return mad_method(mad) == UMAD_METHOD_SET && mad->to->node == model->context &&
+			       mad_attribute(mad) == UMAD_SM_ATTR_VL_ARB_TABLE
+		       ? FATE_FEIGN
+		       : FATE_DELIVER;
+}
+
+TEST(congestion_settings_that_were_lost_are_sent_again)
+{
+	model_tree(model, 2, 1, 2);
+	model->context = model->hosts[3]->node;
+	model->meddle = lose_congestion_mads;
+	model_start(model->hosts[0], congestion(12));
+	model_run(model, SECONDS);
+	assert_null(model_congestion(model->hosts[3], CC_ADAPTER, 0));
+	model->meddle = NULL;
+	model_run(model, 20 * SECONDS);
+	assert_adapter_setting(model->hosts[3]);
+}
+
+TEST(a_device_that_never_answers_about_congestion_is_asked_ever_more_rarely)
+{
+	model_tree(model, 2, 1, 2);
+	model->context = model->hosts[3]->node;
+	model->meddle = lose_congestion_mads;
+	struct model_manager *manager = model_start(model->hosts[0], congestion(12));
+
+	model_run(model, 1200 * SECONDS);
+	model_mark(manager);
+	model_run(model, 1300 * SECONDS);
+	assert_in_range(model_sent(manager, UMAD_CLASS_CONG_MGMT, 0, 0), 2, 6);
+	assert_int_equal(manager->log_count, 0);
+}
+
+TEST(refused_qos_tables_are_reported_once_and_tried_again)
+{
+	model_tree(model, 2, 1, 2);
+	model->context = model->hosts[3]->node;
+	model->meddle = refuse_arbitration;
+	struct model_manager *manager = model_start(model->hosts[0], classes(30));
+
+	model_run(model, 100 * MILLISECONDS);
+	assert_int_not_equal(model_logged(manager, "host3 refused its VL arbitration"), 0);
+	model_mark(manager);
+	model_run(model, 10 * SECONDS);
+	assert_int_equal(manager->log_count, 0);
+	model->meddle = NULL;
+	model_run(model, 120 * SECONDS);
+	assert_classes(model->hosts[3], 30);
+}
