@@ -6,6 +6,7 @@ endif
 subdir('model')
 subdir('routing')
 subdir('config')
+subdir('layers')
 subdir('core')
 subdir('simulate')
 subdir('sa')
