@@ -112,6 +112,7 @@ void election_stand_again(struct election *election)
 /* OpenSM never acknowledges, so we do not wait for that: the polls show what came of it. */
 static void hand_over(struct election *election, struct peer_manager *successor)
 {
+	assert(successor);
 	report(election->context, SEVERITY_INFO, EVENT_MANAGER, "handing over to the manager on %s",
 	       port_label(successor->port).text);
 	peer_note_handover(election, successor);
@@ -120,6 +121,7 @@ static void hand_over(struct election *election, struct peer_manager *successor)
 
 static void follow(struct election *election, const struct peer_manager *master, enum role old_role)
 {
+	assert(master);
 	if (old_role != ROLE_STANDBY || election->master_guid != master->port->guid) {
 		report(election->context, SEVERITY_INFO, EVENT_MANAGER,
 		       "standing by and writing nothing: the master is on %s (0x%016" PRIx64
@@ -137,6 +139,7 @@ static void follow(struct election *election, const struct peer_manager *master,
 
 static void hold_back(struct election *election, const struct peer_manager *second_master)
 {
+	assert(second_master);
 	report(election->context, SEVERITY_WARNING, EVENT_MANAGER,
 	       "there is a second master, on %s%s: writing nothing until it gives way",
 	       port_label(second_master->port).text,
@@ -178,7 +181,6 @@ static bool take_event(struct election *election, enum election_event event,
 	struct transition transition = election_transition(old_role, event);
 	unsigned int actions = transition.actions;
 
-	assert(peer || !(actions & (DO_HAND_OVER | DO_FOLLOW | DO_HOLD_BACK)));
 	assert(cause || !(actions & DO_REDISCOVER));
 	election->role = transition.next;
 	if (actions && transition.next == ROLE_MASTER) {
