@@ -377,7 +377,8 @@ TEST(a_trap_storm_costs_bounded_work_and_holds_up_no_repair)
 
 	/* Ten seconds of at most fifty rounds each, and a dozen reads in a round. */
 	assert_in_range(model_sent(manager, 0, UMAD_METHOD_GET, 0), 1, 10 * 50 * 12);
-	assert_in_range(manager->log_count, 1, 220);
+	/* The traps about the switch and those about its host each have an allowance of lines. */
+	assert_in_range(manager->log_count, 1, 2 * 220);
 }
 
 TEST(a_truncated_state_file_renumbers_nothing)
