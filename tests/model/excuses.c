@@ -115,6 +115,30 @@ void note_start(const struct model_manager *manager, const struct stored *stored
 	}
 }
 
+static bool lid_is_disputed(const struct model *model, const struct model_port *port)
+{
+	for (size_t i = 0; i < model->manager_count; i++) {
+		const struct sm *sm = model->managers[i]->sm;
+
+		if (sm && guid2lid_find(&sm_context(sm)->stored.lids, port->guid) != port->last_lid)
+			return true;
+	}
+	return false;
+}
+
+/* Two masters gave out LIDs apart. The split's rule decides between their records, and logs it. */
+void note_log_line(const struct model_manager *manager, const struct event *event)
+{
+	const struct model *model = model_of(manager->port);
+
+	if (!strstr(event->text, "changes made apart"))
+		return;
+	for (size_t i = 0; i < model->node_count; i++)
+		EACH_PORT(port, model->nodes[i])
+			if (lid_is_disputed(model, port))
+				port->lid_known_to = 0;
+}
+
 /* Paths. */
 
 bool refusal_is_excused(const struct model_port *from, const struct model_port *to)

@@ -53,7 +53,7 @@ struct model_process {
 	uint32_t life; /* tells one start from another, and is the upper half of its TIDs */
 	uint32_t reign; /* likewise, one time as master from another */
 	bool dry_run, minhop, master, computing, dying, stopping;
-	bool compute_done, save_done;
+	bool compute_done, save_done, load_done;
 	uint64_t claims_void_until; /* another manager had the right to take over at this time */
 	bool caught_unawares; /* since its round began, a link has brought another manager into
 				 sight */
@@ -64,7 +64,7 @@ struct model_process {
 	uint64_t planned_at; /* when it last began to compute routes */
 	uint64_t started, port_free_at, busy_until;
 	unsigned int restless; /* runs in a row that asked for another at once */
-	struct model_timer wake, compute, computed, save;
+	struct model_timer wake, compute, computed, save, load;
 	char *unsaved;
 	size_t unsaved_size;
 	struct model_mad *unread, *unread_last;
@@ -214,6 +214,7 @@ bool state_is_known(const struct model_port *port, const struct model_manager *m
 void note_lid_known(struct model_port *port, const struct model_manager *manager);
 bool lid_is_known(const struct model_port *port, const struct model_manager *manager);
 void note_start(const struct model_manager *manager, const struct stored *stored);
+void note_log_line(const struct model_manager *manager, const struct event *event);
 bool refusal_is_excused(const struct model_port *from, const struct model_port *to);
 bool path_may_be_outdated(const struct model *model, const struct journey *journey);
 bool drop_is_excused(const struct model_node *sw, unsigned int number,
