@@ -1,5 +1,5 @@
 # All but main(), so that tests can call the readers.
-query_needs = [stored, protocol, ev, cc.find_library('m', required: false)]
+query_needs = [intent, protocol, ev, cc.find_library('m', required: false)]
 query = declare_dependency(
   link_with: static_library('query',
     'analysis/findings.c',

@@ -13,6 +13,11 @@ struct command {
 	bool (*run)(struct query *query);
 	uint8_t least_arguments, most_arguments;
 	const char *json_only; /* see struct printer */
+	enum {
+		ANY_MANAGER,
+		BETTER_ON_MASTER,
+		ONLY_ON_MASTER
+	} place; /* a standby reads no tables */
 };
 
 struct words {
@@ -26,7 +31,7 @@ struct query {
 	struct words arguments, tables, without;
 	char *socket, *file, *output, *names_file, *routing;
 	char *since, *pattern, *hosts, *adapters, *ignore;
-	bool json, all, dump, follow, dry_run, help, version;
+	bool json, all, dump, follow, dry_run, undo, help, version;
 	uint8_t lmc;
 	uint64_t flags_given; /* a bit for each */
 	struct words *open_list; /* while it is read: the option that takes further words */

@@ -103,6 +103,37 @@ static bool load_tables(struct query *query)
 	return true;
 }
 
+/* The name of the master, if the manager that was asked is another; or else NULL. */
+static const char *other_master(const struct subnet *subnet)
+{
+	const json_t *managers = json_object_get(subnet->status, "managers");
+
+	for (size_t i = 0; !is_master(subnet) && i < json_array_size(managers); i++)
+		if (!strcmp(text_in(json_array_get(managers, i), "state"), "master"))
+			return text_in(json_array_get(managers, i), "name");
+	return NULL;
+}
+
+/* With --tables or --routing, the routes do not come from the manager. */
+static bool check_standby(struct query *query)
+{
+	const char *master = other_master(&query->subnet);
+	char name[sizeof(struct label)];
+
+	if (!master || query->command->place == ANY_MANAGER)
+		return true;
+	text_clean(name, sizeof(name), master, strlen(master));
+	if (query->command->place == ONLY_ON_MASTER && !query->tables.count && !query->routing)
+		return fail(
+			&query->problem,
+			"this manager is a standby, and does not know that; ask the master, on %s",
+			name);
+	fprintf(stderr,
+		"ibsmquery: this standby shows the fabric as it last read it; the master is on %s\n",
+		name);
+	return true;
+}
+
 bool query_load(struct query *query, unsigned int sections)
 {
 	struct subnet *subnet = &query->subnet;
@@ -111,7 +142,7 @@ bool query_load(struct query *query, unsigned int sections)
 				: query_fetch(query, sections, &bytes);
 
 	buffer_free(&bytes);
-	if (!read)
+	if (!read || !check_standby(query))
 		return false;
 	if (query->lmc != LMC_UNSET && (!subnet->is_capture || query->tables.count))
 		return WRONG_CALL(query, "--lmc is for planning a capture");

@@ -37,7 +37,14 @@ enum change {
 	CHANGE_LFT_WRITTEN,
 	CHANGE_PLAN_UNFIT, /* mending the routes in force is not enough */
 	CHANGE_MULTICAST_TREES, /* members have joined or left, or an MFT is to be tried again */
-	CHANGE_STORED_STATE,
+	CHANGE_SETTINGS_SPOILT, /* the audit has found a device not to hold what it was given */
+	CHANGE_STORED_STATE, /* other than by a record of our own, which shows by its serial */
+	CHANGE_SAVE_AWAITED, /* by a command, here or on the master */
+
+	/* In the intent, by another manager's copy. */
+	CHANGE_DRAINS_MERGED,
+	CHANGE_PARTITIONS_MERGED,
+	CHANGE_FACTS_MERGED, /* what is gone, MLIDs or services, which a master may know better */
 
 	/* In our role. */
 	CHANGE_MASTERY_IN_DOUBT, /* another manager may be master */
@@ -67,6 +74,12 @@ enum need {
 	NEED_SA_SUSPENDED = 1 << 12,
 	NEED_SA_EMPTIED = 1 << 13,
 	NEED_LIDS_NOTED = 1 << 14, /* for the hosts that are away when we take over */
+	NEED_SAVE_AT_ONCE = 1 << 15,
+	NEED_GONE_STORED = 1 << 16,
+	NEED_DRAINS_FOLLOWED =
+		1 << 17, /* these three bring the manager into line with the intent */
+	NEED_PARTITIONS_FOLLOWED = 1 << 18,
+	NEED_FACTS_FOLLOWED = 1 << 19,
 };
 
 enum { CAUSE_SIZE = 160 };

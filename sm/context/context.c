@@ -13,7 +13,9 @@ struct context *context_create(const struct sm_platform *platform, struct config
 	context->stored = *stored;
 	*stored = (struct stored){ 0 };
 	context->now = context->started = now;
-	context->events.history = allocate(EVENT_HISTORY, sizeof(*context->events.history));
+	context->intent = context->stored.intent;
+	intent_begin_author(context->intent, platform->port_guid, wall_clock(context));
+	history_init(&context->history, context->intent);
 	fabric_init(&context->fabric);
 	return context;
 }
@@ -23,6 +25,6 @@ void context_destroy(struct context *context)
 	fabric_free(&context->fabric);
 	stored_free(&context->stored);
 	config_destroy(context->config);
-	free(context->events.history);
+	history_free(&context->history);
 	free(context);
 }

@@ -6,16 +6,16 @@
 
 #include "sm/config/config.h"
 #include "sm/context/changes.h"
-#include "sm/context/events.h"
+#include "sm/context/history.h"
 #include "sm/context/platform.h"
-#include "sm/stored/stored.h"
+#include "sm/intent/stored.h"
 
 /* Counts since the start. They are for the operator, and no decision reads them. */
 struct totals {
 	uint64_t smps, lost_smps, blocks, traps, bad_mads;
 	uint64_t sweep_smps; /* those that a sweep waited for */
 	uint64_t sa_requests, sa_refused, sa_dropped, joins_refused;
-	uint64_t bad_reloads;
+	uint64_t bad_reloads, audit_differences;
 };
 
 struct context {
@@ -24,7 +24,9 @@ struct context {
 	uint64_t now, started;
 	struct fabric fabric;
 	struct stored stored;
-	struct events events;
+	struct intent *intent; /* the stored one */
+	struct history history;
+	struct allowance allowances[EVENT_STRANDS];
 	struct changes changes;
 	struct totals totals;
 };
@@ -33,6 +35,12 @@ struct context {
 struct context *context_create(const struct sm_platform *platform, struct config *config,
 			       struct stored *stored, uint64_t now);
 void context_destroy(struct context *context);
+
+/* Microseconds since 1970. */
+static inline uint64_t wall_clock(const struct context *context)
+{
+	return context->now + context->platform.wall_clock_offset;
+}
 
 /* Hands a MAD to the port. False if the port refuses it at once. */
 static inline bool context_send(const struct context *context, const struct packet *packet,

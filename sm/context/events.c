@@ -5,31 +5,23 @@
 
 #include "sm/context/context.h"
 
-/* Each kind may have a burst of 200 lines, and then one a second. */
+/* Each strand may have a burst of 200 lines, and then one a second. */
 #define LINE_COST SECONDS
 #define BURST_COST (200 * LINE_COST)
 #define SUMMARY_COST (10 * LINE_COST)
 
-static void record(struct context *context, enum severity severity, enum event_kind kind,
-		   const char *text)
+static void record(struct context *context, struct event *event)
 {
-	struct events *events = &context->events;
-	struct event *event = &events->history[events->last_serial++ % EVENT_HISTORY];
-
-	*event = (struct event){ .serial = events->last_serial,
-				 .time = context->now + context->platform.wall_clock_offset,
-				 .severity = severity,
-				 .kind = kind };
-	text_clean(event->text, sizeof(event->text), text, EVENT_TEXT_SIZE);
-	context->platform.log(context->platform.context, event);
+	event->time = wall_clock(context);
+	event->manager = context->platform.port_guid;
+	text_clean(event->text, sizeof(event->text), event->text, EVENT_TEXT_SIZE);
+	context->platform.log(context->platform.context, history_add(&context->history, event));
 }
 
-void report(struct context *context, enum severity severity, enum event_kind kind,
-	    const char *format, ...)
+static void report_event(struct context *context, struct event *event, const char *format,
+			 va_list arguments)
 {
-	struct allowance *allowance = &context->events.allowances[kind];
-	char text[EVENT_TEXT_SIZE];
-	va_list arguments;
+	struct allowance *allowance = &context->allowances[strand_of(event)];
 
 	if (allowance->spent_until < context->now)
 		allowance->spent_until = context->now;
@@ -38,45 +30,71 @@ void report(struct context *context, enum severity severity, enum event_kind kin
 		return;
 	}
 	allowance->spent_until += LINE_COST;
+	vsnprintf(event->text, sizeof(event->text), format, arguments);
+	record(context, event);
+}
+
+void report(struct context *context, enum severity severity, enum event_kind kind,
+	    const char *format, ...)
+{
+	struct event event = { .severity = severity, .kind = kind };
+	va_list arguments;
+
 	va_start(arguments, format);
-	vsnprintf(text, sizeof(text), format, arguments);
+	report_event(context, &event, format, arguments);
 	va_end(arguments);
-	record(context, severity, kind, text);
+}
+
+void report_at(struct context *context, const struct port *port, enum severity severity,
+	       enum event_kind kind, const char *format, ...)
+{
+	const struct port *far = port->peer ? port->peer : port->last_peer;
+	bool about_host = !is_switch(port->node) || (far && !is_switch(far->node));
+	struct event event = { .near = { port->node->guid, port->number },
+			       .severity = severity,
+			       .kind = kind,
+			       .subject = about_host ? ABOUT_HOST : ABOUT_SWITCH };
+	va_list arguments;
+
+	if (far)
+		event.far = (struct event_place){ far->node->guid, far->number };
+	va_start(arguments, format);
+	report_event(context, &event, format, arguments);
+	va_end(arguments);
+}
+
+static void summarise(struct context *context, unsigned int strand)
+{
+	static const char *const subjects[EVENT_SUBJECTS] = { "", ", about switches",
+							      ", about hosts" };
+	struct event event = { .severity = SEVERITY_WARNING,
+			       .kind = strand / EVENT_SUBJECTS,
+			       .subject = strand % EVENT_SUBJECTS };
+
+	snprintf(event.text, sizeof(event.text), "%u more %s events came too fast to be logged%s",
+		 context->allowances[strand].suppressed, event_kind_name(event.kind),
+		 subjects[event.subject]);
+	context->allowances[strand].suppressed = 0;
+	record(context, &event);
 }
 
 uint64_t events_run(struct context *context)
 {
 	uint64_t next = NEVER;
 
-	for (int kind = 0; kind < EVENT_KINDS; kind++) {
-		struct allowance *allowance = &context->events.allowances[kind];
-		char text[EVENT_TEXT_SIZE];
+	for (unsigned int strand = 0; strand < EVENT_STRANDS; strand++) {
+		const struct allowance *allowance = &context->allowances[strand];
 
 		if (!allowance->suppressed)
 			continue;
 		uint64_t room_at = allowance->spent_until + SUMMARY_COST - BURST_COST;
-		if (room_at > context->now) {
-			next = room_at < next ? room_at : next;
-			continue;
-		}
-		snprintf(text, sizeof(text), "%u more %s events came too fast to be logged",
-			 allowance->suppressed, event_kind_name(kind));
-		allowance->suppressed = 0;
-		record(context, SEVERITY_WARNING, kind, text);
+
+		if (room_at > context->now)
+			next = sooner(next, room_at);
+		else
+			summarise(context, strand);
 	}
 	return next;
-}
-
-const struct event *event_by_serial(const struct events *events, uint64_t serial)
-{
-	const struct event *event = &events->history[(serial - 1) % EVENT_HISTORY];
-
-	return serial && event->serial == serial ? event : NULL;
-}
-
-uint64_t first_event_serial(const struct events *events)
-{
-	return events->last_serial > EVENT_HISTORY ? events->last_serial - EVENT_HISTORY + 1 : 1;
 }
 
 const char *event_kind_name(enum event_kind kind)
@@ -86,6 +104,7 @@ const char *event_kind_name(enum event_kind kind)
 		[EVENT_LINK] = "link",       [EVENT_NODE] = "node",       [EVENT_FAULT] = "fault",
 		[EVENT_ROUTING] = "routing", [EVENT_TRAP] = "trap",       [EVENT_SA] = "sa",
 		[EVENT_POLICY] = "policy",   [EVENT_COMMAND] = "command", [EVENT_STATE] = "state",
+		[EVENT_ERRORS] = "errors",   [EVENT_AUDIT] = "audit",
 	};
 
 	return names[kind];

@@ -4,12 +4,13 @@
 #include "sm/base/text.h"
 
 struct context;
+struct port;
 
-enum { EVENT_HISTORY = 2048, EVENT_TEXT_SIZE = 360 };
+enum { EVENT_TEXT_SIZE = 360 };
 
 enum severity { SEVERITY_INFO, SEVERITY_WARNING, SEVERITY_ERROR };
 
-/* Each kind has its own allowance of lines, so that a storm of one hides no other. */
+/* The intent holds these by number, so a new one goes at the end. */
 enum event_kind {
 	EVENT_MANAGER, /* roles and other managers */
 	EVENT_SUBNET, /* up or degraded */
@@ -22,39 +23,57 @@ enum event_kind {
 	EVENT_SA,
 	EVENT_POLICY,
 	EVENT_COMMAND,
-	EVENT_STATE, /* the file */
+	EVENT_STATE, /* the intent: its file, and its copies */
+	EVENT_ERRORS, /* that a port has counted */
+	EVENT_AUDIT,
 	EVENT_KINDS,
 };
+
+enum event_subject { ABOUT_SUBNET, ABOUT_SWITCH, ABOUT_HOST, EVENT_SUBJECTS };
+
+/*
+ * A strand is the events of one kind and subject. Each has its own allowance of lines and its own
+ * share of the history, so that a rack of rebooting hosts cannot hide a failed cable between
+ * switches.
+ */
+enum { EVENT_STRANDS = EVENT_KINDS * EVENT_SUBJECTS };
 
 struct event {
 	uint64_t serial; /* from 1 */
 	uint64_t time; /* microseconds since 1970 */
+	uint64_t manager; /* the port GUID of the one that logged it */
+	struct event_place {
+		uint64_t node_guid; /* 0 if there is none */
+		uint8_t port;
+	} near, far; /* what it is about, and the other end of that cable */
 	enum severity severity;
 	enum event_kind kind;
+	enum event_subject subject;
+	bool recalled; /* from the intent: an earlier run logged it, or another manager */
 	char text[EVENT_TEXT_SIZE]; /* safe to print */
 };
 
-struct events {
-	struct event *history; /* a ring, by serial */
-	uint64_t last_serial;
-	struct allowance {
-		uint64_t spent_until;
-		unsigned int suppressed;
-	} allowances[EVENT_KINDS];
+struct allowance {
+	uint64_t spent_until;
+	unsigned int suppressed;
 };
+
+static inline unsigned int strand_of(const struct event *event)
+{
+	return event->kind * EVENT_SUBJECTS + event->subject;
+}
 
 PRINTF_LIKE(4)
 void report(struct context *context, enum severity severity, enum event_kind kind,
 	    const char *format, ...);
 
+/* The same about a port, or with port 0 about its node. */
+PRINTF_LIKE(5)
+void report_at(struct context *context, const struct port *port, enum severity severity,
+	       enum event_kind kind, const char *format, ...);
+
 /* Says how many lines were left out, once there is room; returns when to call again. */
 uint64_t events_run(struct context *context);
-
-/* NULL if it has not happened yet, or has left the history. */
-const struct event *event_by_serial(const struct events *events, uint64_t serial);
-
-/* The serial of the oldest event that is still in the history. */
-uint64_t first_event_serial(const struct events *events);
 
 const char *event_kind_name(enum event_kind kind);
 const char *severity_name(enum severity severity);

@@ -1,5 +1,5 @@
-needs = [stored]
+needs = [intent]
 context = declare_dependency(
-  link_with: static_library('context', 'changes.c', 'context.c', 'events.c',
+  link_with: static_library('context', 'changes.c', 'context.c', 'events.c', 'history.c',
     dependencies: needs),
   dependencies: needs)

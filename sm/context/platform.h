@@ -21,4 +21,7 @@ struct sm_platform {
 
 	/* Of the open port. Other managers ask for our SMInfo before we have read that port. */
 	uint64_t port_guid;
+
+	/* Asks to read the configuration again, and then for sm_loaded. One at a time. */
+	void (*load)(void *context);
 };

@@ -8,7 +8,6 @@ enum { EVENTS_PER_PIECE = 64 };
 
 struct control_request {
 	struct sm *sm;
-	const struct control_hooks *hooks;
 	struct reply *reply;
 	json_t *answer;
 	struct problem problem;
@@ -16,8 +15,8 @@ struct control_request {
 	/* The arguments; 0 where absent. */
 	const char *name;
 	uint64_t node;
-	json_int_t port;
-	int follow;
+	json_int_t port, command;
+	int follow, dry_run, undo;
 	unsigned int sections;
 };
 
@@ -46,7 +45,12 @@ static bool reroute(struct control_request *request)
 
 static bool hand_over(struct control_request *request)
 {
-	return sm_hand_over(request->sm, &request->problem);
+	return (request->undo ? sm_undo_handover : sm_hand_over)(request->sm, &request->problem);
+}
+
+static bool resweep(struct control_request *request)
+{
+	return sm_resweep(request->sm, &request->problem);
 }
 
 static bool drain(struct control_request *request)
@@ -66,21 +70,17 @@ static bool forget(struct control_request *request)
 
 static bool reload(struct control_request *request)
 {
-	char *text = NULL;
-	size_t size;
-	FILE *messages = or_die(open_memstream(&text, &size));
-	bool loaded = request->hooks->reload(request->hooks->context, messages);
-	json_t *lines = json_array();
+	sm_reload(request->sm, request->dry_run);
+	request->reply->then = THEN_ACCEPTANCE;
+	request->reply->command = sm_last_command(request->sm);
+	return true;
+}
 
-	fclose(messages);
-	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-		text_clean(line, strlen(line) + 1, line, strlen(line));
-		if (*line)
-			json_array_append_new(lines, json_string(line));
-	}
-	free(text);
-	json_object_set_new(request->answer, "messages", lines);
-	return loaded || fail(&request->problem, "the configuration has errors; nothing changed");
+static bool await(struct control_request *request)
+{
+	request->reply->then = THEN_OUTCOME;
+	request->reply->command = request->command;
+	return true;
 }
 
 static const struct handler {
@@ -88,11 +88,17 @@ static const struct handler {
 	bool changes; /* and so is only for a trusted client */
 	bool (*run)(struct control_request *request);
 } handlers[] = {
-	{ "status", false, send_status },     { "events", false, send_events },
-	{ "snapshot", false, send_snapshot }, { "reroute", true, reroute },
-	{ "handover", true, hand_over },      { "drain", true, drain },
-	{ "undrain", true, undrain },         { "forget", true, forget },
+	{ "status", false, send_status },
+	{ "events", false, send_events },
+	{ "snapshot", false, send_snapshot },
+	{ "reroute", true, reroute },
+	{ "handover", true, hand_over },
+	{ "drain", true, drain },
+	{ "undrain", true, undrain },
+	{ "forget", true, forget },
 	{ "reload", true, reload },
+	{ "resweep", true, resweep },
+	{ "await", true, await },
 };
 
 static bool read_sections(struct control_request *request, const json_t *names)
@@ -123,10 +129,17 @@ static bool read_arguments(struct control_request *request, json_t *object)
 	if (!json_unpack(object, "{sI}", "version", &version) && version != PROTOCOL_VERSION)
 		return fail(&request->problem, "ibsmd " IBSM_VERSION " speaks only protocol %d",
 			    PROTOCOL_VERSION);
-	if (json_unpack_ex(object, &error, JSON_STRICT, "{sI ss s?s s?I s?b s?o}", "version",
-			   &version, "request", &request->name, "node", &node, "port",
-			   &request->port, "follow", &request->follow, "sections", &sections))
+	if (json_unpack_ex(object, &error, JSON_STRICT, "{sI ss s?s s?I s?b s?o s?b s?b s?I}",
+			   "version", &version, "request", &request->name, "node", &node, "port",
+			   &request->port, "follow", &request->follow, "sections", &sections,
+			   "dry_run", &request->dry_run, "undo", &request->undo, "command",
+			   &request->command))
 		return fail(&request->problem, "bad request: %s", error.text);
+	/* Any other request would be carried out in earnest. */
+	if ((request->dry_run && strcmp(request->name, "reload") != 0) ||
+	    (request->undo && strcmp(request->name, "handover") != 0))
+		return fail(&request->problem,
+			    "bad request: only reload has a dry_run, and only handover an undo");
 	if (node && (!text_number(node, &request->node) || !request->node))
 		return fail(&request->problem, "%s is not a GUID", node);
 	if (request->port < 0 || request->port > MAX_PORTS)
@@ -165,16 +178,20 @@ static bool serve_request(struct control_request *request, const char *text, siz
 	return done;
 }
 
-void reply_begin(struct reply *reply, struct sm *sm, const struct control_hooks *hooks,
-		 bool trusted, const char *text, size_t size)
+void reply_begin(struct reply *reply, struct sm *sm, bool trusted, const char *text, size_t size)
 {
-	struct control_request request = {
-		.sm = sm, .hooks = hooks, .reply = reply, .answer = json_object()
-	};
+	struct control_request request = { .sm = sm, .reply = reply, .answer = json_object() };
+	uint64_t last_command = sm_last_command(sm);
 
 	*reply = (struct reply){ 0 };
 	bool done = serve_request(&request, text, size, trusted);
 
+	if (reply->then >= THEN_ACCEPTANCE) {
+		json_decref(request.answer);
+		return;
+	}
+	if (sm_last_command(sm) != last_command)
+		json_object_set_new(request.answer, "command", json_integer(sm_last_command(sm)));
 	json_object_set_new(request.answer, "ok", json_boolean(done));
 	if (!done)
 		json_object_set_new(request.answer, "error", json_string(request.problem.text));
@@ -184,26 +201,41 @@ void reply_begin(struct reply *reply, struct sm *sm, const struct control_hooks 
 }
 
 /* A follower that falls behind the history sees a gap in the serials. */
-static void add_events(struct reply *reply, const struct sm *sm)
+static void add_events(struct reply *reply, const struct history *history)
 {
-	if (reply->next_event < first_event_serial(&sm_context(sm)->events))
-		reply->next_event = first_event_serial(&sm_context(sm)->events);
-	for (int i = 0;
-	     i < EVENTS_PER_PIECE && reply->next_event <= sm_context(sm)->events.last_serial; i++)
-		buffer_add_json(&reply->piece, event_json(event_by_serial(&sm_context(sm)->events,
-									  reply->next_event++)));
+	const struct event *event;
+
+	for (int i = 0; i < EVENTS_PER_PIECE && (event = history_after(history, reply->last_event));
+	     i++) {
+		buffer_add_json(&reply->piece, event_json(event));
+		reply->last_event = event->serial;
+	}
 }
 
-bool reply_continue(struct reply *reply, const struct sm *sm)
+static void add_late_answer(struct reply *reply, struct sm *sm)
+{
+	json_t *answer =
+		(reply->then == THEN_OUTCOME ? sm_outcome : sm_acceptance)(sm, reply->command);
+
+	if (!answer)
+		return;
+	json_object_set_new(answer, "command", json_integer(reply->command));
+	buffer_add_json(&reply->piece, answer);
+	reply->then = THEN_NOTHING;
+}
+
+bool reply_continue(struct reply *reply, struct sm *sm)
 {
 	buffer_free(&reply->piece);
 	if (reply->then == THEN_NOTHING)
 		return false;
-	if (reply->then != THEN_SNAPSHOT)
-		add_events(reply, sm);
+	if (reply->then >= THEN_ACCEPTANCE)
+		add_late_answer(reply, sm);
+	else if (reply->then != THEN_SNAPSHOT)
+		add_events(reply, &sm_context(sm)->history);
 	else if (!snapshot_continue(&reply->snapshot, sm, &reply->piece))
 		reply->then = THEN_NOTHING;
-	return reply->piece.size || reply->then == THEN_FOLLOW;
+	return reply->piece.size || reply->then >= THEN_FOLLOW;
 }
 
 void reply_free(struct reply *reply)

@@ -27,9 +27,10 @@ static void write_status(struct buffer *out, const struct sm *sm)
 
 static void write_events(struct buffer *out, const struct sm *sm)
 {
-	for (uint64_t serial = first_event_serial(&sm_context(sm)->events);
-	     serial <= sm_context(sm)->events.last_serial; serial++)
-		buffer_add_json(out, event_json(event_by_serial(&sm_context(sm)->events, serial)));
+	const struct history *history = &sm_context(sm)->history;
+
+	for (size_t i = 0; i < history->count; i++)
+		buffer_add_json(out, event_json(&history->events[i]));
 }
 
 static void write_nodes(struct buffer *out, const struct sm *sm)
@@ -68,6 +69,16 @@ static void fill_port(struct port_record *record, const struct port *port)
 	}
 }
 
+/* A port that left before the last takeover has its LID only in guid2lid. */
+static void fill_kept_lid(struct port_record *record, const struct context *context,
+			  const struct port *port)
+{
+	unsigned int lid = guid2lid_find(&context->stored.lids, port->guid);
+
+	if (!port->lid && !is_attached(port) && !context->fabric.by_lid[lid])
+		PUT(record->lid, lid);
+}
+
 static void write_ports(struct buffer *out, const struct sm *sm)
 {
 	FOR_EACH_NODE(node, &sm_context(sm)->fabric) {
@@ -76,6 +87,7 @@ static void write_ports(struct buffer *out, const struct sm *sm)
 
 			record->flags = port == sm_context(sm)->fabric.local ? PORT_LOCAL : 0;
 			fill_port(record, port);
+			fill_kept_lid(record, sm_context(sm), port);
 		}
 	}
 }

@@ -11,6 +11,7 @@
 #include "sm/base/memory.h"
 #include "sm/daemon/inbox.h"
 #include "sm/daemon/job.h"
+#include "sm/daemon/loader.h"
 #include "sm/daemon/log.h"
 #include "sm/daemon/notify.h"
 #include "sm/daemon/own_port.h"
@@ -24,8 +25,6 @@ enum { EXIT_WRONG_CALL = 2, RUNNING = -1, CHOOSE_PORT_AGAIN = -2 };
 
 /* For the port alone, before signals, jobs and the socket are looked at. */
 #define LONGEST_TURN MILLISECONDS
-
-#define RELOAD_REFUSED "the configuration has errors, so the one in force stays"
 
 struct daemon {
 	int argc;
@@ -44,6 +43,8 @@ struct daemon {
 	ev_signal signals[3];
 	struct job routing;
 	struct storage storage;
+	struct loader loader;
+	uint64_t command_progress; /* when the waiting clients were last woken */
 
 	uint64_t sends_failing_since;
 	bool device_is_dead;
@@ -133,30 +134,11 @@ static void start_saving(void *context, char *bytes, size_t size)
 	storage_save(&daemon->storage, daemon->sm, bytes, size);
 }
 
-/* The errors go to the log, and to whoever asked. */
-static bool reload(void *context, FILE *messages)
+static void start_loading(void *context)
 {
 	struct daemon *daemon = context;
-	struct config *config;
-	char *errors, *rest;
-	size_t size;
-	FILE *collected = or_die(open_memstream(&errors, &size));
-	bool loaded = config_load(&config, daemon->argc, daemon->argv, collected) == CONFIG_LOADED;
 
-	fclose(collected);
-	if (messages)
-		fputs(errors, messages);
-	for (char *line = strtok_r(errors, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest))
-		report(sm_context(daemon->sm), loaded ? SEVERITY_WARNING : SEVERITY_ERROR,
-		       EVENT_POLICY, "%s", line);
-	free(errors);
-	if (loaded) {
-		sm_reconfigure(daemon->sm, config);
-		return true;
-	}
-	sm_context(daemon->sm)->totals.bad_reloads++;
-	report(sm_context(daemon->sm), SEVERITY_ERROR, EVENT_COMMAND, RELOAD_REFUSED);
-	return false;
+	loader_start(&daemon->loader, daemon->sm);
 }
 
 static void on_signal(struct ev_loop *loop, ev_signal *signal, int events)
@@ -165,7 +147,7 @@ static void on_signal(struct ev_loop *loop, ev_signal *signal, int events)
 
 	(void)events;
 	if (signal->signum == SIGHUP) {
-		reload(daemon, NULL);
+		sm_reload(daemon->sm, false);
 		return;
 	}
 	if (daemon->outcome == RUNNING)
@@ -195,8 +177,11 @@ static void each_second(struct ev_loop *loop, ev_timer *timer, int events)
 
 static void feed_watchdog(struct ev_loop *loop, ev_timer *timer, int events)
 {
-	(void)loop, (void)timer, (void)events;
-	notify("WATCHDOG=1");
+	struct daemon *daemon = ev_userdata(loop);
+
+	(void)timer, (void)events;
+	if (!sm_is_stuck(daemon->sm))
+		notify("WATCHDOG=1");
 }
 
 static void stop_if_finished(struct daemon *daemon)
@@ -227,6 +212,9 @@ static void before_sleep(struct ev_loop *loop, ev_prepare *prepare, int events)
 		has_mail = inbox_collect(daemon->inbox, next > time);
 		time = now();
 	} while (has_mail && time < started + LONGEST_TURN);
+	if (daemon->command_progress != sm_command_progress(daemon->sm))
+		control_socket_wake(daemon->control);
+	daemon->command_progress = sm_command_progress(daemon->sm);
 	if (sm_has_link(daemon->sm))
 		own_port_keep(&daemon->port);
 	stop_if_finished(daemon);
@@ -276,6 +264,7 @@ static void start_watchers(struct daemon *daemon)
 	daemon->routing =
 		(struct job){ .work = route, .finish = finish_routing, .context = daemon };
 	job_init(&daemon->routing, loop);
+	loader_open(&daemon->loader, loop, daemon->argc, daemon->argv);
 	own_port_start(&daemon->port, loop);
 }
 
@@ -283,6 +272,7 @@ static void stop_watchers(struct daemon *daemon)
 {
 	job_close(&daemon->routing);
 	storage_close(&daemon->storage);
+	loader_close(&daemon->loader);
 	own_port_stop(&daemon->port);
 	for (size_t i = 0; i < COUNT(daemon->signals); i++)
 		ev_signal_stop(daemon->loop, &daemon->signals[i]);
@@ -291,15 +281,14 @@ static void stop_watchers(struct daemon *daemon)
 /* The fabric matters more than the queries, so the daemon runs on without its socket. */
 static void open_socket(struct daemon *daemon)
 {
-	const struct control_hooks hooks = { .context = daemon, .reload = reload };
 	const char *path = sm_context(daemon->sm)->config->socket;
 	char own_path[PATH_MAX];
 	struct problem problem;
 
 	snprintf(own_path, sizeof(own_path), DEFAULT_SOCKET_DIR "/0x%016" PRIx64 ".sock",
 		 daemon->port.device.guid);
-	daemon->control = control_socket_open(daemon->loop, path ? path : own_path, daemon->sm,
-					      &hooks, &problem);
+	daemon->control =
+		control_socket_open(daemon->loop, path ? path : own_path, daemon->sm, &problem);
 	if (!daemon->control)
 		report(sm_context(daemon->sm), SEVERITY_ERROR, EVENT_MANAGER,
 		       "ibsmquery will get no answer: %s", problem.text);
@@ -313,10 +302,14 @@ static void manage(struct daemon *daemon, struct config *config)
 					  .log = log_event,
 					  .compute = start_routing,
 					  .save = start_saving,
+					  .load = start_loading,
 					  .port_guid = daemon->port.device.guid };
 	struct stored stored;
 	struct problem problem;
 
+	/* What a dry run prints is its result, of which nothing may be lost. */
+	if (!config->dry_run)
+		log_detach(&daemon->log);
 	daemon->loop = or_die(ev_loop_new(EVFLAG_AUTO | EVFLAG_NOENV));
 	bool loaded = storage_open(&daemon->storage, daemon->loop, config, daemon->port.device.guid,
 				   &stored, &problem);
@@ -336,9 +329,15 @@ static void manage(struct daemon *daemon, struct config *config)
 
 	inbox_close(daemon->inbox);
 	control_socket_close(daemon->control);
+	/* A thread that hangs cannot be waited for. */
+	if (daemon->routing.threaded || daemon->loader.job.threaded) {
+		log_close(&daemon->log);
+		_exit(daemon->outcome == EXIT_SUCCESS ? EXIT_SUCCESS : EXIT_FAILURE);
+	}
 	stop_watchers(daemon);
 	ev_loop_destroy(daemon->loop);
 	sm_destroy(daemon->sm);
+	log_close(&daemon->log);
 }
 
 /* A reload starts afresh, as it may name another port. */

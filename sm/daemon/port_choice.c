@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "sm/base/lines.h"
-#include "sm/stored/state_file.h"
+#include "sm/intent/state_file.h"
 
 #define MAGIC "ibsm-port"
 #define FILE_NAME "chosen-port"

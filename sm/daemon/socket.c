@@ -3,6 +3,8 @@
 
 #include <errno.h>
 #include <libgen.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -12,11 +14,16 @@
 
 enum { MAX_CLIENTS = 64, STALL_SECONDS = 30, COPY_LIMIT = 64 << 20 };
 
+/* For the port, the loop, the log, the state file, the configuration and the watchdog. */
+enum { OTHER_DESCRIPTORS = 32, LEAST_CLIENTS = 2 };
+
+#define PAUSE_WITHOUT_DESCRIPTORS 0.1
+
 struct client {
 	struct control_socket *control;
 	size_t slot;
 	bool trusted;
-	enum { ASKING, QUEUED, RECEIVING, FOLLOWING } stage;
+	enum { ASKING, QUEUED, RECEIVING, FOLLOWING, AWAITING } stage;
 	ev_io io;
 	ev_timer stall;
 	ev_tstamp progressed_at;
@@ -28,10 +35,10 @@ struct client {
 struct control_socket {
 	struct ev_loop *loop;
 	struct sm *sm;
-	struct control_hooks hooks;
 	struct sockaddr_un address;
 	ev_io listener;
-	ev_timer turn;
+	ev_timer turn, pause;
+	size_t most_clients;
 	struct client *clients[MAX_CLIENTS];
 };
 
@@ -47,20 +54,23 @@ static void drop_client(struct client *client)
 	free(client);
 }
 
-/* Notes progress. A follower is watched for input only to learn that it has left. */
+/*
+ * Notes progress. A follower is watched for input only to learn that it has left. One that awaits a
+ * command is not, since it may have shut its side after the request.
+ */
 static void enter_stage(struct client *client, int stage)
 {
 	struct ev_loop *loop = client->control->loop;
 
 	client->progressed_at = ev_now(loop);
-	if (stage == FOLLOWING)
+	if (stage >= FOLLOWING)
 		ev_timer_stop(loop, &client->stall);
 	else
 		ev_timer_again(loop, &client->stall);
 	client->stage = stage;
 	ev_io_stop(loop, &client->io);
 	ev_io_set(&client->io, client->io.fd, stage == RECEIVING ? EV_WRITE : EV_READ);
-	if (stage != QUEUED)
+	if (stage != QUEUED && stage != AWAITING)
 		ev_io_start(loop, &client->io);
 }
 
@@ -69,8 +79,8 @@ static bool goes_before(const struct client *a, const struct client *b)
 {
 	if (a->trusted != b->trusted)
 		return b->trusted;
-	if ((a->stage == FOLLOWING) != (b->stage == FOLLOWING))
-		return b->stage == FOLLOWING;
+	if ((a->stage >= FOLLOWING) != (b->stage >= FOLLOWING))
+		return b->stage >= FOLLOWING;
 	return a->progressed_at < b->progressed_at;
 }
 
@@ -113,8 +123,7 @@ static void on_turn(struct ev_loop *loop, ev_timer *turn, int events)
 	if (!next)
 		return;
 	ev_tstamp started = ev_time();
-	reply_begin(&next->reply, control->sm, &control->hooks, next->trusted, next->request,
-		    next->request_size);
+	reply_begin(&next->reply, control->sm, next->trusted, next->request, next->request_size);
 	enter_stage(next, RECEIVING);
 	limit_copies(control);
 	/* The fabric then gets at least as long as the request took. */
@@ -157,7 +166,7 @@ static bool write_reply(struct client *client)
 			return false;
 	}
 	if (!piece->size) {
-		enter_stage(client, FOLLOWING);
+		enter_stage(client, client->reply.then == THEN_FOLLOW ? FOLLOWING : AWAITING);
 		return true;
 	}
 	ssize_t put = send(client->io.fd, piece->bytes + client->sent, piece->size - client->sent,
@@ -202,7 +211,7 @@ static size_t find_slot(struct control_socket *control, bool trusted)
 {
 	size_t slot = 0;
 
-	for (size_t i = 0; i < MAX_CLIENTS; i++) {
+	for (size_t i = 0; i < control->most_clients; i++) {
 		if (!control->clients[i])
 			return i;
 		if (goes_before(control->clients[i], control->clients[slot]))
@@ -219,8 +228,13 @@ static void on_connection(struct ev_loop *loop, ev_io *listener, int events)
 	struct control_socket *control = listener->data;
 	int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
 
-	(void)loop;
 	(void)events;
+	/* The listener stays ready for as long as a connection cannot be taken. */
+	if (fd < 0 && !would_block()) {
+		ev_io_stop(loop, listener);
+		ev_timer_set(&control->pause, PAUSE_WITHOUT_DESCRIPTORS, 0);
+		ev_timer_start(loop, &control->pause);
+	}
 	if (fd < 0)
 		return;
 	bool trusted = is_trusted(fd);
@@ -238,6 +252,22 @@ static void on_connection(struct ev_loop *loop, ev_io *listener, int events)
 	ev_timer_init(&client->stall, on_stall, 0, STALL_SECONDS);
 	client->io.data = client->stall.data = client;
 	enter_stage(client, ASKING);
+}
+
+static void on_pause_end(struct ev_loop *loop, ev_timer *pause, int events)
+{
+	(void)events;
+	ev_io_start(loop, &((struct control_socket *)pause->data)->listener);
+}
+
+/* Clients must not take the descriptors that the manager needs for its own work. */
+static size_t count_room(void)
+{
+	struct rlimit limit = { .rlim_cur = RLIM_INFINITY };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return MIN(MAX(limit.rlim_cur, OTHER_DESCRIPTORS + LEAST_CLIENTS) - OTHER_DESCRIPTORS,
+		   MAX_CLIENTS);
 }
 
 static int new_socket(void)
@@ -283,7 +313,6 @@ static int listen_at(const struct sockaddr_un *address, struct problem *problem)
 }
 
 struct control_socket *control_socket_open(struct ev_loop *loop, const char *path, struct sm *sm,
-					   const struct control_hooks *hooks,
 					   struct problem *problem)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
@@ -300,11 +329,12 @@ struct control_socket *control_socket_open(struct ev_loop *loop, const char *pat
 	struct control_socket *control = allocate(1, sizeof(*control));
 
 	*control = (struct control_socket){
-		.loop = loop, .sm = sm, .hooks = *hooks, .address = address
+		.loop = loop, .sm = sm, .address = address, .most_clients = count_room()
 	};
 	ev_io_init(&control->listener, on_connection, fd, EV_READ);
 	ev_init(&control->turn, on_turn);
-	control->listener.data = control->turn.data = control;
+	ev_init(&control->pause, on_pause_end);
+	control->listener.data = control->turn.data = control->pause.data = control;
 	ev_io_start(loop, &control->listener);
 	return control;
 }
@@ -312,7 +342,7 @@ struct control_socket *control_socket_open(struct ev_loop *loop, const char *pat
 void control_socket_wake(struct control_socket *control)
 {
 	for (size_t i = 0; control && i < MAX_CLIENTS; i++)
-		if (control->clients[i] && control->clients[i]->stage == FOLLOWING)
+		if (control->clients[i] && control->clients[i]->stage >= FOLLOWING)
 			enter_stage(control->clients[i], RECEIVING);
 }
 
@@ -325,6 +355,7 @@ void control_socket_close(struct control_socket *control)
 			drop_client(control->clients[i]);
 	ev_io_stop(control->loop, &control->listener);
 	ev_timer_stop(control->loop, &control->turn);
+	ev_timer_stop(control->loop, &control->pause);
 	close(control->listener.fd);
 	unlink(control->address.sun_path);
 	free(control);

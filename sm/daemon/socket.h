@@ -10,10 +10,9 @@
  * calls sm_run before the loop sleeps, so a request needs only to call the command.
  */
 struct control_socket *control_socket_open(struct ev_loop *loop, const char *path, struct sm *sm,
-					   const struct control_hooks *hooks,
 					   struct problem *problem);
 
-/* There are new events, for the clients that follow them. Safe inside the manager's callbacks. */
+/* There are new events or outcomes, for the clients that wait. Safe in the manager's callbacks. */
 void control_socket_wake(struct control_socket *control);
 
 void control_socket_close(struct control_socket *control);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "sm/stored/state_file.h"
+#include "sm/intent/state_file.h"
 
 static void write_file(void *context)
 {

@@ -139,6 +139,19 @@ static void take_errors(struct port_counters *counters, const uint8_t *data, uin
 		take_data(counters, field(data, IB_PC_XMT_BYTES_F), field(data, IB_PC_RCV_BYTES_F));
 }
 
+/* A line for the first errors, and another each time that they have grown tenfold. */
+static void report_burst(struct discovery *discovery, const struct port *port, unsigned int before)
+{
+	unsigned int errors = port->counters->cable_errors, step = 1;
+
+	while (step <= before)
+		step *= 10;
+	if (errors >= step && port->peer)
+		report_at(discovery->context, port, SEVERITY_WARNING, EVENT_ERRORS,
+			  "%s has counted %u new error%s from %s", port_label(port).text, errors,
+			  errors == 1 ? "" : "s", port_label(port->peer).text);
+}
+
 static void take_answer(void *owner, struct port *port, const struct request *request,
 			const uint8_t *data)
 {
@@ -150,6 +163,7 @@ static void take_answer(void *owner, struct port *port, const struct request *re
 	}
 	struct port_counters *counters = counters_of(port);
 	uint8_t abilities = abilities_of(port);
+	unsigned int errors_before = counters->cable_errors;
 
 	/* A narrow reading and a wide one differ by more than what was counted between them. */
 	if ((counters->flags ^ abilities) & COUNTERS_WIDE_ERRORS)
@@ -157,6 +171,7 @@ static void take_answer(void *owner, struct port *port, const struct request *re
 	counters->flags = abilities;
 	if (request->step == READ_ERRORS || (abilities & COUNTERS_WIDE_ERRORS))
 		take_errors(counters, data, (uint32_t)(discovery->context->now / MILLISECONDS));
+	report_burst(discovery, port, errors_before);
 	if (request->step == READ_DATA)
 		take_data(counters, field64(data, IB_PC_EXT_XMT_BYTES_F),
 			  field64(data, IB_PC_EXT_RCV_BYTES_F));

@@ -61,3 +61,9 @@ struct discovery *discovery_create(struct election *election, struct multicast *
 	task_register(scheduler, TASK_COUNTERS, &counters_task, discovery);
 	return discovery;
 }
+
+void discovery_destroy(struct discovery *discovery)
+{
+	free(discovery->losses);
+	free(discovery);
+}

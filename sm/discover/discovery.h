@@ -10,6 +10,7 @@
 
 struct discovery *discovery_create(struct election *election, struct multicast *multicast,
 				   struct sa *sa, struct vendor *vendor);
+void discovery_destroy(struct discovery *discovery);
 
 /* For the conductor. */
 
@@ -30,6 +31,13 @@ bool switch_check_running(struct discovery *discovery, struct node *sw);
 
 /* Frees a node that is absent. */
 void node_forget(struct discovery *discovery, struct node *node);
+
+/* Writes the records of what is gone. The second adds them to the fabric, and may free nodes. */
+void gone_store(struct discovery *discovery);
+void gone_recall(struct discovery *discovery);
+
+/* Logs the links that were lost, once it is known which went with a whole switch. */
+void links_report_losses(struct discovery *discovery);
 
 /* From the name map or the NodeDescription. */
 void node_rename(const struct discovery *discovery, struct node *node);

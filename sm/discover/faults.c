@@ -14,8 +14,9 @@ void port_set_fault(struct discovery *discovery, struct port *port, enum port_fa
 	discovery_of(port)->reported_fault = fault;
 	change_note(discovery->context, CHANGE_FAULT_REPORTED);
 	retry_faults_soon(discovery);
-	report(discovery->context, SEVERITY_ERROR, EVENT_FAULT, "%s %s%s%s", port_label(port).text,
-	       port_fault_text(fault), detail ? ": " : "", detail ? detail : "");
+	report_at(discovery->context, port, SEVERITY_ERROR, EVENT_FAULT, "%s %s%s%s",
+		  port_label(port).text, port_fault_text(fault), detail ? ": " : "",
+		  detail ? detail : "");
 }
 
 void port_clear_fault(struct discovery *discovery, struct port *port)

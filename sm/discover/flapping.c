@@ -37,9 +37,10 @@ static bool note_mishap(struct discovery *discovery, struct port *port, const ch
 		unsigned int hold = FIRST_HOLD << (flapping->holds ? flapping->holds - 1 : 0);
 
 		if (begins_hold)
-			report(discovery->context, SEVERITY_WARNING, EVENT_FAULT,
-			       "link %s - %s %s: routes avoid it until it has been steady for %u s",
-			       port_label(port).text, port_label(peer).text, complaint, hold);
+			report_at(
+				discovery->context, port, SEVERITY_WARNING, EVENT_FAULT,
+				"link %s - %s %s: routes avoid it until it has been steady for %u s",
+				port_label(port).text, port_label(peer).text, complaint, hold);
 		port->held_down = peer->held_down = true;
 		flapping->held_until = now + hold;
 		discovery->hold_ends = sooner(discovery->hold_ends, hold_end(discovery, port));
@@ -77,9 +78,9 @@ static void release(struct discovery *discovery, struct port *port)
 	if (!port->peer)
 		return;
 	port->peer->held_down = false;
-	report(discovery->context, SEVERITY_INFO, EVENT_FAULT,
-	       "link %s - %s is steady, and carries routes again", port_label(port).text,
-	       port_label(port->peer).text);
+	report_at(discovery->context, port, SEVERITY_INFO, EVENT_FAULT,
+		  "link %s - %s is steady, and carries routes again", port_label(port).text,
+		  port_label(port->peer).text);
 	change_note_because(discovery->context, CHANGE_LINK_USE, "end of a hold-down");
 }
 

@@ -33,6 +33,12 @@ struct discovery {
 	uint64_t hold_ends; /* the first hold-down to run out */
 	uint64_t counters_due;
 	bool met_overdue; /* this sweep has waited for a host in vain */
+
+	struct link_loss {
+		uint64_t node_guids[2];
+		uint8_t numbers[2];
+	} * losses; /* that are yet to be logged */
+	size_t loss_count;
 };
 
 static inline struct port_discovery *discovery_of(const struct port *port)

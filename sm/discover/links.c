@@ -41,6 +41,46 @@ void link_unplug(struct discovery *discovery, struct port *port)
 	change_note(discovery->context, CHANGE_LINK);
 }
 
+/* NULL if it has been forgotten. */
+static struct port *end_of_loss(const struct discovery *discovery, const struct link_loss *loss,
+				int end)
+{
+	const struct node *node = fabric_node(discovery->fabric, loss->node_guids[end]);
+
+	return node && loss->numbers[end] <= node->port_count ? &node->ports[loss->numbers[end]]
+							      : NULL;
+}
+
+/* A switch that is gone has a line of its own. But if it hung on one cable, that may be the fault.
+ */
+static bool went_with_switch(const struct discovery *discovery, const struct port *end)
+{
+	const struct node *sw = end->node;
+	unsigned int cables = 0;
+
+	if (!is_switch(sw) || sw->present || !has_announced(discovery->election))
+		return false;
+	FOR_EACH_CABLE_PORT(port, sw)
+		cables += port->last_peer && is_switch(port->last_peer->node) &&
+			  port->last_peer->node->present;
+	return cables > 1;
+}
+
+void links_report_losses(struct discovery *discovery)
+{
+	for (size_t i = 0; i < discovery->loss_count; i++) {
+		const struct port *near = end_of_loss(discovery, &discovery->losses[i], 0);
+		const struct port *far = end_of_loss(discovery, &discovery->losses[i], 1);
+
+		if (near && far && !went_with_switch(discovery, near) &&
+		    !went_with_switch(discovery, far))
+			report_at(discovery->context, near, SEVERITY_WARNING, EVENT_LINK,
+				  "link down: %s - %s", port_label(near).text,
+				  port_label(far).text);
+	}
+	discovery->loss_count = 0;
+}
+
 void link_lost(struct discovery *discovery, struct port *port)
 {
 	struct port *peer = port->peer;
@@ -48,8 +88,9 @@ void link_lost(struct discovery *discovery, struct port *port)
 	if (!peer)
 		return;
 	if (has_announced(discovery->election) && discovery_of(port)->link_announced)
-		report(discovery->context, SEVERITY_WARNING, EVENT_LINK, "link down: %s - %s",
-		       port_label(port).text, port_label(peer).text);
+		*APPEND(discovery->losses, discovery->loss_count) =
+			(struct link_loss){ { port->node->guid, peer->node->guid },
+					    { port->number, peer->number } };
 	flapping_note_loss(discovery, port);
 	link_unplug(discovery, port);
 	if (port == discovery->fabric->local || peer == discovery->fabric->local)
@@ -105,9 +146,10 @@ void link_note_state(struct discovery *discovery, struct port *port)
 	struct port *ends[] = { port, port->peer };
 
 	if (has_announced(discovery->election) && !discovery_of(port)->link_announced)
-		report(discovery->context, SEVERITY_INFO, EVENT_LINK, "link up: %s - %s, %ux %s",
-		       port_label(port).text, port_label(port->peer).text, port->rate.lanes,
-		       speed_name(port->rate.speed));
+		report_at(discovery->context, port, SEVERITY_INFO, EVENT_LINK,
+			  "link up: %s - %s, %ux %s", port_label(port).text,
+			  port_label(port->peer).text, port->rate.lanes,
+			  speed_name(port->rate.speed));
 	for (int i = 0; i < 2; i++) {
 		discovery_of(ends[i])->link_announced = true;
 		held_note_active(ends[i]);

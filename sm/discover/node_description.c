@@ -20,8 +20,8 @@ static void read_name_answered(void *owner, struct port *port, const struct requ
 	if (was_host != is_host(node))
 		change_note(discovery->context, CHANGE_NODE_KIND);
 	if (had_name && held_by(port)->configured && strcmp(old.text, port_label(port).text) != 0)
-		report(discovery->context, SEVERITY_INFO, EVENT_NODE, "%s is now called %s",
-		       old.text, node->name);
+		report_at(discovery->context, node->ports, SEVERITY_INFO, EVENT_NODE,
+			  "%s is now called %s", old.text, node->name);
 }
 
 /* A node without a name still works. */

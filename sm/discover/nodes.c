@@ -9,12 +9,8 @@ void node_arrives(struct discovery *discovery, struct port *ingress, uint8_t hop
 	scheduler_forgive(node);
 	if (!is_switch(node))
 		return;
-	for (size_t i = 0; i < discovery->context->stored.drain_count; i++) {
-		const struct stored_drain *drain = &discovery->context->stored.drains[i];
-
-		if (drain->node_guid == node->guid && drain->port <= node->port_count)
-			node->ports[drain->port].drained = true;
-	}
+	FOR_EACH_PORT(port, node)
+		port->drained = is_drained_in(discovery->context->intent, port);
 	dr_path_set(ingress, hops);
 	/*
 	 * Port 0's old CapabilityMask may have come through a cable that was moved unseen, and
@@ -37,8 +33,8 @@ static void switch_departs(struct discovery *discovery, struct node *sw)
 		port->state = PORT_UNKNOWN;
 	}
 	if (has_announced(discovery->election))
-		report(discovery->context, SEVERITY_WARNING, EVENT_NODE,
-		       "switch %s is gone, with %u adapter ports", sw->name, adapters);
+		report_at(discovery->context, sw->ports, SEVERITY_WARNING, EVENT_NODE,
+			  "switch %s is gone, with %u adapter ports", sw->name, adapters);
 	if (sw->unresponsive)
 		change_note(discovery->context, CHANGE_FAULT);
 	sw->present = sw->unresponsive = sw->discovery->reported_unresponsive = false;
@@ -90,8 +86,8 @@ void node_unanswered(struct discovery *discovery, struct node *node)
 		    is_switch(node) ? CHANGE_SWITCH_UNRESPONSIVE : CHANGE_HOST_UNRESPONSIVE);
 	retry_faults_soon(discovery);
 	if (node != discovery->scheduler->local_stub)
-		report(discovery->context, SEVERITY_ERROR, EVENT_FAULT, "%s has stopped answering",
-		       node->name);
+		report_at(discovery->context, node->ports, SEVERITY_ERROR, EVENT_FAULT,
+			  "%s has stopped answering", node->name);
 	if (is_switch(node))
 		election_switch_unresponsive(discovery->election, node);
 	/*
@@ -119,8 +115,8 @@ void node_revive(struct discovery *discovery, struct node *node)
 	if (!node->unresponsive)
 		return;
 	if (node->discovery->reported_unresponsive)
-		report(discovery->context, SEVERITY_INFO, EVENT_FAULT, "%s answers again",
-		       node->name);
+		report_at(discovery->context, node->ports, SEVERITY_INFO, EVENT_FAULT,
+			  "%s answers again", node->name);
 	node->unresponsive = node->discovery->reported_unresponsive = false;
 	scheduler_forgive(node);
 	change_note(discovery->context, CHANGE_NODE_RESPONDS);

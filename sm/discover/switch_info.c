@@ -76,8 +76,8 @@ void switch_take_info(struct discovery *discovery, struct node *sw, const uint8_
 {
 	if (sw->tables->held->tables_read &&
 	    field_differs(data, sw->tables->info, IB_SW_LINEAR_FDB_TOP_F)) {
-		report(discovery->context, SEVERITY_WARNING, EVENT_NODE,
-		       "switch %s has lost its tables", sw->name);
+		report_at(discovery->context, sw->ports, SEVERITY_WARNING, EVENT_NODE,
+			  "switch %s has lost its tables", sw->name);
 		switch_invalidate(discovery, sw);
 	}
 	memcpy(sw->tables->info, data, SMP_DATA);

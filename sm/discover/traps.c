@@ -35,18 +35,18 @@ static void take_link_errors(struct discovery *discovery, struct port *sender,
 
 	if (is_switch(node) && notice[PORT_NUMBER] <= node->port_count)
 		sender = &node->ports[notice[PORT_NUMBER]];
-	report(discovery->context, SEVERITY_WARNING, EVENT_TRAP, "%s reports %s",
-	       port_label(sender).text, what);
+	report_at(discovery->context, sender, SEVERITY_WARNING, EVENT_TRAP, "%s reports %s",
+		  port_label(sender).text, what);
 	flapping_note_errors(discovery, sender);
 }
 
 static void report_bad_key(struct discovery *discovery, const struct port *sender,
 			   const uint8_t *notice, const char *key)
 {
-	report(discovery->context, SEVERITY_WARNING, EVENT_TRAP,
-	       "%s dropped a packet from %s to %s for its %s", port_label(sender).text,
-	       label_at_lid(discovery, notice + FIRST_LID).text,
-	       label_at_lid(discovery, notice + SECOND_LID).text, key);
+	report_at(discovery->context, sender, SEVERITY_WARNING, EVENT_TRAP,
+		  "%s dropped a packet from %s to %s for its %s", port_label(sender).text,
+		  label_at_lid(discovery, notice + FIRST_LID).text,
+		  label_at_lid(discovery, notice + SECOND_LID).text, key);
 }
 
 static void read_soon(struct discovery *discovery, struct port *sender, enum task_id task)
@@ -90,8 +90,8 @@ static void take_notice(struct discovery *discovery, struct port *sender, const 
 		take_link_errors(discovery, sender, notice, "that its flow control has stopped");
 		break;
 	case UMAD_SM_BAD_MKEY_TRAP:
-		report(discovery->context, SEVERITY_WARNING, EVENT_TRAP,
-		       "%s was sent a wrong M_Key", port_label(sender).text);
+		report_at(discovery->context, sender, SEVERITY_WARNING, EVENT_TRAP,
+			  "%s was sent a wrong M_Key", port_label(sender).text);
 		/*
 		 * The wrong key has started the port's M_Key lease, which only a request with the
 		 * right key stops.

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 
 #include "sm/base/memory.h"
+#include "sm/intent/words.h"
 
 /* Not the length of a timeout, lest one manager's polls meet another's retries every time. */
 #define QUICK_POLL (190 * MILLISECONDS)
@@ -38,12 +39,16 @@ struct election *election_create(struct scheduler *scheduler)
 				       .waiting_since = NEVER };
 	task_register(scheduler, TASK_READ_MANAGER, &ask_manager_task, election);
 	task_register(scheduler, TASK_POLL_MANAGER, &ask_manager_task, election);
+	task_register(scheduler, TASK_FETCH_INTENT, &fetch_task, election);
+	task_register(scheduler, TASK_COPY_INTENT, &fetch_task, election);
+	election_follow_handover(election);
 	return election;
 }
 
 void election_destroy(struct election *election)
 {
-	free(election->peers.list);
+	peers_free(&election->peers);
+	copies_free(&election->copies);
 	free(election);
 }
 
@@ -87,7 +92,8 @@ bool election_is_barred(const struct election *election)
 
 bool election_is_inactive(const struct election *election)
 {
-	return election->candidacy == CANDIDACY_DISABLED || election_is_barred(election);
+	return election->candidacy == CANDIDACY_DISABLED || election->is_stuck ||
+	       election_is_barred(election);
 }
 
 void election_note_planes(struct election *election, bool found)
@@ -101,10 +107,41 @@ void election_advance_tenure(struct election *election, enum tenure tenure)
 		election->tenure = tenure;
 }
 
-void election_stand_again(struct election *election)
+static struct key handover_key(uint64_t port_guid)
 {
+	return key_of(RECORD_HANDOVER, GUID_WORD, port_guid);
+}
+
+bool has_handed_over(const struct election *election, uint64_t port_guid)
+{
+	return intent_value(election->context->intent, handover_key(port_guid).text);
+}
+
+void election_follow_handover(struct election *election)
+{
+	bool stays_out = has_handed_over(election, election->context->platform.port_guid);
+
+	if (election->candidacy <= CANDIDACY_STEPPED_DOWN && !is_master(election))
+		election->candidacy = stays_out ? CANDIDACY_STEPPED_DOWN : CANDIDACY_WILLING;
+}
+
+static void stand_again(struct election *election)
+{
+	struct context *context = election->context;
+
+	if (intent_remove(context->intent, handover_key(context->platform.port_guid).text, ""))
+		report(context, SEVERITY_INFO, EVENT_MANAGER,
+		       "the handover has ended, as this manager is needed as master");
 	if (election->candidacy == CANDIDACY_STEPPED_DOWN)
 		election->candidacy = CANDIDACY_WILLING;
+}
+
+bool election_is_settled_standby(const struct election *election)
+{
+	const struct peer_manager *master = other_master(election);
+
+	return election->role == ROLE_STANDBY && master &&
+	       (outranks_us(election, master) || election->candidacy != CANDIDACY_WILLING);
 }
 
 /* The actions. */
@@ -113,8 +150,8 @@ void election_stand_again(struct election *election)
 static void hand_over(struct election *election, struct peer_manager *successor)
 {
 	assert(successor);
-	report(election->context, SEVERITY_INFO, EVENT_MANAGER, "handing over to the manager on %s",
-	       port_label(successor->port).text);
+	report_at(election->context, successor->port, SEVERITY_INFO, EVENT_MANAGER,
+		  "handing over to the manager on %s", port_label(successor->port).text);
 	peer_note_handover(election, successor);
 	sminfo_send(election, successor, SM_HANDOVER);
 }
@@ -123,11 +160,11 @@ static void follow(struct election *election, const struct peer_manager *master,
 {
 	assert(master);
 	if (old_role != ROLE_STANDBY || election->master_guid != master->port->guid) {
-		report(election->context, SEVERITY_INFO, EVENT_MANAGER,
-		       "standing by and writing nothing: the master is on %s (0x%016" PRIx64
-		       ", priority %u)%s",
-		       port_label(master->port).text, master->port->guid, master->priority,
-		       master->foreign_key ? ", and its SM_Key is not ours" : "");
+		report_at(election->context, master->port, SEVERITY_INFO, EVENT_MANAGER,
+			  "standing by and writing nothing: the master is on %s (0x%016" PRIx64
+			  ", priority %u)%s",
+			  port_label(master->port).text, master->port->guid, master->priority,
+			  master->foreign_key ? ", and its SM_Key is not ours" : "");
 		/* A master that we have handed over to knows of us already. */
 		sminfo_note_master(election, old_role >= ROLE_MASTER);
 		change_note(election->context, CHANGE_OTHER_MASTER);
@@ -140,10 +177,10 @@ static void follow(struct election *election, const struct peer_manager *master,
 static void hold_back(struct election *election, const struct peer_manager *second_master)
 {
 	assert(second_master);
-	report(election->context, SEVERITY_WARNING, EVENT_MANAGER,
-	       "there is a second master, on %s%s: writing nothing until it gives way",
-	       port_label(second_master->port).text,
-	       second_master->foreign_key ? ", with another SM_Key" : "");
+	report_at(election->context, second_master->port, SEVERITY_WARNING, EVENT_MANAGER,
+		  "there is a second master, on %s%s: writing nothing until it gives way",
+		  port_label(second_master->port).text,
+		  second_master->foreign_key ? ", with another SM_Key" : "");
 	election->contested_until = election->context->now + SECOND_MASTER_PATIENCE;
 	sminfo_remind_soon(election);
 }
@@ -184,7 +221,7 @@ static bool take_event(struct election *election, enum election_event event,
 	assert(cause || !(actions & DO_REDISCOVER));
 	election->role = transition.next;
 	if (actions && transition.next == ROLE_MASTER) {
-		election_stand_again(election);
+		stand_again(election);
 		election->waited_out = false;
 	}
 	if (actions & DO_HAND_OVER)
@@ -220,13 +257,14 @@ static bool is_fit_successor(const struct election *election, const struct peer_
 
 /*
  * A newcomer must discover the fabric again after a handover, so it is asked at once, as OpenSM
- * does it. If it lets that pass, it is asked again when it stands by.
+ * does it. If it lets that pass, it is asked again when it stands by. An ibsmd must first have
+ * caught up with the intent.
  */
 static bool is_due_successor(const struct election *election, const struct peer_manager *peer)
 {
 	bool newcomer = peer->state == SM_DISCOVERING && !peer->foreign_key && !peer->had_its_turn;
 
-	return outranks_us(election, peer) &&
+	return outranks_us(election, peer) && copy_is_current(election, peer) &&
 	       (newcomer || (is_fit_successor(election, peer) &&
 			     election->context->now >= peer->declined_until));
 }
@@ -378,20 +416,77 @@ static void seek_asker(struct election *election)
 	change_note_continuing(election->context, CHANGE_MASTERY_IN_DOUBT);
 }
 
-bool election_step_down(struct election *election)
+static bool is_current_successor(const struct election *election, const struct peer_manager *peer)
 {
-	struct peer_manager *successor = best_peer(election, is_fit_successor);
+	return is_fit_successor(election, peer) && copy_is_current(election, peer);
+}
 
+/* A successor that lags fetches the rest before it writes, for as long as we are there. */
+static bool step_down(struct election *election)
+{
+	struct peer_manager *successor = best_peer(election, is_current_successor);
+
+	if (!successor)
+		successor = best_peer(election, is_fit_successor);
 	if (!successor || !take_event(election, SEEN_SUCCESSOR, successor, NULL))
 		return false;
 	election->candidacy = CANDIDACY_STEPPED_DOWN;
 	return true;
 }
 
+static bool keeps_out_as_asked(const struct election *election, const struct peer_manager *peer)
+{
+	return has_handed_over(election, peer->port->guid);
+}
+
+bool election_may_hand_over(const struct election *election, struct problem *problem)
+{
+	const struct peer_manager *standby = best_peer(election, is_fit_successor);
+	const struct peer_manager *absentee = best_peer(election, keeps_out_as_asked);
+
+	if (!standby && absentee)
+		return fail(
+			problem,
+			"there is no standby to hand over to: %s has handed over itself, which `ibsmquery handover --undo` ends",
+			port_label(absentee->port).text);
+	if (standby && !best_peer(election, is_current_successor))
+		return fail(problem, "the standby on %s is still copying the intent; try again",
+			    port_label(standby->port).text);
+	return standby || fail(problem, "there is no standby to hand over to");
+}
+
+void election_hand_over(struct election *election)
+{
+	struct context *context = election->context;
+
+	if (step_down(election))
+		intent_set(context->intent, handover_key(context->platform.port_guid).text, "");
+}
+
+bool election_undo_handovers(struct election *election)
+{
+	struct intent *intent = election->context->intent;
+
+	if (!intent_has_any(intent, RECORD_HANDOVER))
+		return false;
+	intent_remove_if(intent, RECORD_HANDOVER, NULL, NULL, "");
+	election_follow_handover(election);
+	return true;
+}
+
+void election_note_stuck(struct election *election, bool is_stuck)
+{
+	if (election->is_stuck && !is_stuck)
+		election_follow_handover(election);
+	election->is_stuck = is_stuck;
+	if (is_stuck && is_master(election) && !is_stopping(election))
+		step_down(election);
+}
+
 /* A fabric may be handed to a newcomer before that has seen its planes, and then goes back. */
 static void abstain(struct election *election)
 {
-	if (!election_step_down(election))
+	if (!step_down(election))
 		take_event(election, FOUND_UNFIT, NULL, NULL);
 	election->view = VIEW_OUTDATED;
 }
@@ -488,8 +583,8 @@ void election_overwritten(struct election *election, const struct port *port)
 {
 	if (!is_needed(election->context, NEED_REDISCOVERY) &&
 	    take_event(election, PORT_OVERWRITTEN, NULL, "another manager's writes"))
-		report(election->context, SEVERITY_WARNING, EVENT_MANAGER,
-		       "another manager has written to %s", port_label(port).text);
+		report_at(election->context, port, SEVERITY_WARNING, EVENT_MANAGER,
+			  "another manager has written to %s", port_label(port).text);
 }
 
 void election_stalled(struct election *election, uint64_t duration)
@@ -554,22 +649,23 @@ void election_stop(struct election *election)
 {
 	if (is_stopping(election))
 		return;
-	election->stop_from =
-		election->context->now + (election_step_down(election) ? FAREWELL_TIME : 0);
+	election->stop_from = election->context->now + (step_down(election) ? FAREWELL_TIME : 0);
 	election->stop_by = election->context->now + LONGEST_STOP;
 	election->candidacy = CANDIDACY_STOPPING;
 	change_note(election->context, CHANGE_SWEEP_OVERTAKEN);
 }
 
-static bool is_owed_handover(const struct election *election, const struct peer_manager *peer)
+/* A standby that lacks our last changes can fetch them only while we are there. */
+static bool needs_us(const struct election *election, const struct peer_manager *peer)
 {
-	return peer->message == SM_HANDOVER && election->context->now < election->stop_by;
+	return election->context->now < election->stop_by &&
+	       (peer->message == SM_HANDOVER || copy_is_awaited(election, peer));
 }
 
 bool election_has_stopped(const struct election *election)
 {
 	return is_stopping(election) && election->context->now >= election->stop_from &&
-	       !best_peer(election, is_owed_handover);
+	       !best_peer(election, needs_us);
 }
 
 static uint64_t next_stop_time(const struct election *election)
@@ -598,7 +694,8 @@ uint64_t election_run(struct election *election, bool sweep_is_idle)
 	}
 	if (!election->peers.count)
 		return NEVER;
-	bool at_ease = election_may_write(election) && !best_peer(election, is_undecided);
+	bool at_ease = election_may_write(election) && !best_peer(election, is_undecided) &&
+		       !best_peer(election, copy_is_awaited);
 	uint64_t interval = at_ease ? SLOW_POLL : QUICK_POLL;
 
 	if (election->context->now >= election->poll_at + interval) {

@@ -48,9 +48,11 @@ struct election {
 	bool must_ask_peers; /* before we write again, since one of them may be master */
 	bool link_awaited;
 	bool fabric_has_planes;
+	bool is_stuck; /* it answers, but cannot do a master's work */
 
 	struct peers peers;
 	struct sminfo sminfo;
+	struct copies copies;
 };
 
 struct election *election_create(struct scheduler *scheduler);
@@ -114,11 +116,23 @@ uint64_t election_run(struct election *election, bool sweep_is_idle);
 /* The manager was not run for that long. */
 void election_stalled(struct election *election, uint64_t duration);
 
-/* Hands over to the best standby and stays out of the way; false if there is none. */
-bool election_step_down(struct election *election);
+/* Hands over to the best standby, and stays out of the way until that is undone or it dies. */
+bool election_may_hand_over(const struct election *election, struct problem *problem);
+void election_hand_over(struct election *election);
 
-/* A reload undoes election_step_down. */
-void election_stand_again(struct election *election);
+/* Lets every manager that has handed over stand again. False if none has. */
+bool election_undo_handovers(struct election *election);
+
+/* Makes our candidacy what the intent says. */
+void election_follow_handover(struct election *election);
+
+/* While it is stuck the manager gives way to any standby. */
+void election_note_stuck(struct election *election, bool is_stuck);
+
+/* We stand by, and the master is not about to hand over to us. */
+bool election_is_settled_standby(const struct election *election);
+
+bool has_handed_over(const struct election *election, uint64_t port_guid);
 
 /* Hands over if it can. The second says when the other managers no longer need us. */
 void election_stop(struct election *election);

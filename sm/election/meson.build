@@ -1,5 +1,5 @@
 needs = [smp]
 election = declare_dependency(
-  link_with: static_library('election', 'election.c', 'peers.c', 'sminfo.c', 'transitions.c',
+  link_with: static_library('election', 'copies.c', 'election.c', 'fetch.c', 'merging.c', 'peers.c', 'sminfo.c', 'transitions.c',
     dependencies: needs),
   dependencies: needs)

@@ -46,11 +46,24 @@ void peers_note_port(struct election *election, struct port *port, bool is_new)
 	task_add(election->scheduler, port, TASK_READ_MANAGER);
 }
 
+static void remove_peer(struct peers *peers, struct peer_manager *peer)
+{
+	fetch_end(&peer->copy.fetch);
+	*peer = peers->list[--peers->count];
+}
+
+void peers_free(struct peers *peers)
+{
+	while (peers->count)
+		remove_peer(peers, peers->list);
+	free(peers->list);
+}
+
 void peers_forget(struct election *election, const struct node *node)
 {
 	for (size_t i = election->peers.count; i-- > 0;)
 		if (election->peers.list[i].port->node == node)
-			election->peers.list[i] = election->peers.list[--election->peers.count];
+			remove_peer(&election->peers, &election->peers.list[i]);
 }
 
 /* Key 0 is none at all: OpenSM up to 3.3.20 and the sminfo tool put it in place of theirs. */
@@ -124,15 +137,16 @@ void peers_drop_lost(struct election *election)
 
 		if (!runs_manager(peer->port)) {
 			if (peer->heard)
-				report(election->context, SEVERITY_WARNING, EVENT_MANAGER,
-				       "the manager on %s is gone", port_label(peer->port).text);
-			*peer = election->peers.list[--election->peers.count];
+				report_at(election->context, peer->port, SEVERITY_WARNING,
+					  EVENT_MANAGER, "the manager on %s is gone",
+					  port_label(peer->port).text);
+			remove_peer(&election->peers, peer);
 			election_note_loss(election, false);
 		} else if (peer->state &&
 			   election->context->now > peer->alive_at + timeout * SECONDS) {
-			report(election->context, SEVERITY_WARNING, EVENT_MANAGER,
-			       "the manager on %s has shown no life for %u s",
-			       port_label(peer->port).text, timeout);
+			report_at(election->context, peer->port, SEVERITY_WARNING, EVENT_MANAGER,
+				  "the manager on %s has shown no life for %u s",
+				  port_label(peer->port).text, timeout);
 			election_note_loss(election, peer->state == SM_MASTER);
 			peer_give_up(election, peer);
 		}

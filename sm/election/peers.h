@@ -2,7 +2,7 @@
 #pragma once
 
 #include "mad/smp.h"
-#include "sm/smp/task.h"
+#include "sm/election/copies.h"
 
 struct election;
 
@@ -20,6 +20,7 @@ struct peer_manager {
 	uint64_t alive_at;
 	uint64_t declined_until; /* it did not take over when it was asked to */
 	enum sm_control message; /* to be sent in place of the next poll, or 0 */
+	struct peer_copy copy;
 };
 
 struct peers {
@@ -30,6 +31,7 @@ struct peers {
 /* An end port has been read, perhaps for the first time since it was found. */
 void peers_note_port(struct election *election, struct port *port, bool is_new);
 struct peer_manager *peer_at(const struct election *election, const struct port *port);
+void peers_free(struct peers *peers);
 void peers_forget(struct election *election, const struct node *node);
 
 /* Whether a manager that shows or sends this SM_Key may be one of ours. */

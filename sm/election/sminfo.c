@@ -9,12 +9,20 @@
 enum { MESSAGE_TRIES = 3, REMINDERS = 3, PRIORITY_CHANGED = 8, NOTICE_INFORMATIONAL = 4 };
 enum { NOTICE_144_OTHER_CHANGES = 15, NOTICE_144_FLAGS = 20 };
 
+/* One that has stepped down stands again only when it has seen that no master is left. */
+static bool keeps_out(const struct election *election)
+{
+	if (election->candidacy != CANDIDACY_STEPPED_DOWN)
+		return false;
+	return election->role == ROLE_STANDBY ? election->master_guid != 0
+					      : election->waiting_since == NEVER;
+}
+
 void sminfo_describe(const struct election *election, uint8_t *data)
 {
 	/* No master hands back to a manager that says it is not active. */
-	bool retired = election_is_inactive(election) || is_stopping(election) ||
-		       (election->candidacy == CANDIDACY_STEPPED_DOWN &&
-			election->role == ROLE_STANDBY && election->master_guid);
+	bool retired =
+		election_is_inactive(election) || is_stopping(election) || keeps_out(election);
 
 	memset(data, 0, SMP_DATA);
 	set_field64(data, IB_SMINFO_GUID_F, election->context->platform.port_guid);
@@ -70,6 +78,12 @@ static void note_m_key_used(struct election *election, const struct packet *requ
 		peer->proven_m_key = election->context->config->m_key;
 }
 
+static bool asks_for_piece(const struct umad_smp *smp)
+{
+	return smp->method == UMAD_METHOD_GET && be16toh(smp->attr_id) == UMAD_SM_ATTR_SM_INFO &&
+	       (be32toh(smp->attr_mod) & COPY_PIECE) && copy_has_mark(smp->data);
+}
+
 /* OpenSM asks the moment that our port shows a manager, before we have read that port. */
 void sminfo_answer(struct election *election, const struct packet *request)
 {
@@ -85,6 +99,16 @@ void sminfo_answer(struct election *election, const struct packet *request)
 		return;
 	if (config->m_key && has_m_key)
 		note_m_key_used(election, request);
+	if (asks_for_piece(smp)) {
+		uint8_t piece[SMP_DATA] = { 0 };
+
+		status = has_m_key ? fetch_answer(election, smp, piece)
+				   : UMAD_STATUS_INVALID_ATTR_VALUE;
+		smp_reply(&out, request, UMAD_METHOD_GET_RESP, status);
+		memcpy(out.smp.data, piece, SMP_DATA);
+		context_send(election->context, &out.packet, 0, 0);
+		return;
+	}
 	if (be16toh(smp->attr_id) != UMAD_SM_ATTR_SM_INFO)
 		status = UMAD_STATUS_ATTR_NOT_SUPPORTED;
 	else if (is_set)
@@ -105,6 +129,8 @@ void sminfo_answer(struct election *election, const struct packet *request)
 	sminfo_describe(election, out.smp.data);
 	if (!status && (has_m_key || !config->m_key_protection))
 		set_field64(out.smp.data, IB_SMINFO_KEY_F, config->sm_key);
+	if (!status && !is_set && has_m_key)
+		copies_answer_poll(election, smp->data, out.smp.data);
 	context_send(election->context, &out.packet, 0, 0);
 }
 
@@ -141,11 +167,15 @@ void sminfo_acknowledge(struct election *election)
 static bool ask_next(void *owner, struct port *port, struct request *request)
 {
 	struct election *election = owner;
-	const struct peer_manager *peer = peer_at(election, port);
+	struct peer_manager *peer = peer_at(election, port);
 
 	request->attribute = UMAD_SM_ATTR_SM_INFO;
-	if (!peer || !peer->message)
-		return peer && request->step == 0;
+	if (!peer || (!peer->message && request->step))
+		return false;
+	if (!peer->message) {
+		copies_fill_poll(election, peer, request->data);
+		return true;
+	}
 	request_set(request, UMAD_SM_ATTR_SM_INFO, peer->message);
 	sminfo_describe(election, request->data);
 	set_field64(request->data, IB_SMINFO_KEY_F, election->context->config->sm_key);
@@ -167,10 +197,11 @@ static void report_state(struct election *election, const struct peer_manager *p
 
 	if (peer->state != SM_DISCOVERING &&
 	    (peer->state != SM_MASTER || election->context->config->dry_run || peer->foreign_key))
-		report(election->context, peer->foreign_key ? SEVERITY_WARNING : SEVERITY_INFO,
-		       EVENT_MANAGER, "the manager on %s is %s, with priority %u%s",
-		       port_label(peer->port).text, names[peer->state], peer->priority,
-		       peer->foreign_key ? why_foreign : "");
+		report_at(election->context, peer->port,
+			  peer->foreign_key ? SEVERITY_WARNING : SEVERITY_INFO, EVENT_MANAGER,
+			  "the manager on %s is %s, with priority %u%s",
+			  port_label(peer->port).text, names[peer->state], peer->priority,
+			  peer->foreign_key ? why_foreign : "");
 }
 
 /*
@@ -199,6 +230,7 @@ static void ask_answered(void *owner, struct port *port, const struct request *r
 	if (!peer || peer->message == SM_HANDOVER || state > SM_MASTER ||
 	    field64(data, IB_SMINFO_GUID_F) != port->guid)
 		return;
+	copies_take_answer(election, peer, data);
 	/*
 	 * A master whose ActCount stands still answers SMInfo but does nothing else, and must time
 	 * out.

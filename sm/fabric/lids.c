@@ -22,6 +22,13 @@ uint16_t guid2lid_find(const struct guid2lid *cache, uint64_t guid)
 	return first ? first - cache->owner : 0;
 }
 
+void guid2lid_mark(struct guid2lid *cache, unsigned int lid, bool unstored)
+{
+	cache->marks[lid / 64] &= ~(UINT64_C(1) << lid % 64);
+	cache->marks[lid / 64] |= (uint64_t)unstored << lid % 64;
+	cache->changed |= unstored;
+}
+
 void guid2lid_erase(struct guid2lid *cache, uint64_t guid)
 {
 	unsigned int lid = guid2lid_find(cache, guid);
@@ -29,9 +36,9 @@ void guid2lid_erase(struct guid2lid *cache, uint64_t guid)
 	if (!lid)
 		return;
 	index_remove(&cache->by_guid, &cache->owner[lid]);
+	guid2lid_mark(cache, lid, true);
 	for (; lid < LID_LIMIT && cache->owner[lid] == guid; lid++)
 		cache->owner[lid] = 0;
-	cache->changed = true;
 }
 
 static bool guid2lid_has(const struct guid2lid *cache, uint64_t guid, unsigned int lid,
@@ -53,7 +60,7 @@ void guid2lid_enter(struct guid2lid *cache, uint64_t guid, uint16_t lid, uint8_t
 	for (unsigned int each = lid; each < end; each++)
 		cache->owner[each] = guid;
 	index_add(&cache->by_guid, &cache->owner[lid]);
-	cache->changed = true;
+	guid2lid_mark(cache, lid, true);
 }
 
 uint32_t lids_capacity(const struct fabric *fabric)

@@ -11,7 +11,8 @@ enum { MAX_LMC = 7 };
 struct guid2lid {
 	uint64_t *owner; /* the port GUID at each of LID_LIMIT LIDs, or 0 */
 	struct index by_guid; /* of each owner's first LID */
-	bool changed; /* since it was last saved */
+	uint64_t marks[LID_LIMIT / 64]; /* first LIDs, old or new, that have yet to be stored */
+	bool changed; /* some may be marked */
 };
 
 void guid2lid_init(struct guid2lid *cache);
@@ -20,6 +21,8 @@ void guid2lid_free(struct guid2lid *cache);
 /* Gives the port those LIDs in place of its old ones; whoever else had any of them loses all. */
 void guid2lid_enter(struct guid2lid *cache, uint64_t guid, uint16_t lid, uint8_t lmc);
 void guid2lid_erase(struct guid2lid *cache, uint64_t guid);
+
+void guid2lid_mark(struct guid2lid *cache, unsigned int lid, bool unstored);
 
 /* The port's first LID, or 0. */
 uint16_t guid2lid_find(const struct guid2lid *cache, uint64_t guid);

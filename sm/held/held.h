@@ -26,11 +26,15 @@ struct held {
 struct port_held {
 	struct held port_info, qos, congestion;
 	struct held pkeys; /* unless it is unknown, port->pkeys has the table as last seen */
+	uint32_t port_info_shown; /* a digest of our fields as it showed them when it took them */
 	uint8_t congestion_blocks; /* of its congestion control table */
 	uint8_t restarts; /* of its link by us, since that was last Active */
 	bool configured; /* it has taken some PortInfo of ours, and has not been reset since */
 	bool qos_table_differs; /* the one that its task has just read */
 	bool qos_refused; /* some table, since its task began */
+	bool pkeys_spoilt; /* the audit found them changed, so they are written even if none is
+			      configured */
+	bool audit_owed; /* to a resweep */
 };
 
 struct switch_held {

@@ -111,7 +111,8 @@ void inherit_partitions(struct policy *policy)
 		       "they are, but new hosts get only the default one: configure [partition] sections or --partitions",
 		       found->count, found->count == 1 ? "" : "s");
 	/* Groups live only in a manager, so the fabric cannot show what they were. */
-	if (seen.other_hosts && !policy->groups_reported && !policy->context->stored.group_count)
+	if (seen.other_hosts && !policy->groups_reported &&
+	    !intent_has_any(policy->context->intent, RECORD_MLID))
 		report(policy->context, SEVERITY_WARNING, EVENT_POLICY,
 		       "with no partition configured, IPoIB gets MTU 2048, 10 Gb/s and SL 0: if the last "
 		       "manager set others, configure [partition] sections or --partitions");

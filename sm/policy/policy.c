@@ -21,14 +21,14 @@ struct policy *policy_create(struct context *context)
 
 void policy_destroy(struct policy *policy)
 {
+	partitions_destroy(policy->kept);
 	partitions_destroy(policy->found);
 	free(policy);
 }
 
 static const struct partition_set *partitions_in_force(const struct policy *policy)
 {
-	return policy->context->config->partitions ? policy->context->config->partitions
-						   : policy->found;
+	return policy_configured(policy) ? policy_configured(policy) : policy->found;
 }
 
 const struct partition *policy_partitions(const struct policy *policy, size_t *count)
@@ -44,9 +44,9 @@ void policy_keys(const struct policy *policy, const struct port *port, struct po
 }
 
 /* A replaced adapter falls out of its partitions, and a node GUID never gets in. */
-static void report_absent_members(struct policy *policy)
+static bool find_absent_members(const struct policy *policy, const struct partition_set *set,
+				struct problem *problem)
 {
-	const struct partition_set *set = policy->context->config->partitions;
 	const struct partition_member *first = NULL;
 	size_t absent = 0;
 
@@ -60,12 +60,13 @@ static void report_absent_members(struct policy *policy)
 		absent++;
 	}
 	if (first)
-		report(policy->context, SEVERITY_WARNING, EVENT_POLICY,
-		       "%zu listed port GUID%s not in the fabric, such as 0x%016" PRIx64
-		       " of partition %s (line %u)%s",
-		       absent, absent == 1 ? " is" : "s are", first->guid,
-		       set->list[first->partition].name, first->line,
-		       fabric_node(policy->fabric, first->guid) ? ", which is a node GUID" : "");
+		fail(problem,
+		     "%zu listed port GUID%s not in the fabric, such as 0x%016" PRIx64
+		     " of partition %s (line %u)%s",
+		     absent, absent == 1 ? " is" : "s are", first->guid,
+		     set->list[first->partition].name, first->line,
+		     fabric_node(policy->fabric, first->guid) ? ", which is a node GUID" : "");
+	return first;
 }
 
 /* Any running host with more than one lane will do. */
@@ -93,32 +94,88 @@ void policy_report_found_qos(struct policy *policy, const struct port *port)
 	       port_label(port).text);
 }
 
+#define NO_CLASS_LEFT \
+	"no [class] is left, so the QoS tables stay as they are: to undo them, configure [class default] with share = 100"
+#define CONGESTION_IS_GONE \
+	"[congestion] is gone, so its settings stay as they are: to turn it off, configure it with threshold = 0"
+#define NO_PARTITION_LEFT \
+	"no partition is left, so running ports keep their P_Keys: to open the fabric, configure [partition default] with full = all"
+
 static void report_removals(struct policy *policy)
 {
 	if (policy->had_classes && !policy->context->config->class_count) {
-		report(policy->context, SEVERITY_WARNING, EVENT_POLICY,
-		       "no [class] is left, so the QoS tables stay as they are: to undo them, "
-		       "configure [class default] with share = 100");
+		report(policy->context, SEVERITY_WARNING, EVENT_POLICY, NO_CLASS_LEFT);
 		policy->qos_reported = true;
 	}
 	if (policy->had_congestion && !policy->context->config->congestion)
-		report(policy->context, SEVERITY_WARNING, EVENT_POLICY,
-		       "[congestion] is gone, so its settings stay as they are: to turn it off, "
-		       "configure it with threshold = 0");
+		report(policy->context, SEVERITY_WARNING, EVENT_POLICY, CONGESTION_IS_GONE);
 	policy->had_classes = policy->context->config->class_count;
 	policy->had_congestion = policy->context->config->congestion;
 }
 
+static void preview_keys(const struct policy *policy, const struct partition_set *set, FILE *out)
+{
+	struct key_changes changes = { 0 };
+	struct port_keys before, after;
+
+	FOR_EACH_NODE(node, policy->fabric) {
+		FOR_EACH_PORT(port, node) {
+			if (!is_attached(port))
+				continue;
+			policy_keys(policy, port, &before);
+			partitions_keys(set, port->guid, (enum member_kind)node->type,
+					port == policy->fabric->local, &after);
+			key_changes_count(&changes, before.keys, before.count, after.keys,
+					  after.count);
+		}
+	}
+	for (struct key_change change; key_changes_take(&changes, &change);) {
+		const struct partition_set *named =
+			change.gained ? set : partitions_in_force(policy);
+
+		fprintf(out, "%u port%s would %s %s\n", change.ports, change.ports == 1 ? "" : "s",
+			change.gained ? "gain" : "lose", key_description(named, change.key).text);
+	}
+}
+
+void policy_preview(const struct policy *policy, const struct config *config, FILE *out)
+{
+	struct problem problem;
+
+	if (config->partitions)
+		preview_keys(policy, config->partitions, out);
+	if (config->partitions && find_absent_members(policy, config->partitions, &problem))
+		fprintf(out, "%s\n", problem.text);
+	if (!config->partitions && policy_configured(policy))
+		fputs(NO_PARTITION_LEFT "\n", out);
+	if (policy->had_classes && !config->class_count)
+		fputs(NO_CLASS_LEFT "\n", out);
+	if (policy->had_congestion && !config->congestion)
+		fputs(CONGESTION_IS_GONE "\n", out);
+}
+
+void policy_report_key_changes(struct policy *policy, struct key_changes *changes)
+{
+	for (struct key_change change; key_changes_take(changes, &change);)
+		report(policy->context, SEVERITY_INFO, EVENT_POLICY, "%u running port%s %s %s",
+		       change.ports, change.ports == 1 ? "" : "s",
+		       change.gained ? "gained" : "lost",
+		       key_description(partitions_in_force(policy), change.key).text);
+}
+
 void policy_choose(struct policy *policy)
 {
+	struct problem problem;
+
 	report_removals(policy);
 	report_classes_without_lanes(policy);
 	choose_qos_sample(policy);
-	if (!policy->context->config->partitions) {
+	if (!policy_configured(policy)) {
 		inherit_partitions(policy);
 		return;
 	}
-	report_absent_members(policy);
+	if (!policy->is_keeping && find_absent_members(policy, policy_configured(policy), &problem))
+		report(policy->context, SEVERITY_WARNING, EVENT_POLICY, "%s", problem.text);
 
 	/* A reload may take the partitions away in mid-sweep, before this is called again. */
 	partitions_destroy(policy->found);

@@ -5,10 +5,16 @@
 #pragma once
 
 #include "sm/context/context.h"
+#include "sm/policy/key_changes.h"
 
 struct policy {
 	struct context *context;
 	struct fabric *fabric;
+
+	/* Those of an earlier master, in place of our files'. NULL if that had none configured. */
+	struct partition_set *kept;
+	bool is_keeping;
+	bool prefers_files; /* the operator has asked for them since they were last weighed */
 
 	/* Stands in for partitions while none are configured: an open fabric, or those found. */
 	struct partition_set *found;
@@ -33,8 +39,22 @@ void policy_choose(struct policy *policy);
 /* Chooses the limit on virtual lanes. Called whenever the subnet prefix and the LMC are chosen. */
 void policy_choose_lanes(struct policy *policy);
 
+/* The configured partitions that count, ours or an earlier master's; NULL if there are none. */
+const struct partition_set *policy_configured(const struct policy *policy);
+
+void policy_prefer_files(struct policy *policy, bool preferred);
+
+/* For a master: decides which those are, and stores them. Returns whether they have changed. */
+bool policy_follow_intent(struct policy *policy);
+
+/* Writes a line for each thing that the operator should know before that configuration counts. */
+void policy_preview(const struct policy *policy, const struct config *config, FILE *out);
+
 /* The partitions in force, configured or found; the default one is first. */
 const struct partition *policy_partitions(const struct policy *policy, size_t *count);
+
+/* Logs them, a line for each key, and empties `changes`. */
+void policy_report_key_changes(struct policy *policy, struct key_changes *changes);
 
 /* The P_Keys that an end port should have. */
 void policy_keys(const struct policy *policy, const struct port *port, struct port_keys *keys);

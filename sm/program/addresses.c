@@ -140,6 +140,29 @@ static void report_shortage(struct program *program)
 	}
 }
 
+/* As when two running subnets with the same LIDs are cabled together. */
+static void report_moves(struct program *program)
+{
+	const struct port *first = NULL;
+	unsigned int moved = 0;
+
+	for (size_t i = 0; i < program->scheduler->listed_count; i++) {
+		FOR_EACH_PORT(port, program->scheduler->listed[i]) {
+			if (!is_attached(port) || !is_live(port) || !port->lid ||
+			    !lid_shown(port) || port->lid == lid_shown(port))
+				continue;
+			first = first ? first : port;
+			moved++;
+		}
+	}
+	if (first && !program->context->config->dry_run)
+		report_at(
+			program->context, first, SEVERITY_WARNING, EVENT_NODE,
+			"%u running port%s must move to another LID, which breaks %s connections: the first is %s, from %u to %u",
+			moved, moved == 1 ? "" : "s", moved == 1 ? "its" : "their",
+			port_label(first).text, lid_shown(first), first->lid);
+}
+
 void addresses_assign(struct program *program, bool degraded)
 {
 	struct fabric *fabric = program->fabric;
@@ -147,6 +170,7 @@ void addresses_assign(struct program *program, bool degraded)
 	if (any_lid_is_missing(program) || (degraded && is_needed(program->context, NEED_ROUTES))) {
 		lids_assign(fabric, &program->context->stored.lids, program->lmc);
 		report_shortage(program);
+		report_moves(program);
 		change_note(program->context, CHANGE_LIDS);
 	}
 	if (!is_needed(program->context, NEED_ROUTES))

@@ -145,10 +145,20 @@ static bool take_failure(void *owner, struct port *port, const struct request *r
 	if (!was_set && status != STATUS_UNANSWERED)
 		held_confirm(held);
 	else if (setting_failed(program, held) && was_set)
-		report(program->context, SEVERITY_WARNING, EVENT_POLICY,
-		       "%s %s its congestion control settings", port_label(port).text,
-		       status == STATUS_UNANSWERED ? "ignored" : "refused");
+		report_at(program->context, port, SEVERITY_WARNING, EVENT_POLICY,
+			  "%s %s its congestion control settings", port_label(port).text,
+			  status == STATUS_UNANSWERED ? "ignored" : "refused");
 	return false;
+}
+
+bool congestion_is_behind(const struct program *program, const struct port *port)
+{
+	const struct congestion_settings *settings = program->context->config->congestion;
+	const struct held *held = &held_by(port)->congestion;
+	uint8_t setting[REQUEST_DATA] = { 0 };
+
+	return settings && is_end_port(port) && port->node->type != NODE_ROUTER &&
+	       (!is_confirmed(held) || held->wanted != plan_setting(settings, port, setting));
 }
 
 static bool may_write(const void *owner)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sm/base/memory.h"
+#include "sm/program/audit.h"
 #include "sm/program/program.h"
 
 /*
@@ -36,11 +37,20 @@ struct program {
 		bool sweep_coming;
 		uint64_t rest_until; /* so that joins gather into batches */
 	} mft;
+
+	struct key_changes key_changes; /* of running ports, in this sweep */
+	struct audit audit;
 };
 
 extern const struct task configure_task, activate_task, claim_switch_task, read_lft_task,
 	write_lft_task, mft_task, read_pkeys_task, write_pkeys_task, write_qos_task,
-	congestion_task;
+	congestion_task, audit_task;
+
+/* Each says whether the port may hold something else than it should. */
+bool port_info_is_behind(const struct program *program, const struct port *port);
+bool pkeys_are_behind(const struct program *program, const struct port *port);
+bool qos_is_behind(const struct program *program, const struct port *port);
+bool congestion_is_behind(const struct program *program, const struct port *port);
 
 /* Set partition enforcement, and VLHighLimit, in a PortInfo that is about to be written. */
 void enforcement_port_info(const struct program *program, const struct port *port, uint8_t *info);

@@ -165,6 +165,29 @@ bool lft_is_behind(const struct program *program, const struct node *sw)
 	       (next_doubtful(program, sw, 0) < BLOCKS || top_is_wrong(program, sw));
 }
 
+unsigned int lft_blocks_left(const struct program *program, const struct node *sw)
+{
+	const struct switch_tables *tables = sw->tables;
+	unsigned int left = top_is_wrong(program, sw);
+	uint8_t planned[ROUTE_BLOCK];
+
+	if (!tables->held->routed)
+		return 0;
+	for (unsigned int block = 0; (block = next_doubtful(program, sw, block)) < BLOCKS;
+	     block++) {
+		bool differs = !has_bit(tables->held->known_blocks, block);
+
+		plan_block(program->lft.plan, tables->route_index, block, planned);
+		/* The plan keeps routes to hosts that have left, which need not be written. */
+		for (unsigned int i = 0, lid = block * ROUTE_BLOCK; i < ROUTE_BLOCK; i++, lid++)
+			differs |= planned[i] != switch_port_for(sw, lid) &&
+				   program->fabric->by_lid[lid] &&
+				   is_attached(program->fabric->by_lid[lid]);
+		left += differs;
+	}
+	return left;
+}
+
 /*
  * Where the plan cannot be followed to the end, the LFTs in force decide: the new entry must
  * neither close a loop nor take the place of a route that works with one that does not.
@@ -408,3 +431,45 @@ const struct task write_lft_task = {
 	.answered = write_table_answered,
 	.failed = write_table_failed,
 };
+
+/* An adaptive switch does not forward by the table that it shows. */
+static bool ask_for_audit(const struct program *program, const struct port *port,
+			  unsigned int *block, struct request *request)
+{
+	const struct node *sw = port->node;
+
+	(void)program;
+	if (port->number || sw->vendor.adaptive_modes || !sw->tables->held->tables_read)
+		return false;
+	for (; *block * ROUTE_BLOCK < sw->tables->lft_size && *block * ROUTE_BLOCK <= held_top(sw);
+	     ++*block) {
+		request->attribute = UMAD_SM_ATTR_LINEAR_FT;
+		request->modifier = *block;
+		if (has_bit(sw->tables->held->known_blocks, *block))
+			return true;
+	}
+	return false;
+}
+
+static enum audit_finding compare_for_audit(struct program *program, struct port *port,
+					    unsigned int block, const struct request *request,
+					    const uint8_t *data)
+{
+	struct switch_tables *tables = port->node->tables;
+	enum audit_finding finding = AUDIT_SAME;
+
+	(void)request;
+	/* LID 0 is nobody's, and switches differ in what they show for it. */
+	for (unsigned int i = !block, lid = block * ROUTE_BLOCK + i;
+	     i < ROUTE_BLOCK && lid <= held_top(port->node); i++, lid++) {
+		if (tables->lft[lid] == data[i])
+			continue;
+		tables->lft[lid] = data[i];
+		set_bit(tables->held->stale_blocks, block, true);
+		program->fabric->lft_serial++;
+		finding = AUDIT_DIFFERS;
+	}
+	return finding;
+}
+
+const struct audit_part lft_audit = { "forwarding table", ask_for_audit, compare_for_audit };

@@ -23,9 +23,9 @@ static void extend_table(struct program *program, struct multicast_switch *sw)
 
 	if (room_in(sw) < program->multicast->tree_end && !sw->reported_too_small) {
 		sw->reported_too_small = true;
-		report(program->context, SEVERITY_WARNING, EVENT_SA,
-		       "%s has room for only %u MLIDs: other groups cannot cross it",
-		       sw->node->name, room_in(sw));
+		report_at(program->context, sw->node->ports, SEVERITY_WARNING, EVENT_SA,
+			  "%s has room for only %u MLIDs: other groups cannot cross it",
+			  sw->node->name, room_in(sw));
 	}
 	if (count > blocks_for(room_in(sw)))
 		count = blocks_for(room_in(sw));
@@ -213,9 +213,9 @@ static void give_up_top(struct program *program, struct multicast_switch *sw, in
 	if (held)
 		snprintf(risk, sizeof(risk), "; it shows 0x%x, and may drop MLIDs above that",
 			 held);
-	report(program->context, SEVERITY_WARNING, EVENT_FAULT,
-	       "%s refuses MulticastFDBTop (status 0x%x), which is not sent again%s",
-	       sw->node->name, (unsigned int)status, risk);
+	report_at(program->context, sw->node->ports, SEVERITY_WARNING, EVENT_FAULT,
+		  "%s refuses MulticastFDBTop (status 0x%x), which is not sent again%s",
+		  sw->node->name, (unsigned int)status, risk);
 	sw->refuses_top = true;
 }
 
@@ -232,10 +232,10 @@ static bool take_refusal(void *owner, struct port *port, const struct request *r
 	}
 	if (setting_failed(program, &port->node->tables->held->mft)) {
 		change_note(program->context, CHANGE_FAULT);
-		report(program->context, SEVERITY_WARNING, EVENT_FAULT,
-		       "%s refuses to %s its multicast table (status 0x%x)", port->node->name,
-		       request->method == UMAD_METHOD_GET ? "show" : "change",
-		       (unsigned int)status);
+		report_at(program->context, port, SEVERITY_WARNING, EVENT_FAULT,
+			  "%s refuses to %s its multicast table (status 0x%x)", port->node->name,
+			  request->method == UMAD_METHOD_GET ? "show" : "change",
+			  (unsigned int)status);
 	}
 	return false;
 }
@@ -351,3 +351,44 @@ void mft_stop(struct program *program)
 	program->mft.sweep_coming = false;
 	program->mft.pass = PASS_NONE;
 }
+
+/* Its blocks are numbered as the task's steps are. */
+static bool ask_for_audit(const struct program *program, const struct port *port,
+			  unsigned int *step, struct request *request)
+{
+	const struct multicast_switch *sw = port->number ? NULL : port->node->tables->multicast;
+
+	(void)program;
+	for (; sw && *step / STEPS_PER_BLOCK < sw->block_count; ++*step) {
+		const struct mft_block *block = &sw->blocks[*step / STEPS_PER_BLOCK];
+		unsigned int position = *step % STEPS_PER_BLOCK;
+
+		request->attribute = UMAD_SM_ATTR_MCAST_FT;
+		request->modifier = (uint32_t)position << POSITION_SHIFT | *step / STEPS_PER_BLOCK;
+		if ((block->known & ~block->doubtful) >> position & 1)
+			return true;
+	}
+	return false;
+}
+
+static enum audit_finding compare_for_audit(struct program *program, struct port *port,
+					    unsigned int step, const struct request *request,
+					    const uint8_t *data)
+{
+	struct multicast_switch *sw = port->node->tables->multicast;
+	unsigned int number = step / STEPS_PER_BLOCK, position = step % STEPS_PER_BLOCK;
+	enum audit_finding finding = AUDIT_SAME;
+
+	(void)program, (void)request;
+	for (unsigned int i = 0; i < MFT_BLOCK && number * MFT_BLOCK + i < room_in(sw); i++) {
+		uint16_t mask = get_be(data + 2 * i, 2);
+
+		if (mask == masks_in(&sw->blocks[number], position)->held[i])
+			continue;
+		masks_to_change(sw, number, position)->held[i] = mask;
+		finding = AUDIT_DIFFERS;
+	}
+	return finding;
+}
+
+const struct audit_part mft_audit = { "multicast table", ask_for_audit, compare_for_audit };

@@ -50,13 +50,23 @@ static void keep_key(struct port *port, size_t slot, uint16_t key)
 		port->pkeys[slot] = key;
 }
 
+static void count_changes(struct program *program, const struct port *port, const uint16_t *before,
+			  size_t count)
+{
+	if (is_end_port(port) && is_live(port) && !program->context->config->dry_run)
+		key_changes_count(&program->key_changes, before, count, port->pkeys,
+				  port->pkey_count);
+}
+
 static void take_block(void *owner, struct port *port, const struct request *request,
 		       const uint8_t *data)
 {
 	size_t block = request->modifier & 0xffff, first = block * KEYS_PER_BLOCK;
-	size_t size = table_size(port);
+	size_t size = table_size(port), count_before = port->pkey_count;
+	uint16_t before[MOST_SLOTS];
 
-	(void)owner;
+	for (size_t slot = 0; slot < count_before; slot++)
+		before[slot] = port->pkeys[slot];
 	if (request->method == UMAD_METHOD_SET)
 		data = request->data; /* a write counts as held, whatever reads back */
 	if (request->method == UMAD_METHOD_SET || block + 1 == block_count(port))
@@ -65,6 +75,8 @@ static void take_block(void *owner, struct port *port, const struct request *req
 		keep_key(port, first + i, (uint16_t)get_be(data + 2 * i, 2));
 	while (port->pkey_count && (port->pkey_count > size || !port->pkeys[port->pkey_count - 1]))
 		port->pkey_count--;
+	if (request->method == UMAD_METHOD_SET)
+		count_changes(owner, port, before, count_before);
 }
 
 static bool read_block(const struct port *port, struct request *request)
@@ -92,7 +104,7 @@ const struct task read_pkeys_task = {
 /* A running port keeps its keys for as long as no partition is configured. */
 static bool is_left_alone(const struct program *program, const struct port *port)
 {
-	return !program->context->config->partitions && is_live(port);
+	return !policy_configured(program->policy) && is_live(port) && !held_by(port)->pkeys_spoilt;
 }
 
 static bool can_enforce(const struct port *port)
@@ -110,7 +122,7 @@ static bool should_enforce(const struct program *program, const struct port *por
 		return false;
 	if (is_left_alone(program, port))
 		return is_enforcing(port);
-	return program->context->config->partitions || program->policy->enforced;
+	return policy_configured(program->policy) || program->policy->enforced;
 }
 
 void enforcement_port_info(const struct program *program, const struct port *port, uint8_t *info)
@@ -208,19 +220,20 @@ static void report_shortfalls(struct program *program, const struct port *port,
 	struct label label = port_label(port);
 
 	if (table->unplaced)
-		report(program->context, SEVERITY_ERROR, EVENT_POLICY,
-		       "%s: its P_Key table is too small: %zu slots for %zu partitions", label.text,
-		       table->size, keys->count);
+		report_at(program->context, port, SEVERITY_ERROR, EVENT_POLICY,
+			  "%s: its P_Key table is too small: %zu slots for %zu partitions",
+			  label.text, table->size, keys->count);
 	if (keys->index0 && table->slots[0] != keys->index0)
-		report(program->context, SEVERITY_WARNING, EVENT_POLICY,
-		       "%s: P_Key 0x%04x moves to index 0 only when its link next comes up",
-		       label.text, keys->index0);
-	if (program->policy->inherited && !program->context->config->partitions && !keys->listed &&
+		report_at(program->context, port, SEVERITY_WARNING, EVENT_POLICY,
+			  "%s: P_Key 0x%04x moves to index 0 only when its link next comes up",
+			  label.text, keys->index0);
+	if (program->policy->inherited && !policy_configured(program->policy) && !keys->listed &&
 	    !is_switch(port->node))
-		report(program->context, SEVERITY_WARNING, EVENT_POLICY,
-		       "%s: its partitions are not known, so it is only a %s member of the default "
-		       "one: configure [partition] sections or --partitions",
-		       label.text, keys->keys[0] & PKEY_FULL ? "full" : "limited");
+		report_at(
+			program->context, port, SEVERITY_WARNING, EVENT_POLICY,
+			"%s: its partitions are not known, so it is only a %s member of the default "
+			"one: configure [partition] sections or --partitions",
+			label.text, keys->keys[0] & PKEY_FULL ? "full" : "limited");
 }
 
 struct key_list {
@@ -244,49 +257,67 @@ static struct key_list list_keys(const uint16_t *slots, size_t size)
 static void report_dry_run(struct program *program, const struct port *port,
 			   const struct key_table *table)
 {
-	report(program->context, SEVERITY_INFO, EVENT_POLICY, "%s: P_Keys would change from%s to%s",
-	       port_label(port).text, list_keys(port->pkeys, port->pkey_count).text,
-	       list_keys(table->slots, table->size).text);
+	report_at(program->context, port, SEVERITY_INFO, EVENT_POLICY,
+		  "%s: P_Keys would change from%s to%s", port_label(port).text,
+		  list_keys(port->pkeys, port->pkey_count).text,
+		  list_keys(table->slots, table->size).text);
 }
 
-/* A switch port that faces a host gets a copy of that host's keys. */
+/* A switch port that faces a host gets a copy of that host's keys. False if the table is not ours.
+ */
+static bool find_wanted_keys(const struct program *program, const struct port *port,
+			     struct port_keys *keys)
+{
+	const struct port *holder = is_end_port(port) ? port : port->peer;
+
+	/* Whatever else stays, the manager has to be a full member to serve limited ones. */
+	if ((is_left_alone(program, port) && holder != program->fabric->local) ||
+	    (holder != port && !should_enforce(program, port)))
+		return false;
+	policy_keys(program->policy, holder, keys);
+	return true;
+}
+
+static bool cannot_enforce(const struct port *port, const struct port_keys *keys)
+{
+	return !is_end_port(port) && keys->count > table_size(port);
+}
+
+static bool keeps_other_keys(const struct program *program, const struct port *port)
+{
+	return is_left_alone(program, port) ||
+	       (!policy_configured(program->policy) && !program->policy->inherited);
+}
+
 static bool next_write(void *owner, struct port *port, struct request *request)
 {
 	struct program *program = owner;
-	bool is_copy = !is_end_port(port);
-	const struct port *holder = is_copy ? port->peer : port;
-	bool left_alone = is_left_alone(program, port);
 	struct port_keys keys;
 	struct key_table table;
 
 	/* A write that was given up may still have been done. */
 	if (held_by(port)->pkeys.state == HELD_IN_DOUBT)
 		return read_block(port, request);
-
-	/* Whatever else stays, the manager has to be a full member to serve limited ones. */
-	if (left_alone && holder != program->fabric->local)
+	if (!find_wanted_keys(program, port, &keys))
 		return false;
-	if (is_copy && !should_enforce(program, port))
-		return false;
-	policy_keys(program->policy, holder, &keys);
-	if (is_copy && keys.count > table_size(port)) {
-		report(program->context, SEVERITY_ERROR, EVENT_POLICY,
-		       "%s: its P_Key table is too small to enforce %s's partitions: %zu slots for %zu",
-		       port_label(port).text, holder->node->name, table_size(port), keys.count);
+	if (cannot_enforce(port, &keys)) {
+		report_at(
+			program->context, port, SEVERITY_ERROR, EVENT_POLICY,
+			"%s: its P_Key table is too small to enforce %s's partitions: %zu slots for %zu",
+			port_label(port).text, port->peer->node->name, table_size(port),
+			keys.count);
 		return false;
 	}
 	if (!pkeys_are_known(port))
 		return read_block(port, request);
-
-	bool open_fabric = !program->context->config->partitions && !program->policy->inherited;
-
-	plan_table(&table, port, &keys, left_alone || open_fabric);
+	plan_table(&table, port, &keys, keeps_other_keys(program, port));
 	if (!write_difference(&table, port, request)) {
-		if (!is_copy)
+		held_by(port)->pkeys_spoilt = false;
+		if (is_end_port(port))
 			report_shortfalls(program, port, &keys, &table);
 		return false;
 	}
-	if (!is_copy && program->context->config->dry_run && !request->step)
+	if (is_end_port(port) && program->context->config->dry_run && !request->step)
 		report_dry_run(program, port, &table);
 	held_doubt(&held_by(port)->pkeys);
 	return true;
@@ -297,3 +328,48 @@ const struct task write_pkeys_task = {
 	.next = next_write,
 	.answered = take_block,
 };
+
+bool pkeys_are_behind(const struct program *program, const struct port *port)
+{
+	struct request request;
+	struct port_keys keys;
+	struct key_table table;
+
+	if (!find_wanted_keys(program, port, &keys) || cannot_enforce(port, &keys))
+		return false;
+	if (!is_confirmed(&held_by(port)->pkeys))
+		return true;
+	plan_table(&table, port, &keys, keeps_other_keys(program, port));
+	return write_difference(&table, port, &request);
+}
+
+static bool ask_for_audit(const struct program *program, const struct port *port,
+			  unsigned int *block, struct request *request)
+{
+	(void)program;
+	request->attribute = UMAD_SM_ATTR_PKEY_TABLE;
+	request->modifier = block_modifier(port, *block);
+	return is_confirmed(&held_by(port)->pkeys) && *block < block_count(port);
+}
+
+static enum audit_finding compare_for_audit(struct program *program, struct port *port,
+					    unsigned int block, const struct request *request,
+					    const uint8_t *data)
+{
+	size_t first = (size_t)block * KEYS_PER_BLOCK;
+	bool differs = false;
+
+	for (size_t i = 0; i < KEYS_PER_BLOCK && first + i < table_size(port); i++) {
+		uint16_t key = get_be(data + 2 * i, 2);
+
+		differs |= (pkey_base(key) ? key : 0) != key_at(port, first + i);
+	}
+	if (!differs)
+		return AUDIT_SAME;
+	take_block(program, port, request, data);
+	held_by(port)->pkeys_spoilt = is_end_port(port);
+	task_add(program->scheduler, port, TASK_WRITE_PKEYS);
+	return AUDIT_DIFFERS;
+}
+
+const struct audit_part pkeys_audit = { "P_Keys", ask_for_audit, compare_for_audit };

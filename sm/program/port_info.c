@@ -67,6 +67,29 @@ static uint32_t settings_digest(const struct program *program, const struct port
 	return digest_of(info, sizeof(info));
 }
 
+/* A digest of the fields that we choose, as that PortInfo shows them. */
+static uint32_t shown_digest(const struct port *port, const uint8_t *info)
+{
+	static const enum MAD_FIELDS of_end_port[] = {
+		IB_PORT_LID_F,  IB_PORT_LMC_F,          IB_PORT_SMLID_F,
+		IB_PORT_SMSL_F, IB_PORT_SUBN_TIMEOUT_F, IB_PORT_MKEY_PROT_BITS_F
+	};
+	static const enum MAD_FIELDS of_link[] = {
+		IB_PORT_NEIGHBOR_MTU_F, IB_PORT_OPER_VLS_F,     IB_PORT_LOCAL_PHYS_ERR_F,
+		IB_PORT_OVERRUN_ERR_F,  IB_PORT_HOQ_LIFE_F,     IB_PORT_VL_STALL_COUNT_F,
+		IB_PORT_PART_EN_INB_F,  IB_PORT_PART_EN_OUTB_F, IB_PORT_VL_HIGH_LIMIT_F,
+	};
+	uint8_t ours[SMP_DATA] = { 0 };
+
+	if (is_end_port(port))
+		set_field64(ours, IB_PORT_GID_PREFIX_F, field64(info, IB_PORT_GID_PREFIX_F));
+	for (size_t i = 0; is_end_port(port) && i < COUNT(of_end_port); i++)
+		set_field(ours, of_end_port[i], field(info, of_end_port[i]));
+	for (size_t i = 0; !is_base_port_0(port) && i < COUNT(of_link); i++)
+		set_field(ours, of_link[i], field(info, of_link[i]));
+	return digest_of(ours, sizeof(ours));
+}
+
 /* A Set writes the whole attribute; 0 leaves a state, width or speed as it is. */
 static void request_set_port(struct request *request, const struct port *port,
 			     enum port_state state)
@@ -123,6 +146,7 @@ static bool wants_settings(const struct program *program, struct port *port)
 	set_our_fields(program, port, wanted);
 	held_by(port)->configured = !memcmp(wanted, port->info, SMP_DATA);
 	held_want(held, digest);
+	held_by(port)->port_info_shown = shown_digest(port, port->info);
 	if (held_by(port)->configured)
 		held_confirm(held);
 	return !held_by(port)->configured;
@@ -193,6 +217,7 @@ static void port_answered(void *owner, struct port *port, const struct request *
 		if (field(request->data, IB_PORT_CLIENT_REREG_F))
 			service_note_reregistered(port);
 		held_confirm(&held_by(port)->port_info);
+		held_by(port)->port_info_shown = shown_digest(port, data);
 	}
 	port_take_info(program->discovery, port, request, data);
 	if (!port->number)
@@ -279,3 +304,59 @@ void restarts_run(struct program *program)
 		change_note_because(program->context, CHANGE_WAIT_ENDED,
 				    "links that have not come back");
 }
+
+bool port_info_is_behind(const struct program *program, const struct port *port)
+{
+	const struct held *held = &held_by(port)->port_info;
+
+	return !is_confirmed(held) || held->wanted != settings_digest(program, port);
+}
+
+static bool ask_for_audit(const struct program *program, const struct port *port,
+			  unsigned int *block, struct request *request)
+{
+	(void)program;
+	request_port_info(request, port);
+	return !*block;
+}
+
+/* One host that names some other LID has lost a setting. A switch that does has another master. */
+static bool shows_other_master(const struct program *program, const struct port *port,
+			       const uint8_t *data)
+{
+	unsigned int named = field(data, IB_PORT_SMLID_F);
+
+	return is_end_port(port) && named != field(port->info, IB_PORT_SMLID_F) &&
+	       (is_switch(port->node) || port == program->fabric->local ||
+		peer_at(program->election, fabric_port_at_lid(program->fabric, named)));
+}
+
+static enum audit_finding compare_for_audit(struct program *program, struct port *port,
+					    unsigned int block, const struct request *request,
+					    const uint8_t *data)
+{
+	struct port_held *held = held_by(port);
+
+	(void)block, (void)request;
+	if (field(data, IB_PORT_STATE_F) != field(port->info, IB_PORT_STATE_F) ||
+	    field(data, IB_PORT_CAPMASK_F) != field(port->info, IB_PORT_CAPMASK_F) ||
+	    shows_other_master(program, port, data)) {
+		task_defer(program->scheduler, port, TASK_READ_PORT);
+		return AUDIT_OVERTAKEN;
+	}
+	if (!held->configured || !is_confirmed(&held->port_info) ||
+	    held->port_info_shown == shown_digest(port, data))
+		return AUDIT_SAME;
+	/* Its host has been using wrong addresses, and reads them again only on ClientReregister.
+	 */
+	if (is_end_port(port) &&
+	    (field(data, IB_PORT_LID_F) != port->lid ||
+	     field(data, IB_PORT_SMLID_F) != program->fabric->local->lid ||
+	     field64(data, IB_PORT_GID_PREFIX_F) != program->fabric->subnet_prefix))
+		service_ask_to_reregister(port);
+	held_doubt(&held->port_info);
+	task_add(program->scheduler, port, TASK_CONFIGURE);
+	return AUDIT_DIFFERS;
+}
+
+const struct audit_part port_info_audit = { "port settings", ask_for_audit, compare_for_audit };

@@ -30,7 +30,33 @@ struct program *program_create(struct election *election, struct policy *policy,
 	task_register(scheduler, TASK_ACTIVATE_HOST, &activate_task, program);
 	task_register(scheduler, TASK_MFT, &mft_task, program);
 	task_register(scheduler, TASK_CONGESTION, &congestion_task, program);
+	task_register(scheduler, TASK_AUDIT, &audit_task, program);
 	return program;
+}
+
+void program_destroy(struct program *program)
+{
+	free(program->key_changes.counts);
+	free(program);
+}
+
+void program_report_sweep(struct program *program)
+{
+	policy_report_key_changes(program->policy, &program->key_changes);
+}
+
+const char *port_lacks(const struct program *program, const struct port *port)
+{
+	/* A port that carries no traffic gets all its settings before it does. */
+	if (!port->node->present || !is_live(port) || (port->number && !port->peer))
+		return NULL;
+	if (pkeys_are_behind(program, port))
+		return "P_Keys";
+	if (port_info_is_behind(program, port))
+		return "port settings";
+	if (qos_is_behind(program, port))
+		return "QoS tables";
+	return congestion_is_behind(program, port) ? "congestion control settings" : NULL;
 }
 
 bool setting_failed(struct program *program, struct held *held)

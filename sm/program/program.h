@@ -10,6 +10,22 @@
 struct program *program_create(struct election *election, struct policy *policy,
 			       struct multicast *multicast, struct sa *sa,
 			       struct discovery *discovery);
+void program_destroy(struct program *program);
+
+/* At the end of a sweep: logs how many running ports have gained and lost each P_Key. */
+void program_report_sweep(struct program *program);
+
+/* The first of its settings that a running port has not acknowledged, or NULL. */
+const char *port_lacks(const struct program *program, const struct port *port);
+
+/* audit.c */
+
+/* Says when to call again. */
+uint64_t audit_run(struct program *program, bool sweep_is_idle);
+
+/* Reads everything back at full speed. Ports that it could not read keep their `audit_owed`. */
+void audit_everything(struct program *program);
+bool audit_is_hurrying(const struct program *program);
 
 /* addresses.c */
 
@@ -49,6 +65,9 @@ void lft_withdraw_plan(struct program *program);
 
 /* Whether a switch in the plan may still hold something else. */
 bool lft_is_behind(const struct program *program, const struct node *sw);
+
+/* How many blocks of the plan the switch has not acknowledged, whether or not it answers. */
+unsigned int lft_blocks_left(const struct program *program, const struct node *sw);
 
 /* Begins the passes over the running switches. The second says whether another is worthwhile. */
 void lft_begin_passes(struct program *program);

@@ -315,11 +315,11 @@ static bool take_refusal(void *owner, struct port *port, const struct request *r
 	held_by(port)->qos_table_differs = request->method != UMAD_METHOD_SET;
 	held_by(port)->qos_refused |= request->method == UMAD_METHOD_SET;
 	if (request->method == UMAD_METHOD_SET && !held_by(port)->qos.failures)
-		report(program->context, SEVERITY_WARNING, EVENT_POLICY,
-		       "%s refused its %s, with status 0x%04x", port_label(port).text,
-		       request->attribute == UMAD_SM_ATTR_SLVL_TABLE ? "SL-to-VL map"
-								     : "VL arbitration",
-		       status);
+		report_at(program->context, port, SEVERITY_WARNING, EVENT_POLICY,
+			  "%s refused its %s, with status 0x%04x", port_label(port).text,
+			  request->attribute == UMAD_SM_ATTR_SLVL_TABLE ? "SL-to-VL map"
+									: "VL arbitration",
+			  status);
 	return true;
 }
 
@@ -329,3 +329,46 @@ const struct task write_qos_task = {
 	.answered = take_answer,
 	.failed = take_refusal,
 };
+
+bool qos_is_behind(const struct program *program, const struct port *port)
+{
+	uint8_t tables[TABLES][SMP_DATA] = { 0 };
+	const struct held *held = &held_by(port)->qos;
+
+	if (!program->context->config->class_count || !has_lanes(port))
+		return false;
+	plan_tables(program, port, tables);
+	return !is_confirmed(held) || held->wanted != digest_of(tables, sizeof(tables));
+}
+
+/* Of a switch port's maps it reads the first and the last, as the task does before it writes. */
+static bool ask_for_audit(const struct program *program, const struct port *port,
+			  unsigned int *block, struct request *request)
+{
+	if (!program->context->config->class_count || qos_is_behind(program, port))
+		return false;
+	for (; *block < 2 * TABLES; ++*block) {
+		unsigned int sets = sets_needed(port, *block / 2), step = *block % 2;
+
+		if (step >= sets)
+			continue;
+		address_table(port, *block / 2,
+			      step == GET_FIRST ? maps_all_inputs(port) : sets - 1, request);
+		return true;
+	}
+	return false;
+}
+
+static enum audit_finding compare_for_audit(struct program *program, struct port *port,
+					    unsigned int block, const struct request *request,
+					    const uint8_t *data)
+{
+	(void)request;
+	if (!differs_from_plan(program, port, block / 2, data))
+		return AUDIT_SAME;
+	held_doubt(&held_by(port)->qos);
+	task_add(program->scheduler, port, TASK_WRITE_QOS);
+	return AUDIT_DIFFERS;
+}
+
+const struct audit_part qos_audit = { "QoS tables", ask_for_audit, compare_for_audit };

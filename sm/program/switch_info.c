@@ -49,3 +49,40 @@ const struct task claim_switch_task = {
 	.next = claim_switch_next,
 	.answered = claim_switch_answered,
 };
+
+static bool ask_for_audit(const struct program *program, const struct port *port,
+			  unsigned int *block, struct request *request)
+{
+	(void)program;
+	request->attribute = UMAD_SM_ATTR_SWITCH_INFO;
+	return !port->number && !*block;
+}
+
+static enum audit_finding compare_for_audit(struct program *program, struct port *port,
+					    unsigned int block, const struct request *request,
+					    const uint8_t *data)
+{
+	struct switch_tables *tables = port->node->tables;
+
+	(void)block, (void)request;
+	if (field(data, IB_SW_LINEAR_FDB_TOP_F) != field(tables->info, IB_SW_LINEAR_FDB_TOP_F)) {
+		task_defer(program->scheduler, port, TASK_READ_SWITCH);
+		return AUDIT_OVERTAKEN;
+	}
+	if (field(data, IB_SW_STATE_CHANGE_F))
+		task_defer(program->scheduler, port, TASK_READ_SWITCH);
+	bool top_fell =
+		field(data, IB_SW_MCAST_FDB_TOP_F) < field(tables->info, IB_SW_MCAST_FDB_TOP_F);
+
+	if (!top_fell && field(data, IB_SW_LIFE_TIME_F) == field(tables->info, IB_SW_LIFE_TIME_F))
+		return AUDIT_SAME;
+	memcpy(tables->info, data, SMP_DATA);
+	task_add(program->scheduler, port, TASK_CLAIM_SWITCH);
+	if (top_fell && tables->multicast) {
+		tables->multicast->top = 0;
+		tables->multicast->dirty = true;
+	}
+	return AUDIT_DIFFERS;
+}
+
+const struct audit_part switch_info_audit = { "SwitchInfo", ask_for_audit, compare_for_audit };

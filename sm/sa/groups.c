@@ -56,6 +56,8 @@ struct group *group_create(struct sa *sa, const member_record *record, const str
 	or_die(tsearch(group, &groups->by_mgid, by_mgid));
 	LIST_INSERT_HEAD(&groups->mlids[index].groups, group, link);
 	groups->count++;
+	group->configured = !founder;
+	mlid_store(sa, index);
 	reports_group_changed(sa, group, UMAD_SM_MGID_CREATED_TRAP);
 	return group;
 }

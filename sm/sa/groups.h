@@ -55,6 +55,13 @@ struct groups {
 /* Reserves the stored MLIDs for their groups, until mlids_release_unclaimed. */
 void mlids_recall(struct sa *sa);
 
+/* Writes the MLID's record, or those of all that have groups. */
+void mlid_store(struct sa *sa, unsigned int index);
+void mlids_store_all(struct sa *sa);
+
+/* The values that the group had under the last master, while its MLID is reserved for it. */
+bool mlid_recall_group(const struct sa *sa, const uint8_t *mgid, member_record *record);
+
 /* Whether an MLID is in use or reserved for this MGID. */
 bool mgid_has_mlid(const struct sa *sa, const uint8_t *mgid);
 

@@ -163,10 +163,34 @@ static int apply_selectors(struct join *join, member_record *record)
 	return 0;
 }
 
+static int found_group(struct join *join, const member_record *record)
+{
+	const char *why_not;
+	int status = check_port(join, record);
+
+	if (!status)
+		status = check_limits(join);
+	if (status)
+		return status;
+	join->group = group_create(join->query->sa, record, join->query->asker->port, &why_not);
+	return join->group ? 0 : REFUSE(join, NO_RESOURCES, "%s", why_not);
+}
+
+/* After a takeover, a member may join again before the one that created the group does. */
+static int create_as_it_was(struct join *join, const uint8_t *mgid)
+{
+	struct group earlier = { 0 };
+
+	if (!mlid_recall_group(join->query->sa, mgid, &earlier.record) ||
+	    difference(join->query, &earlier))
+		return REFUSE(join, INSUF_COMPS,
+			      "there is no such group, and the request cannot create it");
+	return found_group(join, &earlier.record);
+}
+
 static int create(struct join *join, const uint8_t *mgid)
 {
 	struct query *query = join->query;
-	const char *why_not;
 	member_record record = {
 		.qkey = join->asked->qkey,
 		.tclass = join->asked->tclass,
@@ -178,8 +202,7 @@ static int create(struct join *join, const uint8_t *mgid)
 	if (!(state_in(join->asked) & FULL_STATES))
 		return SA_STATUS(REQ_INVALID);
 	if (!query_has(query, TO_CREATE))
-		return REFUSE(join, INSUF_COMPS,
-			      "there is no such group, and the request cannot create it");
+		return create_as_it_was(join, mgid);
 	if (!query_has(query, MCM(HOP_LIMIT)))
 		record.sl_flow_hop &= ~htobe32(0xff);
 	memcpy(record.mgid, mgid, GID_SIZE);
@@ -191,14 +214,7 @@ static int create(struct join *join, const uint8_t *mgid)
 
 	int status = apply_selectors(join, &record);
 
-	if (!status)
-		status = check_port(join, &record);
-	if (!status)
-		status = check_limits(join);
-	if (status)
-		return status;
-	join->group = group_create(query->sa, &record, query->asker->port, &why_not);
-	return join->group ? 0 : REFUSE(join, NO_RESOURCES, "%s", why_not);
+	return status ? status : found_group(join, &record);
 }
 
 /* A port that joined by itself cannot be moved by another. */

@@ -1,5 +1,7 @@
-/* Which group goes by which MLID, and how that outlasts a restart. */
+/* Which group goes by which MLID, and how that outlasts a restart and a takeover. */
 #include "sm/sa/state.h"
+
+#include "sm/intent/words.h"
 
 /* Solicited-node groups are ff1S:601b:PKEY::1:ffXX:XXXX, and there is one for each address. */
 static void name_of(const uint8_t *mgid, uint8_t *name)
@@ -61,6 +63,36 @@ static void claim_mlid(struct groups *groups, unsigned int index, const uint8_t 
 		groups->mlid_end = index + 1;
 }
 
+/* The values of configured groups are stored with their partitions. */
+void mlid_store(struct sa *sa, unsigned int index)
+{
+	const struct mlid *mlid = &sa->groups.mlids[index];
+	const struct group *group = LIST_FIRST(&mlid->groups);
+	struct draft draft;
+
+	draft_begin(&draft);
+	draft_bytes(&draft, mlid->name, GID_SIZE);
+	if (group && !group->configured && !memcmp(group->record.mgid, mlid->name, GID_SIZE))
+		draft_bytes(&draft, &group->record, sizeof(group->record));
+	draft_store(&draft, sa->context->intent, mlid_key(LID_LIMIT + index).text);
+}
+
+bool mlid_recall_group(const struct sa *sa, const uint8_t *mgid, member_record *record)
+{
+	int index = find_mlid(&sa->groups, mgid);
+	uint8_t name[GID_SIZE];
+	struct scan scan = { .rest = index == NO_MLID
+					     ? NULL
+					     : intent_value(sa->context->intent,
+							    mlid_key(LID_LIMIT + index).text) };
+
+	if (!scan.rest)
+		return false;
+	scan_bytes(&scan, name, GID_SIZE);
+	scan_bytes(&scan, record, sizeof(*record));
+	return !scan.bad && !memcmp(record->mgid, mgid, GID_SIZE);
+}
+
 void mlid_release(struct sa *sa, unsigned int index)
 {
 	struct mlid *mlid = &sa->groups.mlids[index];
@@ -70,7 +102,7 @@ void mlid_release(struct sa *sa, unsigned int index)
 	sa->groups.mlids_founded[mlid->founder]--;
 	*mlid = (struct mlid){ 0 };
 	if (sa->open)
-		change_note(sa->context, CHANGE_STORED_STATE);
+		intent_remove(sa->context->intent, mlid_key(LID_LIMIT + index).text, "");
 }
 
 void mlids_recall(struct sa *sa)
@@ -78,13 +110,14 @@ void mlids_recall(struct sa *sa)
 	struct groups *groups = &sa->groups;
 	unsigned int capacity = multicast_capacity(sa->multicast);
 
-	for (size_t i = 0; i < sa->context->stored.group_count; i++) {
-		const struct stored_group *stored = &sa->context->stored.groups[i];
-		unsigned int index = (unsigned int)stored->mlid - LID_LIMIT;
+	FOR_EACH_RECORD(record, sa->context->intent, RECORD_MLID) {
+		struct scan key = scan_key(record), value = scan_value(record);
+		unsigned int index = scan_number(&key, PERMISSIVE_LID) - LID_LIMIT;
+		uint8_t name[GID_SIZE];
 
-		if (index < capacity && stored->mgid[0] == MULTICAST_GID &&
-		    is_free(&groups->mlids[index]))
-			claim_mlid(groups, index, stored->mgid, 0);
+		scan_bytes(&value, name, GID_SIZE);
+		if (index < capacity && name[0] == MULTICAST_GID && is_free(&groups->mlids[index]))
+			claim_mlid(groups, index, name, 0);
 	}
 	multicast_begin_grace(sa->multicast);
 }
@@ -100,22 +133,11 @@ unsigned int sa_mlid_count(const struct sa *sa)
 	return sa->groups.mlid_end;
 }
 
-void sa_store_groups(struct sa *sa)
+void mlids_store_all(struct sa *sa)
 {
-	const struct groups *groups = &sa->groups;
-	struct stored *stored = &sa->context->stored;
-
-	if (!sa->open)
-		return;
-	stored->group_count = 0;
-	stored->groups = reallocate(stored->groups, groups->mlid_end, sizeof(*stored->groups));
-	for (unsigned int index = 0; index < groups->mlid_end; index++)
-		if (!is_free(&groups->mlids[index])) {
-			struct stored_group *entry = &stored->groups[stored->group_count++];
-
-			memcpy(entry->mgid, groups->mlids[index].name, GID_SIZE);
-			entry->mlid = LID_LIMIT + index;
-		}
+	for (unsigned int index = 0; index < sa->groups.mlid_end; index++)
+		if (!LIST_EMPTY(&sa->groups.mlids[index].groups))
+			mlid_store(sa, index);
 }
 
 int mlid_assign(struct sa *sa, const uint8_t *mgid, const struct port *founder,
@@ -137,6 +159,5 @@ int mlid_assign(struct sa *sa, const uint8_t *mgid, const struct port *founder,
 		return NO_MLID;
 	}
 	claim_mlid(groups, index, mgid, founder ? founder->lid : 0);
-	change_note(sa->context, CHANGE_STORED_STATE);
 	return index;
 }

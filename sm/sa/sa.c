@@ -61,8 +61,8 @@ void sa_complain(struct sa *sa, struct sa_client *client, const char *format, ..
 		if (client->complaints[i] == digest)
 			return;
 	client->complaints[client->complaint_count++ % COMPLAINTS_KEPT] = digest;
-	report(sa->context, SEVERITY_WARNING, EVENT_SA, "%s %s", port_label(client->port).text,
-	       text);
+	report_at(sa->context, client->port, SEVERITY_WARNING, EVENT_SA, "%s %s",
+		  port_label(client->port).text, text);
 }
 
 /* Puts the client at the back of that queue, or in none. */
@@ -108,6 +108,11 @@ void sa_port_changed(struct sa *sa, struct port *port)
 {
 	if (!service_of(port)->in_service && service_of(port)->client)
 		forget_client(sa, service_of(port)->client);
+	/* A port that enters service before we have set it has been running all along. */
+	if (service_of(port)->in_service && !held_by(port)->configured)
+		services_recall(sa, port);
+	else if (sa->open)
+		services_store(sa, port);
 	reports_port_changed(sa, port);
 }
 
@@ -116,8 +121,10 @@ void sa_serve(struct sa *sa)
 	size_t count;
 	const struct partition *partitions = policy_partitions(sa->policy, &count);
 
-	if (!sa->open)
+	if (!sa->open) {
 		mlids_recall(sa);
+		services_drop_ended(sa);
+	}
 	sa->open = true;
 	memset(sa->partition_sl, 0, sizeof(sa->partition_sl));
 	for (size_t i = 0; i < count; i++)
@@ -125,11 +132,21 @@ void sa_serve(struct sa *sa)
 	groups_configure(sa, partitions, count);
 }
 
+void sa_store_all(struct sa *sa)
+{
+	if (!sa->open)
+		return;
+	mlids_store_all(sa);
+	FOR_EACH_NODE(node, sa->fabric)
+		FOR_EACH_PORT(port, node)
+			if (service_of(port)->in_service)
+				services_store(sa, port);
+}
+
 void sa_suspend(struct sa *sa)
 {
 	struct sa_client *client;
 
-	sa_store_groups(sa);
 	sa->open = false;
 	LIST_FOREACH(client, &sa->clients, link) {
 		drop_requests(sa, client);
@@ -148,7 +165,6 @@ void sa_stop(struct sa *sa)
 {
 	struct sa_client *client, *next;
 
-	sa_store_groups(sa);
 	sa->open = false;
 	LIST_FOREACH_SAFE(client, &sa->clients, link, next)
 		forget_client(sa, client);

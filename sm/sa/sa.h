@@ -20,8 +20,8 @@ bool sa_is_open(const struct sa *sa);
 /* A port in service has another CapabilityMask in port->info than before. */
 void sa_capabilities_changed(struct sa *sa, const struct port *port);
 
-/* Brings the groups in the stored state up to date. */
-void sa_store_groups(struct sa *sa);
+/* Writes our MLIDs and services again, over what a merge has brought. */
+void sa_store_all(struct sa *sa);
 
 /* No MLID from this index on has been given to a group. */
 unsigned int sa_mlid_count(const struct sa *sa);

@@ -1,12 +1,93 @@
 /* ServiceRecords: what programs advertise. Each is kept with the port that its GID names. */
 #include "sm/sa/state.h"
 
+#include "sm/intent/words.h"
+
 enum { MAX_SERVICES = 64 }; /* on one port */
 
 struct service {
 	struct service_record record;
 	uint64_t expires;
+	bool key_is_lost; /* an earlier master was given a ServiceKey, which is never copied */
 };
+
+static struct key key_for(const struct port *port)
+{
+	return key_of(RECORD_SERVICES, GUID_WORD, port->guid);
+}
+
+static void draft_service(struct draft *draft, const struct sa *sa, struct service service)
+{
+	static const uint8_t no_key[sizeof(service.record.key)];
+
+	draft_number(draft, service.expires == NEVER
+				    ? 0
+				    : service.expires + sa->context->platform.wall_clock_offset);
+	draft_number(draft, service.key_is_lost ||
+				    memcmp(service.record.key, no_key, sizeof(no_key)) != 0);
+	memset(service.record.key, 0, sizeof(no_key));
+	draft_bytes(draft, &service.record, sizeof(service.record));
+}
+
+void services_store(struct sa *sa, const struct port *port)
+{
+	const struct sa_client *owner = service_of(port)->client;
+	struct intent *intent = sa->context->intent;
+	struct draft draft;
+
+	if (owner && owner->service_count && !intent_has_room(intent))
+		report(sa->context, SEVERITY_WARNING, EVENT_STATE,
+		       "the intent is full, so the services of %s will not outlast this master",
+		       port_label(port).text);
+	if (!owner || !owner->service_count || !intent_has_room(intent)) {
+		intent_remove(intent, key_for(port).text, "");
+		return;
+	}
+	draft_begin(&draft);
+	for (size_t i = 0; i < owner->service_count; i++)
+		draft_service(&draft, sa, owner->services[i]);
+	draft_store(&draft, intent, key_for(port).text);
+}
+
+void services_recall(struct sa *sa, struct port *port)
+{
+	struct scan scan = { .rest = intent_value(sa->context->intent, key_for(port).text) };
+	struct sa_client *owner = scan.rest ? client_of(sa, port) : NULL;
+	uint64_t now = wall_clock(sa->context);
+
+	while (owner && scan_has_more(&scan) && owner->service_count < MAX_SERVICES) {
+		uint64_t expires = scan_number(&scan, SERIAL_LIMIT);
+		struct service service = {
+			.expires = expires ? sa->context->now + (expires - now) : NEVER,
+			.key_is_lost = scan_number(&scan, true),
+		};
+
+		scan_bytes(&scan, &service.record, sizeof(service.record));
+		if (!scan.bad && (!expires || expires > now))
+			*APPEND(owner->services, owner->service_count) = service;
+	}
+}
+
+static bool has_no_running_port(void *fabric, const struct record *record)
+{
+	struct scan key = scan_key(record);
+	const struct port *port = fabric_port(fabric, scan_u64(&key));
+
+	return !port || !is_attached(port) || !(is_live(port) || lid_is_unread(port));
+}
+
+void services_drop_ended(struct sa *sa)
+{
+	intent_remove_if(sa->context->intent, RECORD_SERVICES, has_no_running_port, sa->fabric, "");
+}
+
+static bool service_matches(const struct query *query, struct service service)
+{
+	if (service.key_is_lost)
+		memcpy(service.record.key, ((const struct service_record *)query->mad.data)->key,
+		       sizeof(service.record.key));
+	return query_matches(query, &service.record);
+}
 
 static const struct service_record *asked_of(const struct query *query)
 {
@@ -60,7 +141,7 @@ static void visit_port(struct query *query, const struct port *port)
 		const struct service *service = &service_of(port)->client->services[i];
 		uint16_t pkey = be16toh(service->record.pkey);
 
-		if (query_matches(query, &service->record) &&
+		if (service_matches(query, *service) &&
 		    (!pkey || ports_share(query->asker->port, port, pkey)))
 			add_service(query, service);
 	}
@@ -122,8 +203,9 @@ static int advertise(struct query *query)
 		sa_complain(query->sa, owner, "may not have more than %d services", MAX_SERVICES);
 		return SA_STATUS(NO_RESOURCES);
 	}
-	service->record = record;
+	*service = (struct service){ .record = record };
 	service->expires = lease == UINT32_MAX ? NEVER : query->sa->context->now + lease * SECONDS;
+	services_store(query->sa, owner->port);
 	add_service(query, service);
 	return 0;
 }
@@ -137,13 +219,15 @@ static int withdraw(struct query *query)
 	if (status)
 		return status;
 	for (size_t i = 0; i < owner->service_count; i++)
-		if (query_matches(query, &owner->services[i].record)) {
+		if (service_matches(query, owner->services[i])) {
 			found = &owner->services[i];
 			add_service(query, found);
 		}
 	/* More than one match has made the status "too many". */
-	if (found && !query->status)
+	if (found && !query->status) {
 		remove_service(owner, found);
+		services_store(query->sa, owner->port);
+	}
 	return 0;
 }
 

@@ -79,6 +79,13 @@ struct sa_client *client_of(struct sa *sa, struct port *port);
 /* Logs a warning about a host, unless it was among the last about that host. */
 PRINTF_LIKE(3) void sa_complain(struct sa *sa, struct sa_client *client, const char *format, ...);
 
+/* Writes the record of a port's services, and gives a running port those of the last master. */
+void services_store(struct sa *sa, const struct port *port);
+void services_recall(struct sa *sa, struct port *port);
+
+/* At a takeover: a host that has been reset or is away has no program left to serve anyone. */
+void services_drop_ended(struct sa *sa);
+
 /* Takes over the query, and replies once its records have been read from the fabric. */
 void table_read_begin(struct query *query);
 void table_reads_cancel(struct sa *sa, const struct sa_client *client);

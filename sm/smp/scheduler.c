@@ -373,6 +373,7 @@ void scheduler_conclude(struct scheduler *scheduler, struct port *port,
 		return;
 	}
 	cursor->step = request->step + 1;
+	port->node->tasks->sets_ended += request->method == UMAD_METHOD_SET;
 	if (status != STATUS_UNANSWERED && answer_is_owed(request))
 		port->node->tasks->failures = 0;
 	if (!status) {

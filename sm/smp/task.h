@@ -31,6 +31,7 @@ enum task_id {
 	/* Reading what an earlier manager left, once it is certain that we are master. */
 	TASK_READ_PKEYS,
 	TASK_READ_LFT,
+	TASK_FETCH_INTENT,
 	/* Configuring, while the routes are computed. */
 	TASK_CLAIM_SWITCH,
 	TASK_WRITE_PKEYS,
@@ -45,12 +46,14 @@ enum task_id {
 	TASK_CONFIRM_NEIGHBOUR,
 	/* In the background: when nothing else wants the wire, and no sweep waits for them. */
 	TASK_POLL_MANAGER,
+	TASK_COPY_INTENT,
 	TASK_CHECK_STATE,
 	TASK_RETRY_NEIGHBOUR,
 	TASK_READ_FOR_SA,
 	TASK_CONGESTION,
 	TASK_ASK_VENDOR_LATER,
 	TASK_COUNTERS,
+	TASK_AUDIT,
 	TASK_COUNT,
 	FIRST_BACKGROUND_TASK = TASK_POLL_MANAGER,
 };
@@ -140,6 +143,7 @@ struct node_tasks {
 	struct port *ingress; /* switches: where the directed route comes in */
 	struct turn turns[URGENCIES];
 	uint32_t cable_tasks; /* at least those that are due or under way on ports 1 and up */
+	uint32_t sets_ended; /* so that a Get can tell whether a Set has overtaken it */
 	uint8_t hops; /* switches: the length of the directed route */
 	uint8_t failures; /* requests given up since it last answered */
 	bool background_waiting;
@@ -199,6 +203,17 @@ static inline void task_finish(struct port *port)
 static inline void task_continue_at(struct port *port, uint16_t step)
 {
 	tasks_of(port)->cursor.step = step;
+}
+
+/* The same two for a task in the background. The second makes that request again. */
+static inline void task_finish_in_background(struct port *port)
+{
+	tasks_of(port)->background_cursor = (struct cursor){ 0 };
+}
+
+static inline void task_repeat_in_background(struct port *port, const struct request *request)
+{
+	tasks_of(port)->background_cursor.step = request->step;
 }
 
 static inline void request_set(struct request *request, uint16_t attribute, uint32_t modifier)

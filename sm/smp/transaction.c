@@ -47,8 +47,8 @@ static unsigned int usual_retry_ms(const struct transaction *transaction)
 
 	if (transaction->request.slow || transaction->request.task == TASK_POLL_MANAGER)
 		return SLOW_RETRY_MS;
-	if (transaction->request.task >= FIRST_BACKGROUND_TASK ||
-	    transaction->request.breaks_link || transaction->losses >= TRIES)
+	if (transaction->request.task > TASK_COPY_INTENT || transaction->request.breaks_link ||
+	    transaction->losses >= TRIES)
 		return RETRY_MS;
 	return rising_ms[transaction->losses];
 }

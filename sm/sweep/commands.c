@@ -6,8 +6,13 @@
 
 static bool require_master(const struct sm *sm, struct problem *problem)
 {
-	return (election_may_write(sm->election) && sa_is_open(sm->sa)) ||
-	       fail(problem, "this manager is not in charge of the fabric");
+	const struct peer_manager *master = other_master(sm->election);
+
+	if (election_may_write(sm->election) && sa_is_open(sm->sa) && !is_taking_over(sm->election))
+		return true;
+	return fail(problem, "this manager is not in charge of the fabric%s%s",
+		    master ? ": ask the master, on " : "",
+		    master ? port_label(master->port).text : "");
 }
 
 bool sm_reroute(struct sm *sm, struct problem *problem)
@@ -16,14 +21,39 @@ bool sm_reroute(struct sm *sm, struct problem *problem)
 		return false;
 	report(sm->context, SEVERITY_INFO, EVENT_COMMAND, "planning the routes afresh, as asked");
 	change_note_because(sm->context, CHANGE_PLAN_UNFIT, "reroute");
+	outcome_open(sm, COMMAND_REROUTE);
+	return true;
+}
+
+bool sm_resweep(struct sm *sm, struct problem *problem)
+{
+	if (!require_master(sm, problem))
+		return false;
+	report(sm->context, SEVERITY_INFO, EVENT_COMMAND,
+	       "reading the whole fabric back, as asked");
+	audit_everything(sm->program);
+	retry_faults_soon(sm->discovery);
+	outcome_open(sm, COMMAND_RESWEEP);
 	return true;
 }
 
 bool sm_hand_over(struct sm *sm, struct problem *problem)
 {
-	return require_master(sm, problem) &&
-	       (election_step_down(sm->election) ||
-		fail(problem, "there is no standby to hand over to"));
+	if (!require_master(sm, problem) || !election_may_hand_over(sm->election, problem))
+		return false;
+	recording_write_all(sm);
+	election_hand_over(sm->election);
+	outcome_open(sm, COMMAND_HANDOVER);
+	return true;
+}
+
+bool sm_undo_handover(struct sm *sm, struct problem *problem)
+{
+	if (!election_undo_handovers(sm->election))
+		return fail(problem, "no manager has handed over");
+	report(sm->context, SEVERITY_INFO, EVENT_COMMAND, "ending the handover, as asked");
+	outcome_open(sm, COMMAND_RECORD);
+	return true;
 }
 
 static bool is_drained(const struct port *port)
@@ -94,18 +124,14 @@ static bool drain(struct sm *sm, struct port *port, struct problem *problem)
 		return fail(problem, "without %s, the hosts on %s would be cut off from others",
 			    label.text, cut_off->name);
 	}
-	*APPEND(sm->context->stored.drains, sm->context->stored.drain_count) =
-		(struct stored_drain){ .node_guid = port->node->guid, .port = port->number };
+	intent_set(sm->context->intent, drain_key(port->node->guid, port->number).text, "");
 	return true;
 }
 
-static void undrain(struct stored *stored, struct port *port)
+static void undrain(struct sm *sm, struct port *port)
 {
 	port->drained = false;
-	for (size_t i = stored->drain_count; i-- > 0;)
-		if (stored->drains[i].node_guid == port->node->guid &&
-		    stored->drains[i].port == port->number)
-			stored->drains[i] = stored->drains[--stored->drain_count];
+	intent_remove(sm->context->intent, drain_key(port->node->guid, port->number).text, "");
 }
 
 bool sm_drain(struct sm *sm, uint64_t node_guid, uint8_t number, bool drained,
@@ -124,13 +150,16 @@ bool sm_drain(struct sm *sm, uint64_t node_guid, uint8_t number, bool drained,
 	if (!drained && !port->drained && !(far && far->drained))
 		return fail(problem, "%s is not drained", port_label(port).text);
 	if (!drained) {
-		undrain(&sm->context->stored, port);
-		undrain(&sm->context->stored, far ? far : port);
+		undrain(sm, port);
+		undrain(sm, far ? far : port);
 	}
-	report(sm->context, SEVERITY_INFO, EVENT_COMMAND, "moving routes %s %s, as asked",
-	       drained ? "off" : "back onto", port_label(port).text);
-	change_note(sm->context, CHANGE_STORED_STATE);
-	change_note_because(sm->context, CHANGE_LINK_USE, drained ? "drain" : "undrain");
+	report_at(sm->context, port, SEVERITY_INFO, EVENT_COMMAND, "moving routes %s %s, as asked",
+		  drained ? "off" : "back onto", port_label(port).text);
+	planning_note_drain(sm, drained);
+	struct outcome *outcome = outcome_open(sm, drained ? COMMAND_DRAIN : COMMAND_UNDRAIN);
+
+	outcome->node_guid = node_guid;
+	outcome->port = number;
 	return true;
 }
 
@@ -143,36 +172,44 @@ static void forget(struct sm *sm, struct node *node)
 			fabric_set_lid(sm->fabric, port, 0, 0);
 		}
 		if (!node->present)
-			undrain(&sm->context->stored, port);
+			undrain(sm, port);
 	}
 	if (!node->present)
 		node_forget(sm->discovery, node);
 }
 
+static void forget_all(struct sm *sm)
+{
+	struct guid2lid *cache = &sm->context->stored.lids;
+
+	for (uint32_t i = sm->fabric->node_count; i-- > 0;)
+		forget(sm, sm->fabric->nodes[i]);
+	/* Those that left while no manager was looking are only in guid2lid. */
+	for (unsigned int lid = 1; lid < LID_LIMIT; lid++)
+		if (!sm->fabric->by_lid[lid])
+			guid2lid_erase(cache, cache->owner[lid]);
+}
+
 bool sm_forget(struct sm *sm, uint64_t node_guid, struct problem *problem)
 {
-	struct fabric *fabric = sm->fabric;
-	struct node *node = fabric_node(fabric, node_guid);
-
 	if (!require_master(sm, problem))
 		return false;
 	if (is_computing(&sm->planning))
 		return fail(problem, "routes are being computed; try again in a moment");
+	/* Only what has a record can be recorded as forgotten. */
+	recording_write_all(sm);
+	struct node *node = fabric_node(sm->fabric, node_guid);
+
 	if (node_guid && !node)
 		return fail(problem, "there is no such node");
 	report(sm->context, SEVERITY_INFO, EVENT_COMMAND,
 	       "forgetting what is missing of %s, as asked", node ? node->name : "the fabric");
-	change_note(sm->context, CHANGE_STORED_STATE);
-	if (node) {
+	if (node)
 		forget(sm, node);
-		return true;
-	}
-	for (uint32_t i = fabric->node_count; i-- > 0;)
-		forget(sm, fabric->nodes[i]);
-	/* Those that left before this manager started are only in guid2lid. */
-	for (unsigned int lid = 1; lid < LID_LIMIT; lid++)
-		if (!fabric->by_lid[lid])
-			guid2lid_erase(&sm->context->stored.lids,
-				       sm->context->stored.lids.owner[lid]);
+	else
+		forget_all(sm);
+	gone_store(sm->discovery);
+	recording_write(sm);
+	outcome_open(sm, COMMAND_RECORD);
 	return true;
 }

@@ -2,7 +2,10 @@
 #pragma once
 
 #include "sm/program/program.h"
+#include "sm/sweep/outcomes.h"
 #include "sm/sweep/planning.h"
+#include "sm/sweep/recording.h"
+#include "sm/sweep/reloading.h"
 #include "sm/sweep/saving.h"
 #include "sm/sweep/sm.h"
 #include "sm/sweep/stages.h"
@@ -27,5 +30,8 @@ struct sm {
 	struct planning planning;
 	struct verdict verdict;
 	struct saving saving;
+	struct recording recording;
+	struct reloading reloading;
+	struct outcomes outcomes;
 	uint64_t expected_at; /* when we asked to be run next */
 };

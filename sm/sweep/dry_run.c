@@ -19,9 +19,9 @@ void dry_run_report_lids(struct sm *sm)
 				given++;
 			} else {
 				moved++;
-				report(sm->context, SEVERITY_WARNING, EVENT_NODE,
-				       "%s would move from LID %u to %u", port_label(port).text,
-				       lid_shown(port), port->lid);
+				report_at(sm->context, port, SEVERITY_WARNING, EVENT_NODE,
+					  "%s would move from LID %u to %u", port_label(port).text,
+					  lid_shown(port), port->lid);
 			}
 		}
 	}

@@ -7,6 +7,9 @@
 /* A fresh plan rewrites many blocks, so one that nobody asked for waits for this much quiet. */
 #define QUIET_BEFORE_REPLAN (5 * SECONDS)
 
+/* Several times what the largest fabric needs on a slow processor. */
+#define LONGEST_COMPUTATION (60 * SECONDS)
+
 /* Ports that are away count too, so that their return changes no switch. */
 static uint16_t highest_lid(const struct sm *sm)
 {
@@ -61,6 +64,10 @@ void planning_start(struct sm *sm, bool adopts)
 	planning->mode = choose_mode(sm, adopts);
 	if (planning->mode != ROUTE_MEND || sm->fabric->top_lid > planning->top_lid)
 		planning->top_lid = highest_lid(sm);
+	if (planning->mode != ROUTE_MEND)
+		planning->adopted_with_drains = planning->mode == ROUTE_ADOPT &&
+						intent_has_any(sm->context->intent, RECORD_DRAIN);
+	planning->job_began = sm->context->now;
 	fabric_graph_build(&planning->built, sm->fabric);
 	/*
 	 * No LFT is written until the next plan is there. Holding this one meanwhile would make the
@@ -159,8 +166,32 @@ void planning_publish_trees(struct sm *sm)
 	multicast_replanned(sm->multicast, sm->planning.plan);
 }
 
+void planning_note_drain(struct sm *sm, bool drained)
+{
+	bool needs_plan = !drained && sm->planning.adopted_with_drains;
+
+	change_note_because(sm->context, needs_plan ? CHANGE_PLAN_UNFIT : CHANGE_LINK_USE,
+			    drained ? "drain" : "undrain");
+}
+
+bool sm_is_stuck(const struct sm *sm)
+{
+	return is_computing(&sm->planning) &&
+	       sm->context->now >= sm->planning.job_began + LONGEST_COMPUTATION;
+}
+
+/* No sweep can start while the router works, so one that never ends leaves every fault unmended. */
+static void watch_job(struct sm *sm)
+{
+	if (sm_is_stuck(sm) && !sm->election->is_stuck)
+		report(sm->context, SEVERITY_ERROR, EVENT_ROUTING,
+		       "the routes are not computed after 60 s: giving way to any standby, and no longer feeding the watchdog");
+	election_note_stuck(sm->election, sm_is_stuck(sm));
+}
+
 uint64_t planning_run(struct sm *sm)
 {
+	watch_job(sm);
 	if (sm->context->now >= sm->planning.replan_at) {
 		sm->planning.replan_at = NEVER;
 		if (election_may_write(sm->election))

@@ -17,6 +17,9 @@ struct planning {
 	struct dry_run *dry_run; /* in a dry run */
 	uint16_t top_lid; /* that the LFTs must reach */
 	uint64_t replan_at; /* for a fabric that has outgrown its plan */
+	uint64_t job_began;
+	bool adopted_with_drains; /* so the router knows no routes to give back to what is undrained
+				   */
 	bool unsound; /* the plan has failed its own check, and is not written */
 	bool had_loop; /* a credit loop of minhop has been reported */
 	bool reroute_would_help;
@@ -29,6 +32,9 @@ static inline bool is_computing(const struct planning *planning)
 
 /* Starts the job, if routes are needed. With `adopts` it starts from the LFTs that were read. */
 void planning_start(struct sm *sm, bool adopts);
+
+/* A link or a switch has been drained, or is so no longer. */
+void planning_note_drain(struct sm *sm, bool drained);
 
 /* Has the multicast trees follow the latest plan. */
 void planning_publish_trees(struct sm *sm);

@@ -30,6 +30,7 @@ struct sm *sm_create(const struct sm_platform *platform, struct config *config,
 	if (config->dry_run)
 		sm->planning.dry_run = allocate(1, sizeof(*sm->planning.dry_run));
 	m_keys_configure(sm->scheduler);
+	recording_start(sm);
 	change_note_because(sm->context, CHANGE_TOPOLOGY_IN_DOUBT, "start");
 	return sm;
 }
@@ -37,8 +38,10 @@ struct sm *sm_create(const struct sm_platform *platform, struct config *config,
 void sm_destroy(struct sm *sm)
 {
 	planning_free(&sm->planning);
-	free(sm->program);
-	free(sm->discovery);
+	outcomes_free(&sm->outcomes);
+	free(sm->saving.authors.list);
+	program_destroy(sm->program);
+	discovery_destroy(sm->discovery);
 	free(sm->vendor);
 	sa_destroy(sm->sa);
 	multicast_destroy(sm->multicast);
@@ -79,6 +82,7 @@ static void set_time(struct sm *sm, uint64_t now)
 	uint64_t expected = sm->expected_at;
 
 	sm->context->now = now;
+	sm->context->intent->clock = wall_clock(sm->context);
 	if (expected != NEVER && now > expected + STALL_TIME) {
 		sm->expected_at = NEVER;
 		election_stalled(sm->election, now - expected);
@@ -123,6 +127,7 @@ static uint64_t run_timers(struct sm *sm)
 		next = sooner(next, light_sweep_run(sm->discovery));
 	}
 	next = sooner(next, planning_run(sm));
+	next = sooner(next, audit_run(sm->program, sweep_is_idle(sm)));
 	next = sooner(next, vendor_run(sm->vendor));
 	if (has_announced(sm->election))
 		next = sooner(next, counters_run(sm->discovery));
@@ -138,35 +143,27 @@ uint64_t sm_run(struct sm *sm, uint64_t now)
 
 	next = sooner(next, mft_run(sm->program));
 	next = sooner(next, run_timers(sm));
-	next = sooner(next, sweep_next_work(sm));
-	next = sooner(next, saving_run(sm));
 	next = sooner(next, events_run(sm->context));
+	reloading_run(sm);
+	next = sooner(next, recording_run(sm));
+	next = sooner(next, copies_run(sm->election));
+	next = sooner(next, saving_run(sm));
+	next = sooner(next, outcomes_run(sm));
+	next = sooner(next, sweep_next_work(sm));
 	next = sooner(next, transactions_next_deadline(sm->scheduler));
 	sm->expected_at = next > now ? next : now;
 	return sm->expected_at;
 }
 
-void sm_reconfigure(struct sm *sm, struct config *config)
-{
-	config_destroy(sm->context->config);
-	sm->context->config = config;
-	report(sm->context, SEVERITY_INFO, EVENT_COMMAND, "the configuration has been read again");
-	FOR_EACH_NODE(node, sm->fabric)
-		node_rename(sm->discovery, node);
-	m_keys_configure(sm->scheduler);
-	election_stand_again(sm->election);
-	light_sweep_reschedule(sm->discovery);
-	change_note_because(sm->context, CHANGE_CONFIGURATION, "reload");
-}
-
 void sm_stop(struct sm *sm)
 {
+	recording_write_all(sm);
 	election_stop(sm->election);
 	sweep_follow_election(sm);
 }
 
 bool sm_has_stopped(const struct sm *sm)
 {
-	return election_has_stopped(sm->election) && !is_computing(&sm->planning) &&
-	       saving_is_done(sm);
+	return election_has_stopped(sm->election) &&
+	       (!is_computing(&sm->planning) || sm_is_stuck(sm)) && saving_is_done(sm);
 }

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <jansson.h>
+
 #include "sm/context/context.h"
 #include "sm/protocol/protocol.h"
 
@@ -29,6 +31,14 @@ void sm_saved(struct sm *sm, const char *failure);
 /* Takes over `config`, and brings the fabric into line with it. */
 void sm_reconfigure(struct sm *sm, struct config *config);
 
+/* Ends the platform's `load`, and takes over `config`, which is NULL if the files have errors. */
+void sm_loaded(struct sm *sm, struct config *config, const char *messages);
+
+#define RELOAD_REFUSED "the configuration has errors, so the one in force stays"
+
+/* It answers, but has long been unable to mend anything. */
+bool sm_is_stuck(const struct sm *sm);
+
 /* Begins a clean stop: hands over if there is a standby, and saves. Run until sm_has_stopped. */
 void sm_stop(struct sm *sm);
 bool sm_has_stopped(const struct sm *sm);
@@ -46,10 +56,16 @@ struct context *sm_context(const struct sm *sm);
 const struct policy *sm_policy(const struct sm *sm);
 const struct sa *sm_sa(const struct sm *sm);
 
-/* The operator's commands. */
+/*
+ * The operator's commands. True means only that one is accepted. It then has the number that
+ * sm_last_command gives, by which its outcome is found.
+ */
 
 bool sm_reroute(struct sm *sm, struct problem *problem);
+bool sm_resweep(struct sm *sm, struct problem *problem);
 bool sm_hand_over(struct sm *sm, struct problem *problem);
+bool sm_undo_handover(struct sm *sm, struct problem *problem);
+void sm_reload(struct sm *sm, bool dry_run);
 
 /* Moves routes off a switch's link, or back; port 0 means the whole switch. */
 bool sm_drain(struct sm *sm, uint64_t node_guid, uint8_t port, bool drained,
@@ -57,3 +73,15 @@ bool sm_drain(struct sm *sm, uint64_t node_guid, uint8_t port, bool drained,
 
 /* Accepts that a node and its lost cables are gone for good; GUID 0 means all that are gone. */
 bool sm_forget(struct sm *sm, uint64_t node_guid, struct problem *problem);
+
+uint64_t sm_last_command(const struct sm *sm);
+
+/*
+ * New references, as in docs/formats.md; NULL while it is not yet known. The first says whether a
+ * reload's files were taken, and the second how any command has ended.
+ */
+json_t *sm_acceptance(struct sm *sm, uint64_t command);
+json_t *sm_outcome(struct sm *sm, uint64_t command);
+
+/* Rises whenever one of those may have become known. */
+uint64_t sm_command_progress(const struct sm *sm);

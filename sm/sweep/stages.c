@@ -51,6 +51,7 @@ static bool read_doubted_neighbours(struct sm *sm)
 
 static bool begin_asking_vendor(struct sm *sm)
 {
+	links_report_losses(sm->discovery);
 	vendor_ask_about_planes(sm->vendor);
 	return true;
 }
@@ -95,6 +96,14 @@ static bool begin_reading_tables(struct sm *sm)
 	if (is_taking_over(sm->election))
 		list_everything(sm);
 	visit_ports(sm, read_port_tables);
+	return true;
+}
+
+/* A standby may hold changes that we lack, and the first write must follow them. */
+static bool begin_fetching(struct sm *sm)
+{
+	if (is_taking_over(sm->election))
+		fetch_from_all(sm->election);
 	return true;
 }
 
@@ -153,6 +162,9 @@ static bool begin_configuring(struct sm *sm)
 {
 	bool adopts = is_taking_over(sm->election) || is_outnumbered(sm);
 
+	sm->stages.configured++;
+	if (is_taking_over(sm->election))
+		recording_take_over(sm);
 	choose_addresses(sm, adopts);
 	if (is_taking_over(sm->election) || is_needed(sm->context, NEED_PORT_SETTINGS) ||
 	    sm->stages.found_running_ports) {
@@ -342,6 +354,7 @@ static const struct stage stages[] = {
 	{ "discovering", DISCOVERING_TASKS, NULL, read_doubted_neighbours },
 	{ "looking for planes", TASK_BIT(TASK_ASK_VENDOR), begin_asking_vendor, end_asking_vendor },
 	{ "reading tables", TASKS(TASK_ASK_VENDOR, TASK_READ_LFT), begin_reading_tables, NULL },
+	{ "fetching the intent", TASK_BIT(TASK_FETCH_INTENT), begin_fetching, NULL },
 	{ "configuring ports", TASKS(TASK_CLAIM_SWITCH, TASK_CONFIGURE), begin_configuring, NULL },
 	{ "filling tables", TASK_BIT(TASK_FILL_LFT), begin_filling, NULL },
 	{ "clearing old routes", TASK_BIT(TASK_FILL_LFT) | TASK_BIT(TASK_MFT), begin_clearing,

@@ -20,6 +20,7 @@ struct stage {
 
 /* What one stage leaves for a later one. */
 struct stages {
+	uint64_t configured; /* how many sweeps have begun to write */
 	size_t strange_switches; /* found running, and never seen before */
 	bool visits_ports; /* this sweep has read something, so it is more than a multicast join */
 	bool found_running_ports; /* that we have not configured */

@@ -7,6 +7,7 @@
 #include "sm/protocol/protocol.h"
 #include "sm/sweep/conductor.h"
 #include "sm/sweep/dry_run.h"
+#include "sm/sweep/settings.h"
 
 enum { MOST_NAMED = 100 };
 
@@ -79,15 +80,30 @@ static enum sm_state own_state(const struct sm *sm)
 	return election_is_barred(sm->election) ? SM_NOT_ACTIVE : election_state(sm->election);
 }
 
-static json_t *manager_json(const struct peer_manager *manager, bool self)
+/* How the manager's copy of the intent stands, as far as we know. */
+static const char *copy_condition(const struct sm *sm, const struct peer_manager *manager,
+				  bool self)
+{
+	if (self)
+		return saving_trouble(sm) ? "not stored" : "current";
+	if (!manager->copy.author)
+		return "none";
+	if (!copy_is_current(sm->election, manager))
+		return "behind";
+	return manager->copy.cannot_store ? "not stored" : "current";
+}
+
+static json_t *manager_json(const struct sm *sm, const struct peer_manager *manager, bool self)
 {
 	const struct port *port = manager->port;
 
-	return json_pack("{ss so si ss si sb sb}", "name", port_label(port).text, "guid",
+	return json_pack("{ss so si ss si sb sb ss sb}", "name", port_label(port).text, "guid",
 			 guid_json(port->guid), "lid",
 			 port->lid ? port->lid : (int)field(port->info, IB_PORT_LID_F), "state",
 			 state_name(manager->state), "priority", manager->priority, "self", self,
-			 "wrong_key", manager->foreign_key);
+			 "wrong_key", manager->foreign_key, "intent",
+			 copy_condition(sm, manager, self), "handed_over",
+			 has_handed_over(sm->election, port->guid));
 }
 
 static json_t *managers_json(const struct sm *sm)
@@ -98,10 +114,42 @@ static json_t *managers_json(const struct sm *sm)
 	json_t *list = json_array();
 
 	if (self.port)
-		json_array_append_new(list, manager_json(&self, true));
+		json_array_append_new(list, manager_json(sm, &self, true));
 	for (size_t i = 0; i < sm->election->peers.count && i < MOST_NAMED; i++)
-		json_array_append_new(list, manager_json(&sm->election->peers.list[i], false));
+		json_array_append_new(list, manager_json(sm, &sm->election->peers.list[i], false));
 	return list;
+}
+
+static json_t *differences_json(const struct sm *sm)
+{
+	json_t *list = json_array();
+
+	for (size_t i = 0; i < sm->election->peers.count && i < MOST_NAMED; i++) {
+		const struct peer_manager *peer = &sm->election->peers.list[i];
+		unsigned int differences =
+			peer->copy.author ? settings_of_peer_differ(sm->context, peer->port->guid)
+					  : 0;
+
+		for (enum settings_section section = 0; section < SETTINGS_SECTIONS; section++)
+			if (differences >> section & 1)
+				json_array_append_new(
+					list,
+					json_pack("{ss so ss}", "name", port_label(peer->port).text,
+						  "guid", guid_json(peer->port->guid), "section",
+						  settings_section_name(section)));
+	}
+	return list;
+}
+
+/* These are there only while something is amiss. */
+static void add_troubles(json_t *status, const struct sm *sm)
+{
+	if (saving_trouble(sm))
+		json_object_set_new(status, "state_error", text_json(saving_trouble(sm)));
+	if (sm->reloading.refusal.text[0])
+		json_object_set_new(status, "reload_error", text_json(sm->reloading.refusal.text));
+	if (sm->policy->is_keeping && !is_taking_over(sm->election))
+		json_object_set_new(status, "kept_partitions", json_true());
 }
 
 static json_t *sweep_json(const struct sm *sm, const struct sweep_record *round)
@@ -129,6 +177,7 @@ static json_t *totals_json(const struct sm *sm)
 		{ "sa_dropped", sm->context->totals.sa_dropped },
 		{ "joins_refused", sm->context->totals.joins_refused },
 		{ "bad_reloads", sm->context->totals.bad_reloads },
+		{ "audit_differences", sm->context->totals.audit_differences },
 	};
 	json_t *object = json_object();
 
@@ -195,14 +244,31 @@ json_t *status_json(const struct sm *sm)
 		"reroute_would_help", sm->planning.reroute_would_help, "totals", totals_json(sm));
 
 	json_object_update_new(status, census_json(sm->fabric));
+	json_object_set_new(status, "config_differences", differences_json(sm));
+	add_troubles(status, sm);
 	if (planes_sign(sm->vendor))
 		json_object_set_new(status, "planes", text_json(planes_sign(sm->vendor)));
 	return status;
 }
 
+static void add_place(json_t *object, const char *guid_key, const char *port_key,
+		      struct event_place place)
+{
+	json_object_set_new(object, guid_key,
+			    place.node_guid ? guid_json(place.node_guid) : json_null());
+	json_object_set_new(object, port_key,
+			    place.node_guid ? json_integer(place.port) : json_null());
+}
+
 json_t *event_json(const struct event *event)
 {
-	return json_pack("{sI sf ss ss so}", "serial", (json_int_t)event->serial, "time",
-			 seconds(event->time), "severity", severity_name(event->severity), "kind",
-			 event_kind_name(event->kind), "text", text_json(event->text));
+	json_t *object =
+		json_pack("{sI sf ss ss so so}", "serial", (json_int_t)event->serial, "time",
+			  seconds(event->time), "severity", severity_name(event->severity), "kind",
+			  event_kind_name(event->kind), "text", text_json(event->text), "manager",
+			  guid_json(event->manager));
+
+	add_place(object, "guid", "port", event->near);
+	add_place(object, "far_guid", "far_port", event->far);
+	return object;
 }

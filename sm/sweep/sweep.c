@@ -17,6 +17,7 @@ void sweep_follow_election(struct sm *sm)
 	if (needs_take(sm->context, NEED_SA_SUSPENDED)) {
 		service_suspend(sm->sa);
 		verdict_withdraw(sm);
+		recording_write(sm);
 	}
 	if (needs_take(sm->context, NEED_LIDS_NOTED))
 		addresses_note(sm->program);
@@ -73,6 +74,8 @@ static void finish(struct sm *sm, bool completed)
 
 	sweep_follow_election(sm);
 	sweep->stage = NULL;
+	links_report_losses(sm->discovery);
+	program_report_sweep(sm->program);
 	scheduler_allow(sm->scheduler, 0);
 	/* A master that merely has to ask the others first will go on where it left off. */
 	if (completed || (!may_write && !sm->election->must_ask_peers))
@@ -98,6 +101,8 @@ static void finish(struct sm *sm, bool completed)
 		record(sm);
 	if (completed && !is_needed(sm->context, NEED_SWEEP) && !sm->scheduler->listed_count)
 		verdict_announce(sm);
+	if (completed)
+		outcomes_note_sweep(sm);
 }
 
 static void start(struct sm *sm)

@@ -3,7 +3,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "sm/stored/state_file.h"
+#include "sm/intent/state_file.h"
 #include "tools/opensm/import.h"
 
 #include "tests/config/checks.h"

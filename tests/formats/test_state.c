@@ -3,15 +3,13 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
-#include "sm/stored/state_file.h"
+#include "sm/intent/state_file.h"
 
 /* Last, as its macro `fail` would hide the product's function. */
 #include <cmocka.h>
 
 static void version_1_opens_whole(void **state)
 {
-	static const uint8_t broadcast[16] = { 0xff, 0x12,        0x40, 0x1b, 0xff,
-					       0xff, [12] = 0xff, 0xff, 0xff, 0xff };
 	struct problem problem;
 	struct stored stored;
 
@@ -20,13 +18,11 @@ static void version_1_opens_whole(void **state)
 	assert_int_equal(guid2lid_find(&stored.lids, 0x0200000000000021), 8);
 	assert_int_equal(stored.lids.owner[11], 0x0200000000000021);
 	assert_int_equal(stored.lids.owner[12], 0);
-	assert_int_equal(stored.drain_count, 2);
-	assert_int_equal(stored.drains[0].node_guid, 0x0200000000000100);
-	assert_int_equal(stored.drains[0].port, 7);
-	assert_int_equal(stored.drains[1].port, 0);
-	assert_int_equal(stored.group_count, 1);
-	assert_memory_equal(stored.groups[0].mgid, broadcast, sizeof(broadcast));
-	assert_int_equal(stored.groups[0].mlid, 0xc000);
+	assert_non_null(intent_value(stored.intent, drain_key(0x0200000000000100, 7).text));
+	assert_non_null(intent_value(stored.intent, drain_key(0x0200000000000200, 0).text));
+	assert_null(intent_value(stored.intent, drain_key(0x0200000000000100, 0).text));
+	assert_string_equal(intent_value(stored.intent, mlid_key(0xc000).text),
+			    "ff12401bffff000000000000ffffffff");
 	assert_int_equal(stored.m_keys[0], 0xb2);
 	assert_int_equal(stored.m_keys[1], 0xa1);
 	stored_free(&stored);

@@ -75,25 +75,24 @@ struct model *shared_fabric(unsigned int rules)
 	return model = fabric_bring_up(fabric_create());
 }
 
-static bool refuse_reload(void *context, FILE *messages)
-{
-	(void)context;
-	fputs("ibsmd.conf:1: a message\n", messages);
-	return false;
-}
-
 struct buffer reply_to(struct model *model, bool trusted, const char *request, size_t size)
 {
-	const struct control_hooks hooks = { .reload = refuse_reload };
 	struct model_manager *manager = model->managers[0];
 	struct buffer whole = { 0 };
 	struct reply reply;
 
-	reply_begin(&reply, manager->sm, &hooks, trusted, request, size);
-	do
-		memcpy(buffer_extend(&whole, reply.piece.size), reply.piece.bytes,
-		       reply.piece.size);
-	while (reply_continue(&reply, manager->sm) && reply.piece.size);
+	reply_begin(&reply, manager->sm, trusted, request, size);
+	for (bool more = true; more; more = reply_continue(&reply, manager->sm)) {
+		if (reply.piece.size) {
+			memcpy(buffer_extend(&whole, reply.piece.size), reply.piece.bytes,
+			       reply.piece.size);
+			continue;
+		}
+		if (reply.then == THEN_FOLLOW)
+			break;
+		model_wake(manager);
+		model_run(model, 100 * MILLISECONDS);
+	}
 	reply_free(&reply);
 	model_wake(manager);
 	return whole;

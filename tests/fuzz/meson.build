@@ -1,5 +1,6 @@
 targets = declare_dependency(
   link_whole: static_library('targets',
+    'copies.c',
     'entry.c',
     'fabric.c',
     'files.c',
@@ -13,7 +14,7 @@ targets = declare_dependency(
 
 fuzz = executable('fuzz', 'driver.c', dependencies: targets)
 foreach name : ['smp', 'answers', 'sa', 'socket', 'ini', 'partitions', 'names', 'import', 'state',
-                'capture', 'tables', 'snapshot']
+                'capture', 'tables', 'snapshot', 'copy']
   test('fuzz_' + name, fuzz, env: {'FUZZ_TARGET': name}, suite: 'fuzz')
 endforeach
 

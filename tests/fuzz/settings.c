@@ -121,16 +121,27 @@ static void sow_import(void)
 
 const struct target import_target = { "import", try_import, sow_import, 3000 };
 
+static bool holds_records_of(const struct intent *a, const struct intent *b)
+{
+	const struct record *record;
+
+	for (enum record_kind kind = 0; kind < RECORD_KINDS; kind++) {
+		TAILQ_FOREACH(record, &b->records[kind], link) {
+			const struct record *twin = intent_find(a, record->key);
+
+			if (!twin || strcmp(twin->value, record->value) != 0 ||
+			    twin->removed != record->removed ||
+			    memcmp(&twin->stamp, &record->stamp, sizeof(twin->stamp)) != 0)
+				return false;
+		}
+	}
+	return true;
+}
+
 static bool same_state(const struct stored *a, const struct stored *b)
 {
-	if (a->drain_count != b->drain_count || a->group_count != b->group_count)
-		return false;
-	for (size_t i = 0; i < a->drain_count; i++)
-		if (a->drains[i].node_guid != b->drains[i].node_guid ||
-		    a->drains[i].port != b->drains[i].port)
-			return false;
-	return (!a->group_count ||
-		!memcmp(a->groups, b->groups, a->group_count * sizeof(*a->groups))) &&
+	return holds_records_of(a->intent, b->intent) && holds_records_of(b->intent, a->intent) &&
+	       authors_digest(&a->intent->authors) == authors_digest(&b->intent->authors) &&
 	       !memcmp(a->lids.owner, b->lids.owner, LID_LIMIT * sizeof(*a->lids.owner)) &&
 	       !memcmp(a->m_keys, b->m_keys, sizeof(a->m_keys));
 }

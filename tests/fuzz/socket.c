@@ -36,6 +36,10 @@ static void sow_requests(void)
 		"\"reroute\"",
 		"\"handover\"",
 		"\"reload\"",
+		"\"reload\", \"dry_run\": true",
+		"\"handover\", \"undo\": true",
+		"\"resweep\"",
+		"\"await\", \"command\": 1",
 	};
 	uint64_t guid = shared_fabric(RULES)->switches[0]->guid;
 	char text[160];

@@ -5,7 +5,7 @@
 #include "sm/base/memory.h"
 #include "sm/config/syntax/reader.h"
 #include "sm/control/request.h"
-#include "sm/stored/state_file.h"
+#include "sm/intent/state_file.h"
 #include "tools/source.h"
 
 #include "tests/config/files.h"
@@ -165,8 +165,7 @@ TEST(socket_requests)
 
 	limit_memory(LITTLE_MEMORY);
 	model_pair(model);
-	reply_begin(&reply, model_start(model->hosts[0], NULL)->sm, NULL, true, request,
-		    sizeof(request));
+	reply_begin(&reply, model_start(model->hosts[0], NULL)->sm, true, request, sizeof(request));
 	*buffer_extend(&reply.piece, 1) = '\0';
 	assert_names((char *)reply.piece.bytes, "must be under 4096 bytes");
 	reply_free(&reply);

@@ -3,7 +3,7 @@ on_ibsim = environment({'PYTHONDONTWRITEBYTECODE': '1'})
 on_ibsim.prepend('PATH', meson.project_build_root() / 'sm', meson.project_build_root() / 'tools')
 on_ibsim.prepend('PYTHONPATH', meson.project_source_root() / 'tools')
 
-names = ['fabric', 'service', 'state', 'election', 'tools']
+names = ['fabric', 'service', 'state', 'election', 'stalls', 'tools']
 programs = [ibsmd, ibsmquery]
 if get_option('b_sanitize') == 'thread'
   names = ['threads']

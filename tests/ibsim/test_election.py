@@ -82,3 +82,28 @@ class Election(FabricCase):
         wait_until("its return", lambda: self.hosts_turn_to("node0"))
         self.assertEqual(self.role_of("node15"), "STANDBY")
         self.assert_master_is("node0")
+
+    def test_a_drain_passes_to_the_standby_and_is_not_revived_by_the_old_master(self):
+        standby = self.start_standby()
+        drain = self.master.query("drain", "core0")
+        self.assertEqual((drain.returncode, "warning" in drain.stdout), (0, False), drain.stdout)
+        self.master.process.kill()
+        self.master.wait()
+        standby.await_line("core0 was drained earlier")
+        standby.await_line("SUBNET UP")
+        self.assertIn("moving routes off core0", standby.query("events", "core0").stdout)
+        self.assertEqual(standby.query("undrain", "core0").returncode, 0)
+        returned = self.bring_up("--priority", "5")
+        self.assertNotIn("drained", returned.log())
+        self.assert_master_is("node0")
+
+    def test_a_handover_returns_with_a_new_master_and_outlasts_a_reload(self):
+        standby = self.start_standby()
+        self.assertIn("node15 is master", self.master.query("handover").stdout)
+        standby.await_line("SUBNET UP")
+        self.assertEqual(self.master.query("reload").returncode, 0)
+        self.assertEqual(self.role_of("node0"), "NOTACT")
+        self.master.skip_log()
+        self.assertEqual(standby.query("handover", "--undo").returncode, 0)
+        self.master.await_line("SUBNET UP")
+        self.assert_master_is("node0")

@@ -25,8 +25,7 @@ class State(FabricCase):
         self.assertEqual(self.file.stat().st_mode & 0o777, 0o600)
         # A LID that no fresh layout would give it.
         guid = f"0x{self.sim.hosts[9].guid + 1:016x}"
-        self.file.write_text(self.file.read_text().replace(
-            f"lid {guid} {self.before.lids['node9']} ", f"lid {guid} 777 "))
+        self.file.write_text(f"ibsm-state 1\nlid {guid} 777 0\nend 1\n")
         self.sim.console('Clear "node9"')
         manager = self.bring_up()
         self.sim.plug("node9")
@@ -34,13 +33,17 @@ class State(FabricCase):
         self.assertEqual(self.assert_sound().lids, self.before.lids | {"node9": 777})
 
     def test_a_damaged_file_is_set_aside(self):
-        self.assert_set_aside(self.file.read_text().replace("lid 0x", "lid x", 1), "a damaged")
+        self.assert_set_aside(self.file.read_text().replace("lid 1 = 0x", "lid 1 = x", 1), "a damaged")
+
+    def test_a_changed_digit_is_noticed(self):
+        self.assert_set_aside(self.file.read_text().replace("lid 1 = ", "lid 999 = ", 1),
+                              "lines were added, changed or lost")
 
     def test_a_cut_file_is_set_aside(self):
         self.assert_set_aside(self.file.read_text().rpartition("end")[0], "the file is cut short")
 
     def test_a_newer_file_is_set_aside(self):
-        self.assert_set_aside("ibsm-state 2\nof another form\n", "version 2")
+        self.assert_set_aside("ibsm-state 3\nof another form\n", "version 3")
 
     def test_the_fabric_runs_on_while_the_state_cannot_be_written(self):
         self.file.write_text("ibsm-state 1\nend 0\n")

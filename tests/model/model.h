@@ -68,7 +68,7 @@ struct model {
 	uint64_t agent_time; /* for a device to answer; 20 */
 	unsigned int queue_depth; /* SMPs that wait for either, beyond which they vanish; 4 */
 	uint64_t train_time; /* from a reset to Init; 4 s */
-	uint64_t compute_time, save_time; /* 2000 and 3000 */
+	uint64_t compute_time, save_time; /* 2000 and 3000; the second is for reading files too */
 	bool charge_processor; /* managers' real processor time passes in the model too */
 	unsigned int noise[FATE_COUNT]; /* per thousand MADs */
 	unsigned int host_paths; /* that a host asks for after each broadcast join; 2 */
@@ -77,6 +77,10 @@ struct model {
 	/* Sees each MAD that has a route, and may change it or the fabric, but not a manager. */
 	enum model_fate (*meddle)(struct model *model, struct model_mad *mad);
 	void *context;
+
+	/* See each turn of a manager's loop, once it is over, and each line of its log. */
+	void (*after_turn)(struct model_manager *manager);
+	void (*read_line)(struct model_manager *manager, const struct event *event);
 
 	uint64_t mads, overflows; /* put on the wire, and lost to a full queue */
 	uint64_t last_set_at;
@@ -102,7 +106,12 @@ struct model_manager {
 	size_t state_size;
 	bool state_refused; /* at the last start */
 	const char *disk_failure; /* makes saves fail */
+	struct config *(*read_config)(
+		struct model_manager *manager); /* at a reload; may give NULL */
+	const char *config_messages;
 	uint64_t crash_after; /* it is killed once it has sent this many more MADs; 0 is never */
+	uint64_t crash_at_save; /* likewise when this many more have reached the disk, before it
+				   knows */
 
 	/* Since model_mark. */
 	struct event *log;

@@ -36,6 +36,9 @@ static void take_log(void *context, const struct event *event)
 
 	manager->log = extended(manager->log, manager->log_count, sizeof(*event));
 	manager->log[manager->log_count++] = *event;
+	note_log_line(manager, event);
+	if (model_of(manager->port)->read_line)
+		model_of(manager->port)->read_line(manager, event);
 	narrate(model_of(manager->port), "%s: %s", manager->port->node->name, event->text);
 	stir(model_of(manager->port));
 }
@@ -104,8 +107,32 @@ static void save(struct model *model, void *subject)
 		manager->state_size = own->unsaved_size;
 	}
 	manager->saves++;
+	if (manager->crash_at_save && !--manager->crash_at_save) {
+		own->unsaved = NULL;
+		model_kill(manager);
+		return;
+	}
 	own->unsaved = NULL;
 	own->save_done = true;
+	model_wake(manager);
+}
+
+static void begin_load(void *context)
+{
+	struct model_manager *manager = context;
+	struct model *model = model_of(manager->port);
+
+	if (manager->own->load.place || manager->own->load_done)
+		violate(model, RULE_BAD_CALL, "two readings of the configuration at once");
+	timer_set(model, &manager->own->load, model->now + model->save_time);
+}
+
+static void end_load(struct model *model, void *subject)
+{
+	struct model_manager *manager = subject;
+
+	(void)model;
+	manager->own->load_done = true;
 	model_wake(manager);
 }
 
@@ -139,6 +166,14 @@ static uint64_t turn_loop(struct model_manager *manager, uint64_t now)
 		own->save_done = false;
 		sm_saved(manager->sm, manager->disk_failure);
 	}
+	if (own->load_done) {
+		struct config *config = manager->read_config ? manager->read_config(manager) : NULL;
+
+		own->load_done = false;
+		own->minhop |= config && config->routing == ROUTE_MINHOP;
+		sm_loaded(manager->sm, config,
+			  manager->config_messages ? manager->config_messages : "");
+	}
 	read_packets(manager, now);
 	return sm_run(manager->sm, now);
 }
@@ -167,6 +202,8 @@ static void wake(struct model *model, void *subject)
 	}
 	process_note_role(manager, condition == CONDITION_SWEEPING || condition == CONDITION_UP ||
 					   condition == CONDITION_DEGRADED);
+	if (model->after_turn && !own->dying)
+		model->after_turn(manager);
 	if (own->dying || (own->stopping && sm_has_stopped(manager->sm)))
 		model_kill(manager);
 	else
@@ -236,6 +273,7 @@ struct model_manager *process_open(struct model_port *port)
 		.compute = { .fire = compute, .subject = manager },
 		.computed = { .fire = end_compute, .subject = manager },
 		.save = { .fire = save, .subject = manager },
+		.load = { .fire = end_load, .subject = manager },
 	};
 	narrate(model, "* a manager starts on %s", port->node->name);
 	stir(model);
@@ -254,7 +292,7 @@ struct model_manager *model_start(struct model_port *port, struct config *config
 {
 	struct model_manager *manager = process_open(port);
 	struct sm_platform host = { manager,       WALL_CLOCK_OFFSET, kernel_send, take_log,
-				    begin_compute, begin_save,        port->guid };
+				    begin_compute, begin_save,        port->guid,  begin_load };
 	struct stored stored;
 	struct problem problem;
 
@@ -298,6 +336,7 @@ void model_kill(struct model_manager *manager)
 	timer_clear(model, &own->compute);
 	timer_clear(model, &own->computed);
 	timer_clear(model, &own->save);
+	timer_clear(model, &own->load);
 	mads_free(own->unread);
 	free(own->unsaved);
 	manager->sm = NULL;

@@ -326,7 +326,11 @@ TEST(a_manager_with_no_partitions_keeps_those_that_it_finds)
 TEST(a_standby_on_a_limited_port_makes_only_itself_a_full_member)
 {
 	struct model_manager *first = start_tenants(model);
-	struct model_manager *second = model_start(model->hosts[2], NULL);
+	struct config *config = config_create();
+
+	/* It then gets no copy of the intent, and has only the ports' tables to go by. */
+	config->sm_key = 0;
+	struct model_manager *second = model_start(model->hosts[2], config);
 
 	assert_settles(model);
 	model_kill(first);

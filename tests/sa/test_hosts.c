@@ -185,7 +185,7 @@ TEST(a_reload_that_changes_the_broadcast_group_has_its_hosts_join_afresh)
 	assert_int_equal(model->hosts[2]->host->joins, joins);
 }
 
-TEST(after_a_takeover_all_hosts_follow_the_new_master_s_broadcast_group)
+TEST(after_a_takeover_ipoib_keeps_its_mtu_until_the_new_master_is_reloaded)
 {
 	struct config *config = large_and_fast();
 
@@ -193,9 +193,12 @@ TEST(after_a_takeover_all_hosts_follow_the_new_master_s_broadcast_group)
 	start_ipoib(model);
 	struct model_manager *master = bring_up(model, config);
 
-	model_start(model->hosts[5], NULL);
+	struct model_manager *standby = model_start(model->hosts[5], NULL);
+
 	assert_all_groups_have(model, 5, RATE_100);
 	model_kill(master);
 	model_run(model, 60 * SECONDS);
+	assert_all_groups_have(model, 5, RATE_100);
+	model_reconfigure(standby, config_create());
 	assert_all_groups_have(model, MTU_2048, RATE_10);
 }

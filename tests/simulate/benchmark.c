@@ -91,6 +91,36 @@ static void measure_sweep(struct bench *bench, const char *title)
 	begin(bench);
 }
 
+static bool has_all_of(const struct model_manager *standby, const struct model_manager *master)
+{
+	const struct intent *original = sm_context(master->sm)->intent;
+
+	return authors_last(&sm_context(standby->sm)->intent->authors, original->self) > 0;
+}
+
+/* A copy is taken whole or not at all. The standby must first find the master, which is timed
+ * apart. */
+static void measure_standby(struct bench *bench)
+{
+	struct model *model = bench->model;
+	struct model_manager *master = bench->manager;
+	uint64_t limit = model->now + 600 * SECONDS, found_at = 0;
+
+	bench->manager = model_start(model->hosts[model->host_count - 1], NULL);
+	begin(bench);
+	while (!has_all_of(bench->manager, master) && model_step(model, limit))
+		if (!found_at &&
+		    model_sent(bench->manager, 1, UMAD_METHOD_GET, UMAD_SM_ATTR_SM_INFO))
+			found_at = model->now;
+	printf("a new standby finds the master after %.1f ms, and has its %zu KiB of intent %.1f ms later, in %llu SMPs\n",
+	       (double)(found_at - bench->began) / MILLISECONDS, master->state_size >> 10,
+	       (double)(model->now - found_at) / MILLISECONDS,
+	       (unsigned long long)model_sent(bench->manager, 1, UMAD_METHOD_GET,
+					      UMAD_SM_ATTR_SM_INFO));
+	if (!has_all_of(bench->manager, master))
+		exit(EXIT_FAILURE);
+}
+
 static void measure_repair(int pods, int half_radix)
 {
 	struct bench bench = open_bench(pods, half_radix);
@@ -101,6 +131,7 @@ static void measure_repair(int pods, int half_radix)
 	measure_sweep(&bench, "cable down");
 	model_mend(cable);
 	measure_sweep(&bench, "cable up");
+	measure_standby(&bench);
 	model_destroy(bench.model);
 }
 

@@ -1,4 +1,4 @@
-simulate = executable('simulate', 'fabrics.c', 'schedule.c', 'simulate.c', 'sites.c',
+simulate = executable('simulate', 'fabrics.c', 'ledger.c', 'schedule.c', 'simulate.c', 'sites.c',
   dependencies: [config_files, model])
 
 # A sanitizer's report ends in abort(), on which the program prints its seed.

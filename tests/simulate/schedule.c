@@ -3,7 +3,10 @@
 
 #include <stdio.h>
 
-enum { MOST_MANAGERS = 3, MOST_STEPS = 12, GROUPS = 4 };
+#include "sm/base/memory.h"
+#include "sm/policy/policy.h"
+
+enum { MOST_STEPS = 12, GROUPS = 4 };
 
 /* Longer than a silent master gets, and than any hold-down that a schedule can earn. */
 #define RECOVERY_TIME (200 * SECONDS)
@@ -29,12 +32,49 @@ static struct model_manager *any_manager(struct model *model)
 	return model->managers[model_random(model, model->manager_count)];
 }
 
+static struct ledger *ledger_of(const struct model *model)
+{
+	return &((struct site *)model->context)->ledger;
+}
+
+static struct config *read_config(struct model_manager *manager)
+{
+	struct model *model = manager->port->node->model;
+	const struct site *site = model->context;
+
+	return site_config(model, site->editions[manager->index]);
+}
+
+static void watch_ledger(struct model_manager *manager)
+{
+	ledger_watch(ledger_of(manager->port->node->model), manager);
+}
+
+static void read_line(struct model_manager *manager, const struct event *event)
+{
+	ledger_read_line(ledger_of(manager->port->node->model), event);
+}
+
 static void start(struct model_port *port)
 {
 	struct model *model = port->node->model;
+	struct site *site = model->context;
 
-	if (!port->node->off && !(port->manager && model_is_running(port->manager)))
-		model_start(port, site_config(model));
+	if (port->node->off || (port->manager && model_is_running(port->manager)))
+		return;
+	unsigned int *edition =
+		&site->editions[port->manager ? port->manager->index : model->manager_count];
+
+	if (!port->manager)
+		*edition = model_random(model, 2);
+	struct model_manager *manager = model_start(port, site_config(model, *edition));
+
+	manager->read_config = read_config;
+	if (manager->state_refused)
+		ledger_note_damage(&site->ledger, manager);
+	/* It was killed before it had stored a reload, so its file counts as newly edited. */
+	if (sm_policy(manager->sm)->prefers_files)
+		ledger_note_edit(&site->ledger);
 }
 
 static void toggle_cable(struct model *model)
@@ -181,6 +221,8 @@ static void kill_or_start(struct model *model)
 		start(manager->port);
 	else if (one_in(model, 2))
 		model_kill(manager);
+	else if (one_in(model, 3))
+		manager->crash_at_save = between(model, 1, 2);
 	else
 		manager->crash_after = between(model, 1, 100);
 }
@@ -212,32 +254,136 @@ static void toggle_disk(struct model *model)
 	manager->disk_failure = manager->disk_failure ? NULL : "No space left on device";
 }
 
-static void give_command(struct model *model)
+/* A master, if there is one and if the dice do not say otherwise. NULL if it cannot be asked. */
+static struct model_manager *manager_to_ask(struct model *model)
 {
 	struct model_manager *manager = any_manager(model);
-	struct model_port *port = any_port(model, true);
-	int command = between(model, 0, 3);
+
+	for (int tries = 0; tries < 3 && !model_is_master(manager); tries++)
+		manager = any_manager(model);
+	if (!manager->sm || manager->stalled)
+		return NULL;
+	say(model, manager->port->node->name, "gets a command");
+	model_wake(manager);
+	if (one_in(model, 8))
+		manager->crash_after = between(model, 1, 60);
+	return manager;
+}
+
+/* Commands often return to a port, so that they undo each other and meet across a split. */
+static const struct model_port *port_to_drain(struct model *model)
+{
+	const struct ledger *ledger = ledger_of(model);
+	const struct model_port *port = NULL;
+
+	if (ledger->count && !one_in(model, 3))
+		port = ledger->entries[model_random(model, ledger->count)].port;
+	for (int tries = 0;
+	     tries < 5 && !(port && port->peer && port->peer->node->kind == MODEL_SWITCH &&
+			    port->node->kind == MODEL_SWITCH);
+	     tries++)
+		port = any_port(model, true);
+	return port;
+}
+
+static void toggle_drain(struct model *model)
+{
+	struct model_manager *manager = manager_to_ask(model);
+	const struct model_port *port = port_to_drain(model);
+	const struct node *node =
+		manager && port ? fabric_node(&sm_context(manager->sm)->fabric, port->node->guid)
+				: NULL;
 	struct problem problem;
 
-	if (!manager->sm || manager->stalled || !port)
+	if (!node)
 		return;
-	say(model, manager->port->node->name, "gets a command");
-	if (command == 0)
-		sm_reroute(manager->sm, &problem);
-	else if (command == 1)
-		sm_hand_over(manager->sm, &problem);
-	else if (command == 2)
-		sm_drain(manager->sm, port->node->guid, port->number, !one_in(model, 3), &problem);
-	else
-		model_reconfigure(manager, site_config(model));
-	model_wake(manager);
+	const struct port *near = &node->ports[port->number];
+	const struct port *far = near->peer ? near->peer : near->last_peer;
+	bool drained = !near->drained, far_was_drained = far && far->drained;
+
+	if (!sm_drain(manager->sm, node->guid, port->number, drained, &problem))
+		return;
+	ledger_note_drain(ledger_of(model), manager, port, drained);
+	for (size_t i = 0; !drained && far_was_drained && i < model->switch_count; i++)
+		if (model->switches[i]->guid == far->node->guid)
+			ledger_note_drain(ledger_of(model), manager,
+					  &model->switches[i]->ports[far->number], false);
+}
+
+static void reload(struct model *model)
+{
+	struct model_manager *manager = manager_to_ask(model);
+	struct site *site = model->context;
+
+	if (!manager)
+		return;
+	site->editions[manager->index] = model_random(model, 4);
+	struct config *config = read_config(manager);
+
+	sm_reload(manager->sm, false);
+	ledger_note_reload(&site->ledger, manager, config);
+	config_destroy(config);
+}
+
+static void give_command(struct model *model)
+{
+	static bool (*const commands[])(struct sm *, struct problem *) = { sm_reroute, sm_resweep,
+									   sm_hand_over,
+									   sm_undo_handover };
+	struct model_manager *manager = manager_to_ask(model);
+	struct problem problem;
+
+	if (manager)
+		commands[model_random(model, COUNT(commands))](manager->sm, &problem);
+}
+
+static bool is_on_first_side(const struct model_node *node, uint32_t sides)
+{
+	return sides >> node->index % 31 & 1;
+}
+
+/* Cuts every cable between two random sets of switches. */
+static void split(struct model *model)
+{
+	uint32_t sides = one_in(model, 2) ? model_random(model, UINT32_C(1) << 31)
+					  : (1U << between(model, 1, 30)) - 1;
+
+	for (size_t i = 0; i < model->switch_count; i++) {
+		struct model_node *sw = model->switches[i];
+
+		for (struct model_port *port = sw->ports + 1; port <= sw->ports + sw->port_count;
+		     port++)
+			if (port->peer && !port->cut && port->peer->node->kind == MODEL_SWITCH &&
+			    is_on_first_side(sw, sides) !=
+				    is_on_first_side(port->peer->node, sides))
+				model_cut(port);
+	}
+}
+
+static void mend_cables(struct model *model)
+{
+	for (size_t i = 0; i < model->node_count; i++)
+		for (int number = 1; number <= model->nodes[i]->port_count; number++)
+			if (model->nodes[i]->ports[number].cut)
+				model_mend(&model->nodes[i]->ports[number]);
 }
 
 static void (*const faults[])(struct model *) = {
-	toggle_cable,    toggle_cable,      toggle_cable,      flap_cable,  move_cable,
-	replace_adapter, toggle_power,      reset_node,        reset_node,  toggle_mute,
-	toggle_traps,    change_noise,      raise_storm,       restart,     kill_or_start,
-	toggle_stall,    change_membership, change_membership, toggle_disk, give_command,
+	toggle_cable, toggle_cable,      toggle_cable,
+	flap_cable,   move_cable,        replace_adapter,
+	toggle_power, reset_node,        reset_node,
+	toggle_mute,  toggle_traps,      change_noise,
+	raise_storm,  restart,           kill_or_start,
+	toggle_stall, change_membership, change_membership,
+	toggle_disk,  give_command,      toggle_drain,
+	reload,
+};
+
+/* One schedule in four is drawn from these, which bear on the intent. */
+static void (*const changes[])(struct model *) = {
+	toggle_drain, toggle_drain,  toggle_drain,  reload,       reload,
+	give_command, kill_or_start, kill_or_start, restart,      split,
+	mend_cables,  toggle_stall,  toggle_disk,   change_noise,
 };
 
 /* Half the time, what was cut or switched off stays so. */
@@ -254,33 +400,37 @@ static void stop_faults(struct model *model)
 		node->mute = node->trapless = false;
 		if (repair || node == model->managers[0]->port->node)
 			model_power(node, true);
-		for (int number = 1; repair && number <= node->port_count; number++)
-			if (node->ports[number].cut)
-				model_mend(&node->ports[number]);
 	}
+	if (repair)
+		mend_cables(model);
 	for (size_t i = 0; i < model->manager_count; i++) {
-		model->managers[i]->crash_after = 0;
+		model->managers[i]->crash_after = model->managers[i]->crash_at_save = 0;
 		if (model->managers[i]->stalled)
 			model_stall(model->managers[i], false);
 	}
 	start(model->managers[0]->port);
 }
 
-const char *schedule_run(struct model *model)
+const char *schedule_run(struct model *model, unsigned int *changes_judged)
 {
 	struct site site;
+	bool is_about_intent = one_in(model, 4);
 
 	model->tolerated |= 1 << RULE_WRITERS_MET;
 	random_fabric(model);
 	random_site(model, &site);
 	model->meddle = let_adapters_doze;
+	model->after_turn = watch_ledger;
+	model->read_line = read_line;
 	model_hosts_on(model);
-	for (int managers = between(model, 1, MOST_MANAGERS); managers > 0; managers--) {
+	for (int managers = between(model, 1 + is_about_intent, MOST_MANAGERS); managers > 0;
+	     managers--) {
 		start(any_host(model));
 		pause_a_while(model);
 	}
 	for (int steps = between(model, 0, MOST_STEPS); steps > 0; steps--) {
-		faults[model_random(model, sizeof(faults) / sizeof(*faults))](model);
+		(is_about_intent ? changes[model_random(model, COUNT(changes))]
+				 : faults[model_random(model, COUNT(faults))])(model);
 		pause_a_while(model);
 	}
 	stop_faults(model);
@@ -288,8 +438,12 @@ const char *schedule_run(struct model *model)
 	/* The fabric has to be sound, and still so after the next light sweep. */
 	const char *verdict = model_converge(model, RECOVERY_TIME);
 
-	if (verdict)
-		return verdict;
-	model_run(model, 12 * SECONDS);
-	return model_converge(model, RECOVERY_TIME);
+	if (!verdict) {
+		model_run(model, 12 * SECONDS);
+		verdict = model_converge(model, RECOVERY_TIME);
+	}
+	if (!verdict)
+		verdict = ledger_verify(&site.ledger, model);
+	*changes_judged = site.ledger.judged;
+	return verdict;
 }

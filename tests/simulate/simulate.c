@@ -18,7 +18,11 @@ static void die(int signal_number)
 	_exit(128 + signal_number);
 }
 
-static bool passes(uint64_t seed, int verbose, uint64_t *meetings, uint64_t *digest)
+struct tallies {
+	uint64_t meetings, changes, digest;
+};
+
+static bool passes(uint64_t seed, int verbose, struct tallies *tallies)
 {
 	struct model *model = model_create(seed);
 
@@ -26,14 +30,16 @@ static bool passes(uint64_t seed, int verbose, uint64_t *meetings, uint64_t *dig
 		 "crashed or hung; replay with --seed %" PRIu64 " --schedules 1 --verbose\n", seed);
 	alarm(SECONDS_PER_SCHEDULE);
 	model->verbose = verbose;
-	const char *verdict = schedule_run(model);
+	unsigned int changes;
+	const char *verdict = schedule_run(model, &changes);
 
 	if (verdict)
 		printf("%s; replay with --seed %" PRIu64 " --schedules 1 --verbose\n", verdict,
 		       seed);
 	fflush(stdout);
-	*meetings += model->violations[RULE_WRITERS_MET].count > 0;
-	*digest = *digest * 31 + model->digest;
+	tallies->changes += changes;
+	tallies->meetings += model->violations[RULE_WRITERS_MET].count > 0;
+	tallies->digest = tallies->digest * 31 + model->digest;
 	model_destroy(model);
 	return !verdict;
 }
@@ -46,7 +52,8 @@ int main(int argc, char **argv)
 		{ "verbose", no_argument, NULL, 'v' },
 		{ 0 },
 	};
-	uint64_t schedules = 300, seed = 1, failures = 0, meetings = 0, digest = 0;
+	uint64_t schedules = 300, seed = 1, failures = 0;
+	struct tallies tallies = { 0 };
 	int verbose = 0;
 	bool understood = true;
 
@@ -69,10 +76,12 @@ int main(int argc, char **argv)
 	signal(SIGSEGV, die);
 #endif
 	for (uint64_t i = 0; i < schedules; i++)
-		failures += !passes(seed + i, verbose, &meetings, &digest);
-	printf("digest of the MADs sent: %016" PRIx64 "\n", digest);
+		failures += !passes(seed + i, verbose, &tallies);
+	printf("digest of the MADs sent: %016" PRIx64 "\n", tallies.digest);
+	printf("%" PRIu64 " acknowledged changes were found in force at the end\n",
+	       tallies.changes);
 	printf("%" PRIu64 " of %" PRIu64 " schedules failed; in %" PRIu64
 	       ", a round went on writing as two masters' parts were joined\n",
-	       failures, schedules, meetings);
+	       failures, schedules, tallies.meetings);
 	return failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }

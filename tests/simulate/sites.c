@@ -1,4 +1,5 @@
-/* Random configurations. All managers of a schedule share one, as the manual asks. */
+/* Random configurations. The managers of a schedule share one, but for a partition without hosts.
+ */
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -60,9 +61,10 @@ void random_site(struct model *model, struct site *site)
 		add(site, "m-key = 0x1234\nm-key-protection = %d\n", between(model, 0, 3));
 	if (one_in(model, 5))
 		add_tenants(model, site);
-	else if (one_in(model, 5))
+	else if (one_in(model, 3))
 		add(site, "[partition default]\nfull = all\n[partition shared]\npkey = 0x20\n"
 			  "full = switches\nlimited = adapters\n");
+	site->has_partitions = strstr(site->settings, "[partition");
 	if (one_in(model, 4))
 		add(site, "[class bulk]\nsl = 1\nshare = %d\n", between(model, 1, 90));
 	if (one_in(model, 8))
@@ -73,9 +75,13 @@ void random_site(struct model *model, struct site *site)
 		fputs(site->settings, stderr);
 }
 
-struct config *site_config(struct model *model)
+struct config *site_config(struct model *model, unsigned int edition)
 {
 	const struct site *site = model->context;
+	char own[80] = "";
 
-	return config_of("priority = %d\n%s", between(model, 0, 2), site->settings);
+	if (site->has_partitions)
+		snprintf(own, sizeof(own), "[partition edition%u]\npkey = 0x30\nfull = routers\n",
+			 edition);
+	return config_of("priority = %d\n%s%s", between(model, 0, 2), site->settings, own);
 }

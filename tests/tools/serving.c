@@ -16,30 +16,25 @@ static struct {
 	struct model_manager *manager;
 	struct ev_loop *loop;
 	struct control_socket *control;
-	const char *reload_error;
 	char *text;
 	json_t *json;
 } bench;
 
-static bool reload(void *context, FILE *messages)
+static struct config *read_config(struct model_manager *manager)
 {
-	(void)context;
-	if (bench.reload_error)
-		fputs(bench.reload_error, messages);
-	return !bench.reload_error;
+	return manager->config_messages ? NULL : config_create();
 }
 
 struct model_manager *serve(struct model *model, struct config *config)
 {
-	const struct control_hooks hooks = { .reload = reload };
 	struct problem problem;
 
 	serve_end();
 	bench.model = model;
 	bench.manager = model_start(model->hosts[0], config);
+	bench.manager->read_config = read_config;
 	bench.loop = ev_loop_new(0);
-	bench.control =
-		control_socket_open(bench.loop, SOCKET_NAME, bench.manager->sm, &hooks, &problem);
+	bench.control = control_socket_open(bench.loop, SOCKET_NAME, bench.manager->sm, &problem);
 	assert_non_null(bench.control);
 	assert_true(model_settle(model));
 	return bench.manager;
@@ -65,7 +60,7 @@ void serve_turn(void)
 
 void serve_bad_reloads(const char *message)
 {
-	bench.reload_error = message;
+	bench.manager->config_messages = message;
 }
 
 static pid_t spawn(const char *words, bool json)

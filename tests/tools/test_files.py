@@ -503,7 +503,7 @@ class Manners(Case):
             ]
             return subprocess.check_output(command, cwd=self.folder, text=True).splitlines()
 
-        self.assertEqual(complete("re"), ["reroute", "reload"])
+        self.assertEqual(complete("re"), ["reroute", "resweep", "reload"])
         self.assertEqual(complete("events", "--fo"), ["--follow"])
         self.assertIn(r"\$\(touch\ x\)\ y", complete("--file", self.save("f", fabric), "trace", ""))
         self.assertFalse((self.folder / "x").exists())

@@ -197,10 +197,10 @@ TEST(a_drain_has_moved_the_routes_when_it_returns)
 	serve_defaults(model);
 	model_start(model->hosts[8], NULL);
 	assert_settles(model);
-	assert_holds(query_text(0, "drain leaf1[4]"), "standby does not inherit");
+	assert_null(at(query_json(0, "drain leaf1[4]"), "warning"));
 	assert_int_equal(model_load(port) + model_load(port->peer), 0);
 	assert_int_equal(port->state, PORT_ACTIVE);
-	assert_holds(query_text(0, "status"), "does not inherit drains");
+	assert_null(at(query_json(0, "status"), "advice/0"));
 	assert_holds(query_text(1, "drain leaf1:5"), "cut off");
 	query_text(0, "undrain spine0:2");
 	assert_true(model_load(port) > 0);

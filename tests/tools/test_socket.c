@@ -104,7 +104,7 @@ static struct buffer reply_to(struct sm *sm, bool trusted, const char *request)
 	struct buffer whole = { 0 };
 	struct reply reply;
 
-	reply_begin(&reply, sm, NULL, trusted, request, strlen(request));
+	reply_begin(&reply, sm, trusted, request, strlen(request));
 	do
 		memcpy(buffer_extend(&whole, reply.piece.size), reply.piece.bytes,
 		       reply.piece.size);
@@ -167,24 +167,22 @@ TEST(clients_that_stall_keep_nobody_out)
 TEST(only_a_dead_socket_is_replaced)
 {
 	const struct sockaddr_un address = { AF_UNIX, "dead.sock" };
-	const struct control_hooks hooks = { 0 };
 	struct sm *sm = serve_tree(model)->sm;
 	struct ev_loop *loop = ev_loop_new(0);
 	struct problem problem;
 	int fd = socket(AF_UNIX, SOCK_STREAM, 0);
 
-	assert_null(control_socket_open(loop, SOCKET_NAME, sm, &hooks, &problem));
+	assert_null(control_socket_open(loop, SOCKET_NAME, sm, &problem));
 	assert_holds(problem.text, "in use");
 	put_file("precious", "text");
-	assert_null(control_socket_open(loop, "precious", sm, &hooks, &problem));
+	assert_null(control_socket_open(loop, "precious", sm, &problem));
 	assert_int_equal(access("precious", F_OK), 0);
 
 	assert_int_equal(bind(fd, (const struct sockaddr *)&address, sizeof(address)), 0);
 	close(fd);
 	assert_holds(query_text(1, "status --socket dead.sock"), "systemctl start ibsmd");
 	assert_holds(query_text(1, "metrics --socket dead.sock"), "\nibsm_up 0\n");
-	struct control_socket *control =
-		control_socket_open(loop, "dead.sock", sm, &hooks, &problem);
+	struct control_socket *control = control_socket_open(loop, "dead.sock", sm, &problem);
 	assert_non_null(control);
 	control_socket_close(control);
 	assert_int_equal(access("dead.sock", F_OK), -1);

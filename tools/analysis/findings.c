@@ -17,6 +17,9 @@ enum { MANY_LOSSES = 3, FLAP_SECONDS = 60 };
 
 const struct finding_class finding_classes[FINDING_KINDS] = {
 	[FINDING_MANAGER] = { "manager", "See `ibsmquery status` and `ibsmquery events`." },
+	[FINDING_BAD_CONFIG] = { "bad-config",
+				 "Mend the file and reload; ibsmd would not start with it." },
+	[FINDING_UNSTORED] = { "unstored", "Make room in the state directory, or mend its disk." },
 	[FINDING_SPLIT] = { "split", "Cable it to the rest." },
 	[FINDING_DUPLICATE_GUID] = { "duplicate-guid",
 				     "Burn a GUID of its own into that node, or unplug it." },
@@ -37,6 +40,14 @@ const struct finding_class finding_classes[FINDING_KINDS] = {
 	[FINDING_UPLINKS] = { "uneven-uplinks",
 			      "Look for dead or missing cables to the tier above." },
 	[FINDING_OLD_VIEW] = { "old-view", "Ask the master, which `ibsmquery status` names." },
+	[FINDING_KEPT_PARTITIONS] = { "kept-partitions",
+				      "Bring this manager's files up to date, try `ibsmquery reload --dry-run`, and reload." },
+	[FINDING_CONFIG_DIFFERS] = { "config-differs",
+				     "Give the managers the same files, and reload each." },
+	[FINDING_STANDBY_COPY] = { "standby-copy",
+				   "See `ibsmquery events` there; only an ibsmd with the same sm-key keeps a copy." },
+	[FINDING_HANDOVER] = { "handed-over",
+			       "Run `ibsmquery handover --undo` when the work is done." },
 	[FINDING_PLANES] = { "planes", "Leave a fabric of planes to NVIDIA's manager." },
 	[FINDING_VIRTUAL_FUNCTIONS] = { "virtual-functions",
 					"ibsmd serves only the physical port; these need NVIDIA's manager." },
@@ -69,6 +80,50 @@ void finding_add(struct findings *findings, enum finding_kind kind, const struct
 	findings->faults += is_fault(kind);
 }
 
+static void check_copy(struct findings *findings, const json_t *manager)
+{
+	const char *name = text_in(manager, "name"), *copy = text_in(manager, "intent");
+
+	if (json_is_true(json_object_get(manager, "handed_over")))
+		finding_add(
+			findings, FINDING_HANDOVER, NULL, 0,
+			"the manager on %s has handed over, and takes over only if no other is left",
+			name);
+	if (json_is_true(json_object_get(manager, "self")) ||
+	    !strcmp(text_in(manager, "state"), "master"))
+		return;
+	if (!strcmp(copy, "none") && !strcmp(text_in(manager, "state"), "standby"))
+		finding_add(
+			findings, FINDING_STANDBY_COPY, NULL, 0,
+			"the standby on %s keeps no copy of the intent, so a takeover would lose drains and absent hosts' LIDs",
+			name);
+	else if (!strcmp(copy, "behind") || !strcmp(copy, "not stored"))
+		finding_add(findings, FINDING_STANDBY_COPY, NULL, 0,
+			    "the copy of the intent on %s is %s", name, copy);
+}
+
+static void check_configuration(struct findings *findings, const json_t *status)
+{
+	json_t *difference;
+	size_t index;
+
+	if (*text_in(status, "reload_error"))
+		finding_add(findings, FINDING_BAD_CONFIG, NULL, 0,
+			    "the last reload was refused: %s", text_in(status, "reload_error"));
+	if (*text_in(status, "state_error"))
+		finding_add(findings, FINDING_UNSTORED, NULL, 0,
+			    "the state cannot be stored, so a restart would lose changes: %s",
+			    text_in(status, "state_error"));
+	if (json_is_true(json_object_get(status, "kept_partitions")))
+		finding_add(
+			findings, FINDING_KEPT_PARTITIONS, NULL, 0,
+			"the partitions in force are an earlier master's, and not those of this manager's files");
+	json_array_foreach(json_object_get(status, "config_differences"), index, difference)
+		finding_add(findings, FINDING_CONFIG_DIFFERS, NULL, 0,
+			    "the manager on %s has other %s settings than this one",
+			    text_in(difference, "name"), text_in(difference, "section"));
+}
+
 static void check_managers(struct findings *findings, const struct subnet *subnet)
 {
 	const json_t *status = subnet->status, *managers = json_object_get(status, "managers");
@@ -88,11 +143,13 @@ static void check_managers(struct findings *findings, const struct subnet *subne
 			finding_add(findings, FINDING_MANAGER, NULL, 0,
 				    "the manager on %s has another SM_Key",
 				    text_in(manager, "name"));
+		check_copy(findings, manager);
 	}
+	check_configuration(findings, status);
 	if (masters && !is_master(subnet))
 		finding_add(findings, FINDING_OLD_VIEW, NULL, 0,
 			    "this manager is not the master, so its view may be out of date");
-	if (masters && !managers_in_state(subnet, "standby"))
+	if (masters && !standby_count(subnet))
 		finding_add(findings, FINDING_NO_STANDBY, NULL, 0, "there is no standby manager");
 	if (json_is_true(json_object_get(status, "reroute_would_help")))
 		finding_add(findings, FINDING_ROUTES, NULL, 0,

@@ -30,4 +30,5 @@ bool run_undrain(struct query *query);
 bool run_forget(struct query *query);
 bool run_reroute(struct query *query);
 bool run_reload(struct query *query);
+bool run_resweep(struct query *query);
 bool run_handover(struct query *query);

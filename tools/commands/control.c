@@ -1,76 +1,92 @@
-/* drain, undrain, forget, reroute, reload and handover: the commands that change something. */
-#include <unistd.h>
-
+/* The commands that change something. Each returns when the manager knows how it has ended. */
 #include "sm/protocol/protocol.h"
+#include "tools/analysis/naming.h"
 #include "tools/analysis/plan.h"
 #include "tools/commands/commands.h"
 #include "tools/input/client.h"
 #include "tools/place.h"
 
-enum {
-	FIRST_PAUSE = 2 * MILLISECONDS,
-	LONGEST_PAUSE = 200 * MILLISECONDS,
-	PATIENCE = 120 * SECONDS
-};
-
-static bool ask(struct query *query, json_t *request)
+/* How a command that was accepted has ended, to be released; NULL if that could not be learnt. */
+static json_t *await_outcome(struct query *query, const json_t *acceptance)
 {
-	return client_ask(query->socket, request, NULL, &query->problem);
-}
+	json_t *command = json_object_get(acceptance, "command"), *outcome = NULL;
 
-static double blocks_written(const json_t *status)
-{
-	return number_in(json_object_get(status, "totals"), "blocks");
-}
-
-/* Whoever drains a cable pulls it next, so the routes must have moved by the time we say so. */
-static bool await_round(struct query *query, json_int_t *blocks)
-{
-	for (uint64_t waited = 0, pause = FIRST_PAUSE; waited < PATIENCE; waited += pause) {
-		json_t *answer = NULL;
-
-		usleep(pause);
-		pause = pause < LONGEST_PAUSE ? 2 * pause : pause;
-		bool answered = client_ask(query->socket, json_pack("{ss}", "request", "status"),
-					   &answer, &query->problem);
-		const json_t *status = json_object_get(answer, "status");
-		bool busy =
-			!strcmp(text_in(status, "condition"), condition_name(CONDITION_SWEEPING));
-
-		*blocks =
-			(json_int_t)(blocks_written(status) - blocks_written(query->subnet.status));
-		json_decref(answer);
-		if (!answered || !busy)
-			return answered;
+	if (!command) {
+		fail(&query->problem,
+		     "accepted, but the running ibsmd is too old to say when it is done; restart it");
+		return NULL;
 	}
-	return fail(&query->problem, "accepted, but not done yet; see `ibsmquery status`");
+	client_ask(query->socket, json_pack("{ss sO}", "request", "await", "command", command),
+		   &outcome, &query->problem);
+	return outcome;
 }
 
-static bool change_drain(struct query *query, const char *request, const char *outcome)
+/* Takes over the request. */
+static json_t *carry_out(struct query *query, json_t *request)
 {
-	json_int_t blocks;
+	json_t *acceptance = NULL;
+	json_t *outcome = client_ask(query->socket, request, &acceptance, &query->problem)
+				  ? await_outcome(query, acceptance)
+				  : NULL;
 
+	json_decref(acceptance);
+	return outcome;
+}
+
+static bool is_done(const json_t *outcome)
+{
+	return json_is_true(json_object_get(outcome, "ok"));
+}
+
+static void copy_member(struct query *query, const json_t *outcome, const char *key)
+{
+	json_t *value = json_object_get(outcome, key);
+
+	if (value && (!json_is_array(value) || json_array_size(value)))
+		query_set(query, key, json_incref(value));
+}
+
+/* Call after the summary for success, which a failure replaces. Releases the outcome. */
+static bool tell(struct query *query, json_t *outcome)
+{
+	json_t *warnings = json_object_get(outcome, "warnings");
+
+	if (!outcome)
+		return false;
+	query->fault = !is_done(outcome);
+	if (query->fault)
+		query_summarise(query, "Not done: %s.", text_in(outcome, "error"));
+	query_set(query, "done", json_boolean(!query->fault));
+	copy_member(query, outcome, "left");
+	if (json_array_size(warnings))
+		query_set(query, "warning", json_incref(json_array_get(warnings, 0)));
+	if (json_array_size(warnings) > 1)
+		copy_member(query, outcome, "warnings");
+	json_decref(outcome);
+	return true;
+}
+
+static bool change_drain(struct query *query, const char *request, const char *result)
+{
 	if (!query_find_manager(query) || !query_load(query, TOPOLOGY))
 		return false;
 	const struct port *port = find_link_or_switch(query, query_argument(query));
-	if (!port ||
-	    !ask(query, json_pack("{ss so si}", "request", request, "node",
-				  guid_json(port->node->guid), "port", port->number)) ||
-	    !await_round(query, &blocks))
+
+	if (!port)
 		return false;
+	json_t *outcome =
+		carry_out(query, json_pack("{ss so si}", "request", request, "node",
+					   guid_json(port->node->guid), "port", port->number));
+
 	query_summarise(query, "%s%s%s %s.", port_label(port).text, port->peer ? " to " : "",
-			port->peer ? port_label(port->peer).text : "", outcome);
-	query_set(query, "blocks", json_integer(blocks));
-	return true;
+			port->peer ? port_label(port->peer).text : "", result);
+	copy_member(query, outcome, "blocks");
+	return tell(query, outcome);
 }
 
 bool run_drain(struct query *query)
 {
-	if (!change_drain(query, "drain", "is drained"))
-		return false;
-	if (managers_in_state(&query->subnet, "standby"))
-		query_set(query, "warning", json_string("the standby does not inherit this drain"));
-	return true;
+	return change_drain(query, "drain", "is drained");
 }
 
 bool run_undrain(struct query *query)
@@ -79,10 +95,13 @@ bool run_undrain(struct query *query)
 }
 
 /* NULL means all that is gone. The hosts that went with a switch are forgotten with it. */
-static bool forget(struct query *query, const struct node *node)
+static bool forget(struct query *query, const struct node *node, json_t **acceptance)
 {
-	if (!ask(query, json_pack("{ss so*}", "request", "forget", "node",
-				  node ? guid_json(node->guid) : NULL)))
+	json_decref(*acceptance);
+	if (!client_ask(query->socket,
+			json_pack("{ss so*}", "request", "forget", "node",
+				  node ? guid_json(node->guid) : NULL),
+			acceptance, &query->problem))
 		return false;
 	if (!node || node->present || !is_switch(node))
 		return true;
@@ -91,7 +110,7 @@ static bool forget(struct query *query, const struct node *node)
 
 		if (!far || is_switch(far) || far->present)
 			continue;
-		if (!forget(query, far))
+		if (!forget(query, far, acceptance))
 			return false;
 		/* It may have a second cable to this switch, and can be forgotten only once. */
 		fabric_remove_node(&query->subnet.fabric, far);
@@ -111,15 +130,18 @@ bool run_forget(struct query *query)
 	if (place.by_port_number)
 		return WRONG_CALL(query,
 				  "forget takes all the lost cables of a node, so name no port");
-	if (!forget(query, place.node))
-		return false;
+	json_t *last = NULL;
+	/* Changes are stored in order, so the last stands for all. */
+	json_t *outcome = forget(query, place.node, &last) ? await_outcome(query, last) : NULL;
+
+	json_decref(last);
 	if (!place.node)
 		query_summarise(query, "All that was gone is forgotten.");
 	else if (place.node->present)
 		query_summarise(query, "The lost cables of %s are forgotten.", place.node->name);
 	else
 		query_summarise(query, "%s is forgotten.", place.node->name);
-	return true;
+	return tell(query, outcome);
 }
 
 bool run_reroute(struct query *query)
@@ -137,45 +159,82 @@ bool run_reroute(struct query *query)
 	json_int_t blocks = (json_int_t)plan_tables(&query->subnet);
 
 	add_bandwidth_row(figures, fabric, "after");
-	if (!query->dry_run &&
-	    !(ask(query, json_pack("{ss}", "request", "reroute")) && await_round(query, &blocks)))
-		return false;
+	json_t *outcome =
+		query->dry_run ? NULL : carry_out(query, json_pack("{ss}", "request", "reroute"));
+
+	if (outcome)
+		blocks = (json_int_t)number_in(outcome, "blocks");
 	query_summarise(query, "%s",
 			!blocks          ? "The routes are already those of a fresh plan."
 			: query->dry_run ? "A fresh plan would change the routes."
 					 : "A fresh plan is in force.");
 	query_set(query, "dry_run", json_boolean(query->dry_run));
 	query_set(query, "blocks", json_integer(blocks));
-	return true;
+	return query->dry_run || tell(query, outcome);
+}
+
+static const char *reload_summary(const struct query *query, bool is_sound)
+{
+	if (!is_sound)
+		return "The configuration has errors, so nothing changed.";
+	return query->dry_run
+		       ? "The configuration is in order. This was a dry run: nothing changed."
+		       : "The configuration is reloaded.";
 }
 
 bool run_reload(struct query *query)
 {
-	json_t *answer = NULL;
+	json_t *acceptance = NULL, *outcome = NULL;
 
 	if (!query_find_manager(query))
 		return false;
-	bool reloaded = client_ask(query->socket, json_pack("{ss}", "request", "reload"), &answer,
-				   &query->problem);
-	json_t *messages = json_object_get(answer, "messages");
+	bool is_sound = client_ask(query->socket,
+				   json_pack("{ss so*}", "request", "reload", "dry_run",
+					     query->dry_run ? json_true() : NULL),
+				   &acceptance, &query->problem);
+	json_t *messages = json_object_get(acceptance, "messages");
+	bool has_answer = is_sound || json_array_size(messages);
 
-	if (messages) {
-		query_summarise(query, "%s",
-				reloaded ? "The configuration is reloaded."
-					 : "The configuration has errors, so nothing changed.");
-		query_set(query, "reloaded", json_boolean(reloaded));
+	if (is_sound && !query->dry_run)
+		outcome = await_outcome(query, acceptance);
+	json_array_extend(messages, json_object_get(outcome, "messages"));
+	query_summarise(query, "%s", reload_summary(query, is_sound));
+	query_set(query, "reloaded", json_boolean(is_sound && !query->dry_run));
+	if (messages)
 		query_set(query, "messages", json_incref(messages));
-	}
-	json_decref(answer);
-	query->fault = !reloaded;
-	return messages || reloaded;
+	json_decref(acceptance);
+	query->fault = !is_sound;
+	return is_sound && !query->dry_run ? tell(query, outcome) : has_answer;
+}
+
+bool run_resweep(struct query *query)
+{
+	if (!query_find_manager(query))
+		return false;
+	json_t *outcome = carry_out(query, json_pack("{ss}", "request", "resweep"));
+	size_t differences = (size_t)number_in(outcome, "differences");
+
+	query_summarise(query, "The fabric has been read back: %zu difference%s found and mended.",
+			differences, plural(differences));
+	copy_member(query, outcome, "differences");
+	copy_member(query, outcome, "blocks");
+	copy_member(query, outcome, "messages");
+	return tell(query, outcome);
 }
 
 bool run_handover(struct query *query)
 {
-	if (!query_find_manager(query) || !ask(query, json_pack("{ss}", "request", "handover")))
+	if (!query_find_manager(query))
 		return false;
-	query_summarise(query,
-			"Handing over to the standby; `ibsmquery status` shows who is master.");
-	return true;
+	json_t *outcome = carry_out(query, json_pack("{ss so*}", "request", "handover", "undo",
+						     query->undo ? json_true() : NULL));
+
+	if (query->undo)
+		query_summarise(query, "The handover is undone, so the priorities decide again.");
+	else
+		query_summarise(
+			query,
+			"The manager on %s is master, until it stops or `ibsmquery handover --undo`.",
+			text_in(outcome, "master"));
+	return tell(query, outcome);
 }

@@ -4,6 +4,7 @@
 #include "sm/base/memory.h"
 #include "tools/commands/commands.h"
 #include "tools/input/client.h"
+#include "tools/place.h"
 #include "tools/render.h"
 
 /* Both readers take the present time in `since`, and replace it. */
@@ -63,8 +64,65 @@ static bool read_since(struct query *query, double *since)
 				 "09:30 or \"2025-01-31 09:30\"");
 }
 
-static bool follow(struct query *query, double since)
+struct filter {
+	double since;
+	struct place place; /* empty for all */
+};
+
+static bool names_place(const json_t *event, const char *guid_key, const char *port_key,
+			const struct place *place)
 {
+	uint64_t guid;
+
+	return text_number(text_in(event, guid_key), &guid) && guid == place->node->guid &&
+	       (!place->by_port_number || number_in(event, port_key) == place->port->number);
+}
+
+static bool passes(const struct filter *filter, const json_t *event)
+{
+	return number_in(event, "time") >= filter->since &&
+	       (!filter->place.node || names_place(event, "guid", "port", &filter->place) ||
+		names_place(event, "far_guid", "far_port", &filter->place));
+}
+
+/* Those of an earlier master reach a manager after some of its own. */
+static int by_time(const void *a, const void *b)
+{
+	const json_t *first = *(json_t *const *)a, *second = *(json_t *const *)b;
+	const char *key = number_in(first, "time") != number_in(second, "time") ? "time" : "serial";
+
+	return (number_in(first, key) > number_in(second, key)) -
+	       (number_in(first, key) < number_in(second, key));
+}
+
+/* People are shown who logged an event, if that was another manager. Returns a new reference. */
+static json_t *for_display(const struct query *query, json_t *event)
+{
+	const char *logger = text_in(event, "manager"), *name = logger;
+	size_t index;
+	json_t *manager;
+
+	json_array_foreach(json_object_get(query->subnet.status, "managers"), index, manager)
+		if (!strcmp(text_in(manager, "guid"), logger))
+			name = json_is_true(json_object_get(manager, "self"))
+				       ? ""
+				       : text_in(manager, "name");
+	if (query->json || !*name ||
+	    !json_array_size(json_object_get(query->subnet.status, "managers")))
+		return json_incref(event);
+	json_t *shown = json_copy(event);
+
+	json_object_set_new(shown, "text",
+			    json_sprintf("(on %s) %s", name, text_in(event, "text")));
+	return shown;
+}
+
+static bool follow(struct query *query, const struct filter *filter)
+{
+	const json_t *history = query->subnet.events;
+	/* The history has gaps of its own, where a flood has been thinned out. */
+	double last_of_history =
+		number_in(json_array_get(history, json_array_size(history) - 1), "serial");
 	struct printer printer = printer_for(query->out, query->json, query->command->json_only);
 	FILE *stream = client_open(query->socket,
 				   json_pack("{ss sb}", "request", "events", "follow", true), NULL,
@@ -76,12 +134,15 @@ static bool follow(struct query *query, double since)
 	for (json_t *event; (event = json_loadf(stream, JSON_DISABLE_EOF_CHECK, NULL));) {
 		json_int_t serial = json_integer_value(json_object_get(event, "serial"));
 
-		if (last && serial - 1 > last)
+		if ((double)last >= last_of_history && serial - 1 > last)
 			fputs("ibsmquery: some events were lost here, as reading was slow\n",
 			      stderr);
 		last = serial;
-		if (number_in(event, "time") >= since)
-			render_row(&printer, event);
+		json_t *shown = for_display(query, event);
+
+		if (passes(filter, event))
+			render_row(&printer, shown);
+		json_decref(shown);
 		json_decref(event);
 	}
 	fclose(stream);
@@ -90,22 +151,28 @@ static bool follow(struct query *query, double since)
 
 bool run_events(struct query *query)
 {
-	double since;
-	size_t index;
-	json_t *event;
+	unsigned int sections =
+		SECTION(STATUS) | SECTION(EVENTS) | (query_argument(query) ? TOPOLOGY : 0);
+	json_t *event, **chosen = NULL;
+	size_t index, count = 0;
+	struct filter filter;
 
 	if (query->follow && query->output)
 		return WRONG_CALL(query, "--follow never ends, so it cannot have an --output");
 	if ((query->follow && !query_find_manager(query)) ||
-	    !query_load_from_manager(query, SECTION(STATUS) | SECTION(EVENTS)) ||
-	    !read_since(query, &since))
+	    !query_load_from_manager(query, sections) || !read_since(query, &filter.since) ||
+	    !find_argument(query, &filter.place))
 		return false;
 	if (query->follow)
-		return follow(query, since);
+		return follow(query, &filter);
 	json_t *rows = query_list(query, "events");
 
 	json_array_foreach(query->subnet.events, index, event)
-		if (number_in(event, "time") >= since)
-			json_array_append(rows, event);
+		if (passes(&filter, event))
+			*APPEND(chosen, count) = event;
+	sort(chosen, count, sizeof(*chosen), by_time);
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(rows, for_display(query, chosen[i]));
+	free(chosen);
 	return true;
 }

@@ -31,6 +31,8 @@ static const struct {
 	{ "joins_refused_total", "Multicast joins that were refused", "totals", "joins_refused",
 	  1 },
 	{ "bad_reloads_total", "Reloads that failed", "totals", "bad_reloads", 1 },
+	{ "audit_differences_total", "Settings that a device was found to have lost", "totals",
+	  "audit_differences", 1 },
 };
 
 static void declare(FILE *out, const char *name, const char *help)
@@ -49,7 +51,11 @@ static void print_manager(FILE *out, const struct subnet *subnet)
 {
 	print_single(out, "master", "Whether this manager is the master", is_master(subnet));
 	print_single(out, "standby_managers", "Managers that stand by",
-		     (double)managers_in_state(subnet, "standby"));
+		     (double)standby_count(subnet));
+	print_single(
+		out, "config_differences",
+		"Sections in which other managers' configurations differ",
+		(double)json_array_size(json_object_get(subnet->status, "config_differences")));
 	for (size_t i = 0; i < COUNT(status_metrics); i++) {
 		const char *group = status_metrics[i].group;
 		const json_t *object =

@@ -3,7 +3,7 @@
 #include "tools/commands/commands.h"
 
 #define REROUTE_ADVICE "A fresh plan would probably carry more: see `ibsmquery reroute --dry-run`."
-#define DRAIN_ADVICE "A standby does not inherit drains: after a takeover, drain again there."
+#define DRAIN_ADVICE "A standby keeps no copy of the drains: after a takeover, drain again there."
 
 static void describe_capture(struct query *query)
 {
@@ -21,6 +21,18 @@ static void describe_capture(struct query *query)
 	query_set(query, "links", json_integer(links));
 }
 
+static bool has_standby_without_copy(const json_t *status)
+{
+	size_t index;
+	json_t *manager;
+
+	json_array_foreach(json_object_get(status, "managers"), index, manager)
+		if (!strcmp(text_in(manager, "state"), "standby") &&
+		    !strcmp(text_in(manager, "intent"), "none"))
+			return true;
+	return false;
+}
+
 bool run_status(struct query *query)
 {
 	if (!query_load(query, SECTION(STATUS)))
@@ -35,8 +47,7 @@ bool run_status(struct query *query)
 
 	if (json_is_true(json_object_get(status, "reroute_would_help")))
 		json_array_append_new(advice, json_string(REROUTE_ADVICE));
-	if (json_array_size(json_object_get(status, "drained")) &&
-	    managers_in_state(&query->subnet, "standby"))
+	if (json_array_size(json_object_get(status, "drained")) && has_standby_without_copy(status))
 		json_array_append_new(advice, json_string(DRAIN_ADVICE));
 	return true;
 }

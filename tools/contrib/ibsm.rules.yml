@@ -50,7 +50,23 @@ groups:
           summary: "{{ $labels.node }}[{{ $labels.port }}] counts symbol errors from {{ $labels.peer }}"
 
       - alert: IbsmBadReload
-        expr: increase(ibsm_bad_reloads_total[15m]) > 0
+        expr: ibsm_findings{kind="bad-config"} > 0
         labels: {severity: warning}
         annotations:
           summary: "ibsmd on {{ $labels.instance }} refused its configuration, and would not restart"
+
+      - alert: IbsmStateNotStored
+        expr: ibsm_findings{kind="unstored"} > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "ibsmd on {{ $labels.instance }} cannot write its state file"
+
+      - alert: IbsmManagersDiffer
+        expr: >
+          ibsm_findings{kind=~"config-differs|kept-partitions"} > 0
+          and on (instance) ibsm_master == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "The managers' configurations differ; run `ibsmquery health` on {{ $labels.instance }}"

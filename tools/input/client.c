@@ -56,7 +56,7 @@ static bool fail_to_reach(const char *path, int error, struct problem *problem)
 }
 
 /* -1 on failure, with errno. */
-static int send_request(const char *path, const struct buffer *request)
+static int send_request(const char *path, const struct buffer *request, int patience)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 
@@ -67,7 +67,7 @@ static int send_request(const char *path, const struct buffer *request)
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	if (fd < 0)
 		return -1;
-	set_patience(fd, PATIENCE_SECONDS);
+	set_patience(fd, patience);
 	if (!connect(fd, (struct sockaddr *)&address, sizeof(address)) &&
 	    send(fd, request->bytes, request->size, MSG_NOSIGNAL) == (ssize_t)request->size)
 		return fd;
@@ -91,12 +91,15 @@ static bool read_answer(const char *path, FILE *stream, json_t **answer, struct 
 FILE *client_open(const char *path, json_t *request, json_t **answer, struct problem *problem)
 {
 	bool follows = json_is_true(json_object_get(request, "follow"));
+	/* The manager ends each command within a time of its own, which for a resweep may be long.
+	 */
+	bool awaits = json_object_get(request, "command");
 	struct buffer line = { 0 };
 	json_t *received = NULL;
 
 	json_object_set_new(request, "version", json_integer(PROTOCOL_VERSION));
 	buffer_add_json(&line, request);
-	int fd = send_request(path, &line);
+	int fd = send_request(path, &line, awaits ? 0 : PATIENCE_SECONDS);
 	FILE *stream = fd < 0 ? NULL : or_die(fdopen(fd, "r"));
 
 	if (!stream) {

@@ -72,3 +72,14 @@ size_t managers_in_state(const struct subnet *subnet, const char *state)
 		count += !strcmp(text_in(json_array_get(managers, i), "state"), state);
 	return count;
 }
+
+size_t standby_count(const struct subnet *subnet)
+{
+	size_t count = managers_in_state(subnet, "standby"), index;
+	json_t *manager;
+
+	json_array_foreach(json_object_get(subnet->status, "managers"), index, manager)
+		count += json_is_true(json_object_get(manager, "handed_over")) &&
+			 !strcmp(text_in(manager, "state"), "inactive");
+	return count;
+}

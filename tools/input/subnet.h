@@ -64,6 +64,9 @@ double number_in(const json_t *object, const char *key);
 bool is_master(const struct subnet *subnet);
 size_t managers_in_state(const struct subnet *subnet, const char *state);
 
+/* One that has handed over shows as inactive, but still takes over from a dead master. */
+size_t standby_count(const struct subnet *subnet);
+
 static inline enum route_engine engine_named(const char *name)
 {
 	return strcmp(name, "minhop") ? ROUTE_UPDN : ROUTE_MINHOP;

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "sm/config/syntax/command_line.h"
-#include "sm/stored/state_file.h"
+#include "sm/intent/state_file.h"
 #include "tools/opensm/translate.h"
 
 enum { EXIT_WRONG_CALL = 2 };
@@ -113,6 +113,10 @@ static void take_lids(struct import *import)
 		if (*text_trim(line))
 			read_lids(import, &stored.lids, line);
 	}
+	/* The lowest serials, so that whatever a running manager has stored outranks them. */
+	intent_begin_author(stored.intent,
+			    digest_of(stored.lids.owner, LID_LIMIT * sizeof(uint64_t)), 0);
+	lids_store(&stored.lids, stored.intent);
 	char *bytes = stored_encode(&stored, &size);
 	replace_file(import, path.text, bytes, size);
 	if (!import->reader.errors)

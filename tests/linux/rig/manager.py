@@ -22,6 +22,9 @@ class Manager:
     def signal(self, name: str) -> None:
         self.guest.do(f"kill -{name} {self.pid}")
 
+    def query(self, words: str) -> str:
+        return self.guest.do(f"ibsmquery --socket /run/ibsm/{guid(self.host)}.sock {words}")
+
     def is_running(self) -> bool:
         return self.guest.works(f"grep -qs 'State:.[^Z]' /proc/{self.pid}/status")
 

@@ -9,6 +9,7 @@ from trials import asking, faults, groups, policy, service, start, succession
 
 IN_ORDER: list[Trial] = [
     start.cold, start.pair, asking.queries, asking.osmtest, faults.cable, faults.trouble,
-    faults.adapter, succession.restart, succession.failover, succession.split, groups.multicast,
-    policy.partitions, policy.settings, policy.lmc, policy.prefix, service.systemd]
+    faults.adapter, succession.restart, succession.failover, succession.intent,
+    succession.split, groups.multicast, policy.partitions, policy.settings, policy.lmc,
+    policy.prefix, service.systemd]
 TRIALS = {trial.__name__: trial for trial in IN_ORDER}

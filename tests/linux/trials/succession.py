@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from rig.guest import expect
 from rig.hosts import HOSTS
 from rig.play import Row, Steps
 from rig.subnet import Subnet
@@ -63,6 +64,32 @@ def failover(subnet: Subnet, kind: str, standby_kind: str) -> Steps:
     yield "it is told to stop"
     subnet.await_standby(3)
     yield change(lambda: first.stop("TERM"), master=3)
+
+
+def intent(subnet: Subnet, kind: str, standby_kind: str) -> Steps:
+    if {kind, standby_kind} != {"ibsmd"}:
+        return
+    first = subnet.bring_up(kind)
+    yield "a standby copies the intent"
+    second = subnet.start(standby_kind, host=3, priority=1)
+    subnet.await_standby(3)
+    subnet.do("sleep 1")
+    expect("warning" not in first.query("drain leaf1:63"), "the standby lacks the drain")
+    yield "the drain outlasts the master"
+    first.stop()
+    subnet.await_master(3)
+    subnet.await_joins()
+    subnet.await_service()
+    expect("is drained" in second.query("health --ignore gone-host"), "the drain is lost")
+    yield "it is undone, and the old master does not revive it"
+    second.query("undrain leaf1:63")
+    first.start()
+    subnet.await_master(0)
+    subnet.await_joins()
+    subnet.await_service()
+    expect("is drained" not in first.query("health --ignore gone-host"), "the drain is back")
+    yield "all is read back"
+    expect(" 0 differences" in first.query("resweep"), "the audit finds differences")
 
 
 def split(subnet: Subnet, kind: str, standby_kind: str) -> Steps:

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "sm/config/config.h"
-#include "sm/stored/stored.h"
+#include "sm/intent/stored.h"
 
 /* Read by a manager that has no file of its own yet. */
 #define IMPORTED_STATE_NAME "imported.state"

@@ -1,5 +1,5 @@
 /* The stored state on disk: one file for each port, replaced whole. */
-#include "sm/stored/state_file.h"
+#include "sm/intent/state_file.h"
 
 #include <errno.h>
 #include <fcntl.h>

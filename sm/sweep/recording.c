@@ -1,0 +1,127 @@
+/* Says when each layer writes its records, and when it follows another manager's. */
+#include "sm/sweep/recording.h"
+
+#include "sm/sweep/conductor.h"
+#include "sm/sweep/settings.h"
+
+void recording_start(struct sm *sm)
+{
+	struct context *context = sm->context;
+	unsigned int edited =
+		settings_differences(context, context->config, context->platform.port_guid);
+
+	policy_prefer_files(sm->policy, edited >> SETTINGS_PARTITIONS & 1);
+	settings_store(context);
+}
+
+static void report_drain(struct sm *sm, const struct port *port, const char *what)
+{
+	report_at(sm->context, port, SEVERITY_INFO, EVENT_COMMAND, "%s %s", port_label(port).text,
+		  what);
+}
+
+static void follow_drains(struct sm *sm)
+{
+	FOR_EACH_NODE(node, sm->fabric) {
+		FOR_EACH_PORT(port, node) {
+			if (!is_switch(node) ||
+			    port->drained == is_drained_in(sm->context->intent, port))
+				continue;
+			port->drained = !port->drained;
+			if (is_taking_over(sm->election))
+				continue;
+			report_drain(sm, port,
+				     port->drained
+					     ? "is drained, as another manager was told"
+					     : "is no longer drained, as another manager was told");
+			planning_note_drain(sm, port->drained);
+		}
+	}
+}
+
+void recording_take_over(struct sm *sm)
+{
+	/* Another manager's newer partitions outrank an edit that was made here meanwhile. */
+	if (needs_take(sm->context, NEED_PARTITIONS_FOLLOWED))
+		policy_prefer_files(sm->policy, false);
+	needs_take(sm->context, NEED_DRAINS_FOLLOWED | NEED_FACTS_FOLLOWED);
+	policy_follow_intent(sm->policy);
+	gone_recall(sm->discovery);
+	follow_drains(sm);
+	FOR_EACH_NODE(node, sm->fabric)
+		FOR_EACH_PORT(port, node)
+			if (port->drained && node->present)
+				report_drain(sm, port, "was drained earlier, and stays so");
+}
+
+void recording_write(struct sm *sm)
+{
+	lids_store(&sm->context->stored.lids, sm->context->intent);
+	history_store(&sm->context->history, sm->context->intent);
+}
+
+/* While the fabric is being discovered anew, all of it seems to be gone. */
+static bool knows_what_is_gone(const struct sm *sm)
+{
+	return has_announced(sm->election) && !is_needed(sm->context, NEED_REDISCOVERY) &&
+	       !is_computing(&sm->planning);
+}
+
+static void write_gone(struct sm *sm)
+{
+	if (needs_take(sm->context, NEED_FACTS_FOLLOWED)) {
+		gone_recall(sm->discovery);
+		sa_store_all(sm->sa);
+	}
+	needs_take(sm->context, NEED_GONE_STORED);
+	gone_store(sm->discovery);
+	sm->recording.gone_after = sm->context->now + SECONDS;
+}
+
+void recording_write_all(struct sm *sm)
+{
+	if (knows_what_is_gone(sm))
+		write_gone(sm);
+	if (!is_taking_over(sm->election))
+		recording_write(sm);
+}
+
+/* Under a master that keeps no intent, a standby records what it can see for itself. */
+static void record_as_standby(struct sm *sm)
+{
+	const struct peer_manager *master = other_master(sm->election);
+
+	if (election_is_settled_standby(sm->election))
+		policy_prefer_files(sm->policy, false);
+	if (!master || !master->heard || master->copy.author || sm->election->role != ROLE_STANDBY)
+		return;
+	recording_write(sm);
+	/* Hosts withdraw their services there, and we would not hear of it. */
+	intent_remove_if(sm->context->intent, RECORD_SERVICES, NULL, NULL, "");
+}
+
+uint64_t recording_run(struct sm *sm)
+{
+	struct context *context = sm->context;
+
+	if (needs_take(context, NEED_DRAINS_FOLLOWED))
+		follow_drains(sm);
+	if (needs_take(context, NEED_PARTITIONS_FOLLOWED)) {
+		policy_prefer_files(sm->policy, false);
+		if (!is_taking_over(sm->election) && policy_follow_intent(sm->policy))
+			change_note_because(context, CHANGE_CONFIGURATION,
+					    "newer partitions from another manager");
+	}
+	if (is_taking_over(sm->election)) {
+		record_as_standby(sm);
+		return NEVER;
+	}
+	recording_write(sm);
+	if (!is_needed(context, NEED_GONE_STORED | NEED_FACTS_FOLLOWED) ||
+	    !knows_what_is_gone(sm) || scheduler_is_discovering(sm->scheduler))
+		return NEVER;
+	if (context->now < sm->recording.gone_after)
+		return sm->recording.gone_after;
+	write_gone(sm);
+	return NEVER;
+}
