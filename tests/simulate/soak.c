@@ -1,4 +1,5 @@
 /* Link and join events without end must not make the manager grow. Takes the number of events. */
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -53,6 +54,21 @@ static const char *run_lap(struct model *model, unsigned int lap, uint64_t event
 	return model_converge(model, 60 * SECONDS);
 }
 
+/* The stored history grows up to a stated number of events, and takes longer than this test to. */
+static size_t size_of_history(const struct model_manager *manager, const char **verdict)
+{
+	enum { CHUNK_HEADER = 8, TREE_NODE = 32 };
+	size_t size = manager->state_size, count = 0; /* the model keeps the state file in memory */
+
+	FOR_EACH_RECORD(record, sm_context(manager->sm)->intent, RECORD_EVENT) {
+		size += malloc_usable_size((void *)record) + CHUNK_HEADER + TREE_NODE;
+		count++;
+	}
+	if (count > (size_t)EVENT_STRANDS * STORED_PER_STRAND)
+		*verdict = "the history is longer than its limit";
+	return size;
+}
+
 int main(int argc, char **argv)
 {
 	uint64_t events = 4000;
@@ -72,7 +88,7 @@ int main(int argc, char **argv)
 		verdict = run_lap(model, lap, events / LAPS);
 		model_mark(model->managers[0]);
 		fill_malloc_cache();
-		last = heap_in_use();
+		last = heap_in_use() - size_of_history(model->managers[0], &verdict);
 		if (lap == 2)
 			warm = last;
 		printf("%8llu events: %zu bytes in use\n", (unsigned long long)events / LAPS * lap,
