@@ -33,7 +33,8 @@ class State(FabricCase):
         self.assertEqual(self.assert_sound().lids, self.before.lids | {"node9": 777})
 
     def test_a_damaged_file_is_set_aside(self):
-        self.assert_set_aside(self.file.read_text().replace("lid 1 = 0x", "lid 1 = x", 1), "a damaged")
+        self.assert_set_aside(self.file.read_text().replace("lid 1 = 0x", "lid 1 = x", 1),
+                              "a damaged")
 
     def test_a_changed_digit_is_noticed(self):
         self.assert_set_aside(self.file.read_text().replace("lid 1 = ", "lid 999 = ", 1),

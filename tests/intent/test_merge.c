@@ -92,7 +92,7 @@ TEST(copies_agree_whatever_the_order_of_changes_restarts_and_merges)
 {
 	for (int history = 0; history < 60; history++) {
 		struct replica replicas[COPIES];
-		char key[16], value[16];
+		char key[KEY_SIZE], value[16];
 
 		open_replicas(replicas);
 		for (int step = 0; step < 500; step++) {
