@@ -3,7 +3,6 @@ query_needs = [intent, protocol, ev, cc.find_library('m', required: false)]
 query = declare_dependency(
   link_with: static_library('query',
     'analysis/findings.c',
-    'analysis/hostlist.c',
     'analysis/layout.c',
     'analysis/naming.c',
     'analysis/parts.c',

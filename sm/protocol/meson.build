@@ -1,5 +1,5 @@
 needs = [fabric, jansson]
 protocol = declare_dependency(
-  link_with: static_library('protocol', 'buffer.c', 'protocol.c', 'snapshot.c',
+  link_with: static_library('protocol', 'buffer.c', 'hostlist.c', 'protocol.c', 'snapshot.c',
     dependencies: needs),
   dependencies: needs)

@@ -1,16 +1,11 @@
 /* The names of nodes, cables and rates, and the order in which reports list them. */
 #pragma once
 
+#include "sm/fabric/servers.h"
 #include "tools/input/subnet.h"
 
 /* "leaf1" for "MF0;leaf1:MQM8700/U1". */
 struct label short_name(const struct node *node);
-
-/* "n01" for "n01.example.org mlx5_0"; empty for a switch, or an adapter that no host has named. */
-struct label server_name(const struct node *node);
-
-/* "mlx5_0" for the same. */
-const char *adapter_name(const struct node *node);
 
 /* Its server's name, or else its own. */
 struct label host_name(const struct node *node);

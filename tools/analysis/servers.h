@@ -1,9 +1,8 @@
 /* Adapters grouped into servers. Those that are gone count, so a failure moves nothing. */
 #pragma once
 
+#include "sm/fabric/servers.h"
 #include "tools/input/subnet.h"
-
-enum { MAX_ADAPTERS = 64 }; /* a name with more is not that of one server */
 
 struct server {
 	struct label name;

@@ -6,7 +6,7 @@
 #include "routing/check.h"
 #include "sm/base/memory.h"
 #include "sm/fabric/graph.h"
-#include "tools/analysis/hostlist.h"
+#include "sm/protocol/hostlist.h"
 #include "tools/analysis/naming.h"
 #include "tools/analysis/servers.h"
 #include "tools/commands/commands.h"

@@ -4,8 +4,8 @@
 
 #include "sm/base/memory.h"
 #include "sm/fabric/path.h"
+#include "sm/protocol/hostlist.h"
 #include "sm/protocol/protocol.h"
-#include "tools/analysis/hostlist.h"
 #include "tools/analysis/naming.h"
 #include "tools/commands/commands.h"
 

@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "sm/base/memory.h"
-#include "tools/analysis/hostlist.h"
+#include "sm/protocol/hostlist.h"
 #include "tools/analysis/naming.h"
 #include "tools/analysis/parts.h"
 #include "tools/analysis/servers.h"

@@ -1,6 +1,6 @@
 /* whatif: what it would cost to pull a cable or a switch. */
 #include "sm/base/memory.h"
-#include "tools/analysis/hostlist.h"
+#include "sm/protocol/hostlist.h"
 #include "tools/analysis/naming.h"
 #include "tools/analysis/parts.h"
 #include "tools/analysis/plan.h"

@@ -1,5 +1,5 @@
 /* Slurm's lists of names, such as n[01-16,20],login1. */
-#include "tools/analysis/hostlist.h"
+#include "sm/protocol/hostlist.h"
 
 #include <ctype.h>
 #include <stdio.h>
