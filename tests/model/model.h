@@ -26,7 +26,7 @@ enum model_rule {
 	RULE_LINK_BOUNCED, /* an Active link whose ends agreed was reset or changed */
 	RULE_LID_MOVED, /* while it was in use, though no other port had it */
 	RULE_LID_FORGOTTEN, /* a port that was reset or down got another LID than before */
-	RULE_PKEY_MOVED,
+	RULE_PKEY_MOVED, /* on a running host, other than to or from index 0 */
 	RULE_FALSE_UP, /* "up", though it was shown a cable with two fit ends that is not Active */
 	RULE_FORWARDING_LOOP, /* after any single write */
 	RULE_MULTICAST_CYCLE, /* likewise */

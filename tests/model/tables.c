@@ -165,7 +165,7 @@ static void watch_pkeys(const struct model_port *port, const uint16_t *before)
 		if (!key || (port->set.pkeys[from] & 0x7fff) == key)
 			continue;
 		for (int to = 0; to < port->pkey_cap; to++)
-			if ((port->set.pkeys[to] & 0x7fff) == key && (before[to] & 0x7fff) != key)
+			if ((port->set.pkeys[to] & 0x7fff) == key && (before[to] & 0x7fff) != key && from && to)
 				violate(model_of(port), RULE_PKEY_MOVED,
 					"P_Key %#x of %s moved from index %d to %d", key,
 					port->node->name, from, to);
@@ -188,6 +188,9 @@ uint16_t serve_pkeys(struct model_mad *mad, bool set)
 		put_be(keys, 2, i < port->pkey_cap ? port->set.pkeys[i] : 0);
 	}
 	watch_pkeys(port, before);
+	/* IPoIB's own interface follows index 0, and joins its groups again. */
+	if ((before[0] ^ port->set.pkeys[0]) & 0x7fff)
+		host_restart(port);
 	return STATUS_OK;
 }
 
