@@ -19,6 +19,8 @@ ibmad = dependency('libibmad', include_type: 'system')
 inih = dependency('inih')
 jansson = dependency('jansson')
 threads = dependency('threads')
+microhttpd = dependency('libmicrohttpd', include_type: 'system')
+crypt = dependency('libcrypt')
 ev = cc.find_library('ev', has_headers: 'ev.h')
 
 subdir('sm/base')

@@ -34,10 +34,12 @@ static const struct command commands[] = {
 	  " members ", ONLY_ON_MASTER },
 	{ "partitions", "[NAME|PKEY]", "who is in which partition", run_partitions, 0, 1,
 	  " members ", ONLY_ON_MASTER },
+	{ "isolation", "[NAME...]", "read the P_Keys back: who can reach whom", run_isolation, 0,
+	  ANY_NUMBER, " isolated leaks read_back port ", ONLY_ON_MASTER },
 	{ "counters", "[NODE] [--all]", "errors and congestion, as rates", run_counters, 0, 1, NULL,
 	  ONLY_ON_MASTER },
 	{ "trace", "A B", "each hop between two nodes, both ways", run_trace, 2, 2,
-	  " reachable gbps ", ONLY_ON_MASTER },
+	  " reachable gbps share_partition ", ONLY_ON_MASTER },
 	{ "path", "A B", "the rate, MTU and partitions of a pair", run_path, 2, 2, " reachable ",
 	  ONLY_ON_MASTER },
 	{ "check", "", "prove the routes, and rate their bandwidth", run_check, 0, 0, " sound ",
@@ -61,6 +63,10 @@ static const struct command commands[] = {
 	{ "undrain", "LINK|SWITCH", "let them return", run_undrain, 1, 1, " done ", ANY_MANAGER },
 	{ "forget", "NODE | --all", "accept that it, or its cable, is gone", run_forget, 0, 1,
 	  " done ", ANY_MANAGER },
+	{ "partition",
+	  "add NAME [--pkey N] [--limited] [--index0] [--mtu N] [--rate N] [--sl N] MEMBER... | remove NAME [MEMBER...] | export",
+	  "change a tenant, or write OpenSM's file", run_partition, 1, ANY_NUMBER,
+	  " done name pkey existed ports changed absent ", ANY_MANAGER },
 	{ "reroute", "[--dry-run]", "plan the routes afresh", run_reroute, 0, 0, " dry_run done ",
 	  ONLY_ON_MASTER },
 	{ "resweep", "", "read the whole fabric back, and mend it", run_resweep, 0, 0, " done ",
@@ -114,12 +120,21 @@ static const struct setting flags[] = {
 	{ "adapters", TEXT(adapters, "NAMES") },
 	{ "dry-run", read_yes_no, AT(dry_run) },
 	{ "undo", read_yes_no, AT(undo) },
+	{ "pkey", read_number, AT(partition.pkey), .least = 1, .most = UINT16_MAX, .argument = "N",
+	  .spelt_out = true },
+	{ "limited", read_yes_no, AT(partition.limited), .spelt_out = true },
+	{ "index0", read_yes_no, AT(partition.index0), .spelt_out = true },
+	{ "mtu", read_choice, AT(partition.mtu), .least = 1, .argument = MTU_CHOICES,
+	  .spelt_out = true },
+	{ "rate", read_rate, AT(partition.rate), .argument = "N", .spelt_out = true },
+	{ "sl", read_number, AT(partition.sl), .most = SL_COUNT - 1, .argument = "N",
+	  .spelt_out = true },
 	{ 0 },
 };
 
 static_assert(COUNT(flags) <= 64, "each flag has a bit in flags_given");
 
-static const struct command *command_named(const char *name)
+const struct command *command_named(const char *name)
 {
 	for (size_t i = 0; i < COUNT(commands); i++)
 		if (!strcmp(name, commands[i].name))
@@ -220,7 +235,8 @@ bool command_line_read(struct query *query, int argc, char **argv)
 			return WRONG_CALL(query, "%s does not take %s", command->name, spelt);
 	}
 	if (query->arguments.count < command->least_arguments ||
-	    query->arguments.count > command->most_arguments)
+	    (query->arguments.count > command->most_arguments &&
+	     command->most_arguments != ANY_NUMBER))
 		return WRONG_CALL(query, "usage: ibsmquery %s %s", command->name, command->usage);
 	return check_values(query);
 }

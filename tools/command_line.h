@@ -11,3 +11,6 @@ void command_line_help(const struct query *query, FILE *out);
 
 /* The place of "import-opensm", which has options of its own, if that is the command; or 0. */
 int command_line_import_at(int argc, char **argv);
+
+/* NULL if there is none. */
+const struct command *command_named(const char *name);

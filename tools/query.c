@@ -6,7 +6,9 @@
 
 void query_init(struct query *query)
 {
-	*query = (struct query){ .result = json_object(), .lmc = LMC_UNSET };
+	*query = (struct query){ .result = json_object(),
+				 .lmc = LMC_UNSET,
+				 .partition.sl = SL_UNSET };
 	subnet_init(&query->subnet);
 }
 

@@ -8,10 +8,12 @@
 
 struct query;
 
+enum { ANY_NUMBER = UINT8_MAX, SL_UNSET = UINT8_MAX };
+
 struct command {
 	const char *name, *usage, *purpose;
 	bool (*run)(struct query *query);
-	uint8_t least_arguments, most_arguments;
+	uint8_t least_arguments, most_arguments; /* the second may be ANY_NUMBER */
 	const char *json_only; /* see struct printer */
 	enum {
 		ANY_MANAGER,
@@ -33,6 +35,11 @@ struct query {
 	char *since, *pattern, *hosts, *adapters, *ignore;
 	bool json, all, dump, follow, dry_run, undo, help, version;
 	uint8_t lmc;
+	struct partition_flags {
+		uint16_t pkey;
+		uint8_t mtu, rate, sl; /* the first two as the SA codes them */
+		bool limited, index0;
+	} partition;
 	uint64_t flags_given; /* a bit for each */
 	struct words *open_list; /* while it is read: the option that takes further words */
 

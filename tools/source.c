@@ -183,3 +183,9 @@ bool query_load_from_manager(struct query *query, unsigned int sections)
 		WRONG_CALL(query, "%s is a capture: only a manager or its snapshot knows this",
 			   query->file));
 }
+
+bool query_needs_policy(struct query *query)
+{
+	return query->subnet.policy.base ||
+	       fail(&query->problem, "this ibsmd, or its snapshot, is too old to list its members");
+}

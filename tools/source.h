@@ -21,6 +21,9 @@ bool query_load_node(struct query *query, const struct node *node);
 /* As query_load, for what no capture can tell. */
 bool query_load_from_manager(struct query *query, unsigned int sections);
 
+/* False if the subnet has come from a manager that is too old to list its members. */
+bool query_needs_policy(struct query *query);
+
 /* Fetches a snapshot whose tables are of one moment, if a few tries can get one. */
 bool query_fetch(struct query *query, unsigned int sections, struct buffer *bytes);
 

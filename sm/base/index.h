@@ -20,3 +20,9 @@ static inline int compare_u64(uint64_t a, uint64_t b)
 {
 	return (a > b) - (a < b);
 }
+
+/* For sort and bsearch. */
+static inline int compare_u64_at(const void *a, const void *b)
+{
+	return compare_u64(*(const uint64_t *)a, *(const uint64_t *)b);
+}

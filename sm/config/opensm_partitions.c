@@ -11,7 +11,7 @@
 #include "sm/base/memory.h"
 #include "sm/config/syntax/reader.h"
 
-enum { IPV4_SIGNATURE = 0x401b, IPV6_SIGNATURE = 0x601b, LINK_LOCAL_SCOPE = 2, SCOPE_COUNT = 16 };
+enum { LINK_LOCAL_SCOPE = 2, SCOPE_COUNT = 16 };
 
 /* What a rule's header, or an mgid line, says. */
 struct flags {

@@ -99,12 +99,14 @@ void partitions_sort_members(struct partition_set *set)
 	set->member_count = kept;
 }
 
-static bool has_group(const struct partition *partition, const struct group_setting *group)
+const struct group_setting *partition_broadcast_group(const struct partition *partition)
 {
+	const struct group_setting usual = broadcast_group(partition->pkey);
+
 	for (size_t i = 0; i < partition->group_count; i++)
-		if (!memcmp(partition->groups[i].mgid, group->mgid, sizeof(group->mgid)))
-			return true;
-	return false;
+		if (!memcmp(partition->groups[i].mgid, usual.mgid, sizeof(usual.mgid)))
+			return &partition->groups[i];
+	return NULL;
 }
 
 void partitions_finish_file(struct partition_set *set, struct reader *reader)
@@ -119,7 +121,7 @@ void partitions_finish_file(struct partition_set *set, struct reader *reader)
 		remark(reader,
 		       "the default partition (0x7fff) is not mentioned, so hosts are limited "
 		       "members of it: there they reach the manager, but not each other");
-	} else if (!has_group(partition, &broadcast)) {
+	} else if (!partition_broadcast_group(partition)) {
 		remark(reader,
 		       "the default partition has no ipoib, so its interfaces (ib0) stay down");
 	}
@@ -147,6 +149,15 @@ static struct run run_of(const struct partition_set *set, enum member_kind kind,
 	while (run.end < all_end && !members_compare(run.end, &wanted))
 		run.end++;
 	return run;
+}
+
+const struct partition_member *partitions_find_port(const struct partition_set *set, uint64_t guid,
+						    uint16_t pkey)
+{
+	for (struct run run = run_of(set, MEMBER_PORT, guid); run.at < run.end; run.at++)
+		if (set->list[run.at->partition].pkey == pkey_base(pkey))
+			return run.at;
+	return NULL;
 }
 
 static bool comes_before(const struct partition_member *a, const struct partition_member *b)

@@ -5,10 +5,13 @@
 
 struct reader;
 
-enum { MAX_PARTITIONS = 4096, MAX_PARTITION_GROUPS = 1024 };
+enum { MAX_PARTITIONS = 4096, MAX_PARTITION_GROUPS = 1024, PARTITION_NAME_SIZE = 64 };
 
 /* What an IPoIB group has unless it is set: 2048 bytes and 10 Gb/s, as the SA codes them. */
 enum { IPOIB_MTU = 4, IPOIB_RATE = 3, IPOIB_QKEY = 0x0b1b };
+
+/* In the third and fourth byte of an MGID. */
+enum { IPV4_SIGNATURE = 0x401b, IPV6_SIGNATURE = 0x601b };
 
 /* A multicast group that exists whether or not it has members. */
 struct group_setting {
@@ -19,7 +22,7 @@ struct group_setting {
 };
 
 struct partition {
-	char name[64];
+	char name[PARTITION_NAME_SIZE];
 	uint16_t pkey; /* without PKEY_FULL */
 	uint8_t sl;
 	struct group_setting *groups; /* IPoIB's broadcast group among them */
@@ -89,8 +92,15 @@ void partitions_finish_file(struct partition_set *set, struct reader *reader);
 void partitions_keys(const struct partition_set *set, uint64_t guid, enum member_kind type,
 		     bool manager, struct port_keys *keys);
 
+/* The mention of that port by its GUID, or NULL. */
+const struct partition_member *partitions_find_port(const struct partition_set *set, uint64_t guid,
+						    uint16_t pkey);
+
 /* The partition's IPoIB broadcast group, with the usual settings. */
 struct group_setting broadcast_group(uint16_t pkey);
+
+/* The one that the partition has, or NULL. */
+const struct group_setting *partition_broadcast_group(const struct partition *partition);
 
 /* By kind, then by GUID. */
 int members_compare(const struct partition_member *a, const struct partition_member *b);

@@ -33,6 +33,7 @@ enum change {
 	CHANGE_M_KEY,
 	CHANGE_PORT_SETTINGS, /* the subnet prefix, the LMC or the limit on VLs */
 	CHANGE_LIDS,
+	CHANGE_TENANTS, /* by a command, which makes the tasks of its own ports due */
 	CHANGE_LFTS_FOUND, /* LFTs were read that routes are to start from */
 	CHANGE_LFT_WRITTEN,
 	CHANGE_PLAN_UNFIT, /* mending the routes in force is not enough */
@@ -44,6 +45,7 @@ enum change {
 	/* In the intent, by another manager's copy. */
 	CHANGE_DRAINS_MERGED,
 	CHANGE_PARTITIONS_MERGED,
+	CHANGE_TENANTS_MERGED,
 	CHANGE_FACTS_MERGED, /* what is gone, MLIDs or services, which a master may know better */
 
 	/* In our role. */
@@ -76,10 +78,12 @@ enum need {
 	NEED_LIDS_NOTED = 1 << 14, /* for the hosts that are away when we take over */
 	NEED_SAVE_AT_ONCE = 1 << 15,
 	NEED_GONE_STORED = 1 << 16,
-	NEED_DRAINS_FOLLOWED =
-		1 << 17, /* these three bring the manager into line with the intent */
+
+	/* These bring the manager into line with the intent. */
+	NEED_DRAINS_FOLLOWED = 1 << 17,
 	NEED_PARTITIONS_FOLLOWED = 1 << 18,
 	NEED_FACTS_FOLLOWED = 1 << 19,
+	NEED_TENANTS_FOLLOWED = 1 << 20,
 };
 
 enum { CAUSE_SIZE = 160 };

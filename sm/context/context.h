@@ -16,6 +16,7 @@ struct totals {
 	uint64_t sweep_smps; /* those that a sweep waited for */
 	uint64_t sa_requests, sa_refused, sa_dropped, joins_refused;
 	uint64_t bad_reloads, audit_differences;
+	uint64_t pkey_differences; /* those of the audit's that were in P_Key tables */
 };
 
 struct context {

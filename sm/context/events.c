@@ -63,6 +63,17 @@ void report_at(struct context *context, const struct port *port, enum severity s
 	va_end(arguments);
 }
 
+void report_without_limit(struct context *context, const char *format, ...)
+{
+	struct event event = { .kind = EVENT_TENANT };
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(event.text, sizeof(event.text), format, arguments);
+	va_end(arguments);
+	record(context, &event);
+}
+
 static void summarise(struct context *context, unsigned int strand)
 {
 	static const char *const subjects[EVENT_SUBJECTS] = { "", ", about switches",
@@ -104,7 +115,7 @@ const char *event_kind_name(enum event_kind kind)
 		[EVENT_LINK] = "link",       [EVENT_NODE] = "node",       [EVENT_FAULT] = "fault",
 		[EVENT_ROUTING] = "routing", [EVENT_TRAP] = "trap",       [EVENT_SA] = "sa",
 		[EVENT_POLICY] = "policy",   [EVENT_COMMAND] = "command", [EVENT_STATE] = "state",
-		[EVENT_ERRORS] = "errors",   [EVENT_AUDIT] = "audit",
+		[EVENT_ERRORS] = "errors",   [EVENT_AUDIT] = "audit",     [EVENT_TENANT] = "tenant",
 	};
 
 	return names[kind];

@@ -26,6 +26,7 @@ enum event_kind {
 	EVENT_STATE, /* the intent: its file, and its copies */
 	EVENT_ERRORS, /* that a port has counted */
 	EVENT_AUDIT,
+	EVENT_TENANT,
 	EVENT_KINDS,
 };
 
@@ -71,6 +72,9 @@ void report(struct context *context, enum severity severity, enum event_kind kin
 PRINTF_LIKE(5)
 void report_at(struct context *context, const struct port *port, enum severity severity,
 	       enum event_kind kind, const char *format, ...);
+
+/* For who has changed what: no flood may hide such a line, and only the owner can cause one. */
+PRINTF_LIKE(2) void report_without_limit(struct context *context, const char *format, ...);
 
 /* Says how many lines were left out, once there is room; returns when to call again. */
 uint64_t events_run(struct context *context);

@@ -2,6 +2,7 @@
 #include "sm/control/request.h"
 
 #include "sm/base/memory.h"
+#include "sm/control/tenants.h"
 #include "sm/sweep/status.h"
 
 enum { EVENTS_PER_PIECE = 64 };
@@ -11,6 +12,7 @@ struct control_request {
 	struct reply *reply;
 	json_t *answer;
 	struct problem problem;
+	struct caller caller;
 
 	/* The arguments; 0 where absent. */
 	const char *name;
@@ -18,6 +20,7 @@ struct control_request {
 	json_int_t port, command;
 	int follow, dry_run, undo;
 	unsigned int sections;
+	json_t *partition;
 };
 
 static bool send_status(struct control_request *request)
@@ -68,6 +71,23 @@ static bool forget(struct control_request *request)
 	return sm_forget(request->sm, request->node, &request->problem);
 }
 
+static bool read_pkeys(struct control_request *request)
+{
+	return sm_read_pkeys(request->sm, &request->problem);
+}
+
+static bool add_to_partition(struct control_request *request)
+{
+	return tenant_request(request->sm, request->partition, true, request->caller,
+			      &request->problem);
+}
+
+static bool remove_from_partition(struct control_request *request)
+{
+	return tenant_request(request->sm, request->partition, false, request->caller,
+			      &request->problem);
+}
+
 static bool reload(struct control_request *request)
 {
 	sm_reload(request->sm, request->dry_run);
@@ -99,6 +119,9 @@ static const struct handler {
 	{ "reload", true, reload },
 	{ "resweep", true, resweep },
 	{ "await", true, await },
+	{ "read-pkeys", true, read_pkeys },
+	{ "partition-add", true, add_to_partition },
+	{ "partition-remove", true, remove_from_partition },
 };
 
 static bool read_sections(struct control_request *request, const json_t *names)
@@ -129,11 +152,11 @@ static bool read_arguments(struct control_request *request, json_t *object)
 	if (!json_unpack(object, "{sI}", "version", &version) && version != PROTOCOL_VERSION)
 		return fail(&request->problem, "ibsmd " IBSM_VERSION " speaks only protocol %d",
 			    PROTOCOL_VERSION);
-	if (json_unpack_ex(object, &error, JSON_STRICT, "{sI ss s?s s?I s?b s?o s?b s?b s?I}",
+	if (json_unpack_ex(object, &error, JSON_STRICT, "{sI ss s?s s?I s?b s?o s?b s?b s?I s?o}",
 			   "version", &version, "request", &request->name, "node", &node, "port",
 			   &request->port, "follow", &request->follow, "sections", &sections,
 			   "dry_run", &request->dry_run, "undo", &request->undo, "command",
-			   &request->command))
+			   &request->command, "partition", &request->partition))
 		return fail(&request->problem, "bad request: %s", error.text);
 	/* Any other request would be carried out in earnest. */
 	if ((request->dry_run && strcmp(request->name, "reload") != 0) ||
@@ -147,12 +170,12 @@ static bool read_arguments(struct control_request *request, json_t *object)
 	return read_sections(request, sections);
 }
 
-static bool carry_out(struct control_request *request, bool trusted)
+static bool carry_out(struct control_request *request)
 {
 	for (size_t i = 0; i < COUNT(handlers); i++) {
 		if (strcmp(request->name, handlers[i].name) != 0)
 			continue;
-		if (handlers[i].changes && !trusted)
+		if (handlers[i].changes && !request->caller.trusted)
 			return fail(&request->problem, "only root or ibsmd's own user may %s",
 				    request->name);
 		return handlers[i].run(request);
@@ -160,31 +183,47 @@ static bool carry_out(struct control_request *request, bool trusted)
 	return fail(&request->problem, "there is no request called %s", request->name);
 }
 
-static bool serve_request(struct control_request *request, const char *text, size_t size,
-			  bool trusted)
+static bool serve_request(struct control_request *request, const char *text, size_t size)
 {
 	json_error_t error;
 
-	if (size >= REQUEST_SIZE_LIMIT)
-		return fail(&request->problem, "a request must be under %d bytes",
-			    REQUEST_SIZE_LIMIT);
+	if (size >= request_size_limit(request->caller))
+		return fail(&request->problem, "a request must be under %zu bytes",
+			    request_size_limit(request->caller));
 	json_t *object = json_loadb(text, size, JSON_REJECT_DUPLICATES, &error);
 
 	if (!object)
 		return fail(&request->problem, "bad request: %s", error.text);
-	bool done = read_arguments(request, object) && carry_out(request, trusted);
+	bool done = read_arguments(request, object) && carry_out(request);
 
 	json_decref(object);
 	return done;
 }
 
-void reply_begin(struct reply *reply, struct sm *sm, bool trusted, const char *text, size_t size)
+/* A client can tell whether the request might succeed for another user, elsewhere or later. */
+static void add_refusal(struct control_request *request)
 {
-	struct control_request request = { .sm = sm, .reply = reply, .answer = json_object() };
+	struct label master;
+
+	json_object_set_new(request->answer, "error", json_string(request->problem.text));
+	if (!request->caller.trusted)
+		json_object_set_new(request->answer, "owner", json_false());
+	if (!sm_is_in_charge(request->sm, &master))
+		json_object_update_new(request->answer,
+				       json_pack("{sb ss?}", "in_charge", false, "master",
+						 *master.text ? master.text : NULL));
+}
+
+void reply_begin(struct reply *reply, struct sm *sm, struct caller caller, const char *text,
+		 size_t size)
+{
+	struct control_request request = {
+		.sm = sm, .reply = reply, .answer = json_object(), .caller = caller
+	};
 	uint64_t last_command = sm_last_command(sm);
 
 	*reply = (struct reply){ 0 };
-	bool done = serve_request(&request, text, size, trusted);
+	bool done = serve_request(&request, text, size);
 
 	if (reply->then >= THEN_ACCEPTANCE) {
 		json_decref(request.answer);
@@ -194,7 +233,7 @@ void reply_begin(struct reply *reply, struct sm *sm, bool trusted, const char *t
 		json_object_set_new(request.answer, "command", json_integer(sm_last_command(sm)));
 	json_object_set_new(request.answer, "ok", json_boolean(done));
 	if (!done)
-		json_object_set_new(request.answer, "error", json_string(request.problem.text));
+		add_refusal(&request);
 	buffer_add_json(&reply->piece, request.answer);
 	if (reply->then == THEN_SNAPSHOT)
 		snapshot_begin(&reply->snapshot, sm, request.sections, request.node, &reply->piece);

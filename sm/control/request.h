@@ -21,8 +21,20 @@ struct reply {
 	uint64_t command; /* whose acceptance or outcome is the whole answer */
 };
 
-/* Carries out the request, and makes the first piece. Only a `trusted` client changes anything. */
-void reply_begin(struct reply *reply, struct sm *sm, bool trusted, const char *text, size_t size);
+/* Who is at the other end of the socket, as the kernel tells it. */
+struct caller {
+	bool trusted; /* and only then may it change anything */
+	uint32_t uid, pid;
+};
+
+static inline size_t request_size_limit(struct caller caller)
+{
+	return caller.trusted ? OWNER_REQUEST_SIZE_LIMIT : REQUEST_SIZE_LIMIT;
+}
+
+/* Carries out the request, and makes the first piece. */
+void reply_begin(struct reply *reply, struct sm *sm, struct caller caller, const char *text,
+		 size_t size);
 
 /* Replaces the piece, or returns false at the end. It is empty while there is no news. */
 bool reply_continue(struct reply *reply, struct sm *sm);

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "sm/base/memory.h"
+#include "sm/intent/partitions.h"
 #include "sm/policy/policy.h"
 #include "sm/sa/groups.h"
 #include "sm/sweep/status.h"
@@ -94,15 +95,42 @@ static void write_ports(struct buffer *out, const struct sm *sm)
 
 static void write_partitions(struct buffer *out, const struct sm *sm)
 {
-	size_t count;
-	const struct partition *partitions = policy_partitions(sm_policy(sm), &count);
+	const struct partition *partition;
 
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; (partition = policy_partition_at(sm_policy(sm), i)); i++) {
 		struct partition_record *record = add_record(out, sizeof(*record));
 
-		put_text(record->name, sizeof(record->name), partitions[i].name);
-		PUT(record->pkey, partitions[i].pkey);
-		record->sl = partitions[i].sl;
+		put_text(record->name, sizeof(record->name), partition->name);
+		PUT(record->pkey, partition->pkey);
+		record->sl = partition->sl;
+	}
+}
+
+static void add_line(struct buffer *out, const char *text)
+{
+	size_t size = strlen(text);
+	uint8_t *line = buffer_extend(out, size + 1);
+
+	memcpy(line, text, size + 1);
+	line[size] = '\n';
+}
+
+/* A line has the partitions that are no tenants. Then each record has two: its key and its value.
+ */
+static void write_policy(struct buffer *out, const struct sm *sm)
+{
+	const struct intent *intent = sm_context(sm)->intent;
+	const char *stored = partitions_stored(intent);
+	char *found =
+		partitions_are_none(stored) ? partitions_text(policy_base(sm_policy(sm))) : NULL;
+
+	add_line(out, found ? found : stored);
+	free(found);
+	for (enum record_kind kind = RECORD_TENANT; kind <= RECORD_MEMBER; kind++) {
+		FOR_EACH_RECORD(record, intent, kind) {
+			add_line(out, record->key);
+			add_line(out, record->value);
+		}
 	}
 }
 
@@ -269,11 +297,14 @@ void snapshot_begin(struct snapshot_writer *writer, const struct sm *sm, unsigne
 		[SECTION_NODES] = write_nodes,           [SECTION_PORTS] = write_ports,
 		[SECTION_PARTITIONS] = write_partitions, [SECTION_GROUPS] = write_groups,
 		[SECTION_MEMBERS] = write_members,       [SECTION_VENDOR] = write_vendor,
+		[SECTION_POLICY] = write_policy,
 	};
 	struct snapshot_header *header = add_record(out, sizeof(*header));
 
 	if (sections & SECTION(PORTS))
 		sections |= SECTION(VENDOR);
+	if (sections & SECTION(PARTITIONS))
+		sections |= SECTION(POLICY);
 	if (sections & SECTION(COUNTERS))
 		sections |= SECTION(WIDE_COUNTERS);
 	put_text(header->magic, sizeof(header->magic), SNAPSHOT_MAGIC);

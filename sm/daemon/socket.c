@@ -22,14 +22,14 @@ enum { OTHER_DESCRIPTORS = 32, LEAST_CLIENTS = 2 };
 struct client {
 	struct control_socket *control;
 	size_t slot;
-	bool trusted;
+	struct caller caller;
 	enum { ASKING, QUEUED, RECEIVING, FOLLOWING, AWAITING } stage;
 	ev_io io;
 	ev_timer stall;
 	ev_tstamp progressed_at;
 	size_t request_size, sent;
 	struct reply reply;
-	char request[REQUEST_SIZE_LIMIT];
+	char *request; /* until it is carried out */
 };
 
 struct control_socket {
@@ -50,6 +50,7 @@ static void drop_client(struct client *client)
 	ev_timer_stop(control->loop, &client->stall);
 	close(client->io.fd);
 	reply_free(&client->reply);
+	free(client->request);
 	control->clients[client->slot] = NULL;
 	free(client);
 }
@@ -77,8 +78,8 @@ static void enter_stage(struct client *client, int stage)
 /* Who loses out when room is short: the untrusted, then those that have stalled the longest. */
 static bool goes_before(const struct client *a, const struct client *b)
 {
-	if (a->trusted != b->trusted)
-		return b->trusted;
+	if (a->caller.trusted != b->caller.trusted)
+		return b->caller.trusted;
 	if ((a->stage >= FOLLOWING) != (b->stage >= FOLLOWING))
 		return b->stage >= FOLLOWING;
 	return a->progressed_at < b->progressed_at;
@@ -123,7 +124,9 @@ static void on_turn(struct ev_loop *loop, ev_timer *turn, int events)
 	if (!next)
 		return;
 	ev_tstamp started = ev_time();
-	reply_begin(&next->reply, control->sm, next->trusted, next->request, next->request_size);
+	reply_begin(&next->reply, control->sm, next->caller, next->request, next->request_size);
+	free(next->request);
+	next->request = NULL;
 	enter_stage(next, RECEIVING);
 	limit_copies(control);
 	/* The fabric then gets at least as long as the request took. */
@@ -140,13 +143,18 @@ static bool would_block(void)
 static bool read_request(struct client *client)
 {
 	struct control_socket *control = client->control;
+	size_t limit = request_size_limit(client->caller);
+	size_t room =
+		MIN(limit - client->request_size, MAX(client->request_size, REQUEST_SIZE_LIMIT));
+
+	client->request = reallocate(client->request, client->request_size + room, 1);
 	char *end = client->request + client->request_size;
-	ssize_t got = recv(client->io.fd, end, REQUEST_SIZE_LIMIT - client->request_size, 0);
+	ssize_t got = recv(client->io.fd, end, room, 0);
 
 	if (got < 0)
 		return would_block();
 	client->request_size += got;
-	if (got && client->request_size < REQUEST_SIZE_LIMIT && !memchr(end, '\n', got))
+	if (got && client->request_size < limit && !memchr(end, '\n', got))
 		return true;
 	enter_stage(client, QUEUED);
 	if (!ev_is_active(&control->turn) && !ev_is_pending(&control->turn)) {
@@ -197,13 +205,14 @@ static void on_stall(struct ev_loop *loop, ev_timer *stall, int events)
 	drop_client(stall->data);
 }
 
-static bool is_trusted(int fd)
+static struct caller caller_at(int fd)
 {
 	struct ucred peer;
 	socklen_t size = sizeof(peer);
 
-	return !getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) &&
-	       (peer.uid == 0 || peer.uid == geteuid());
+	if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size))
+		return (struct caller){ .trusted = false };
+	return (struct caller){ peer.uid == 0 || peer.uid == geteuid(), peer.uid, peer.pid };
 }
 
 /* MAX_CLIENTS if there is nobody whom the newcomer may push out. */
@@ -217,7 +226,7 @@ static size_t find_slot(struct control_socket *control, bool trusted)
 		if (goes_before(control->clients[i], control->clients[slot]))
 			slot = i;
 	}
-	if (control->clients[slot]->trusted && !trusted)
+	if (control->clients[slot]->caller.trusted && !trusted)
 		return MAX_CLIENTS;
 	drop_client(control->clients[slot]);
 	return slot;
@@ -237,8 +246,8 @@ static void on_connection(struct ev_loop *loop, ev_io *listener, int events)
 	}
 	if (fd < 0)
 		return;
-	bool trusted = is_trusted(fd);
-	size_t slot = find_slot(control, trusted);
+	struct caller caller = caller_at(fd);
+	size_t slot = find_slot(control, caller.trusted);
 	if (slot == MAX_CLIENTS) {
 		close(fd);
 		return;
@@ -247,7 +256,7 @@ static void on_connection(struct ev_loop *loop, ev_io *listener, int events)
 
 	client->control = control;
 	client->slot = slot;
-	client->trusted = trusted;
+	client->caller = caller;
 	ev_io_init(&client->io, on_client, fd, EV_READ);
 	ev_timer_init(&client->stall, on_stall, 0, STALL_SECONDS);
 	client->io.data = client->stall.data = client;

@@ -7,6 +7,7 @@
 #include "sm/base/memory.h"
 #include "sm/intent/lids.h"
 #include "sm/intent/partitions.h"
+#include "sm/intent/tenants.h"
 #include "sm/intent/words.h"
 
 #define MAGIC "ibsm-state"
@@ -108,9 +109,19 @@ static bool begins(const char *line, const char *word, struct scan *scan)
 	return true;
 }
 
-/* Others are read leniently, as what they tell is soon learnt again. */
-static bool is_sound(const struct record *record)
+static bool member_is_sound(const struct record *record)
 {
+	struct member member;
+	bool is_sound = member_read(record, &member);
+
+	free(member.seats);
+	return is_sound;
+}
+
+/* Others are read leniently, as what they tell is soon learnt again. */
+static bool record_is_sound(const struct record *record)
+{
+	struct tenant tenant;
 	struct scan key = scan_key(record);
 	struct lid_record lid;
 
@@ -118,6 +129,10 @@ static bool is_sound(const struct record *record)
 		return lid_record_read(record, &lid);
 	if (record->kind == RECORD_PARTITIONS && !record->removed)
 		return partitions_record_is_sound(record);
+	if (record->kind == RECORD_TENANT)
+		return tenant_read(record, &tenant);
+	if (record->kind == RECORD_MEMBER)
+		return member_is_sound(record);
 	if (record->kind != RECORD_DRAIN)
 		return true;
 	uint64_t guid = scan_u64(&key);
@@ -147,7 +162,8 @@ static bool take_record(struct copy *copy, char *line, char *sign, struct stamp 
 	*sign = '\0';
 	return stamp.serial > copy->since && sign - line < KEY_SIZE &&
 	       !intent_find(copy->intent, line) &&
-	       is_sound(intent_put(copy->intent, line, value, sign[1] == WAS_REMOVED[1], stamp));
+	       record_is_sound(
+		       intent_put(copy->intent, line, value, sign[1] == WAS_REMOVED[1], stamp));
 }
 
 static bool take_author(struct intent *intent, struct scan *scan)

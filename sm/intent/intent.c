@@ -20,6 +20,7 @@ static const char *const kind_words[] = {
 	[RECORD_MLID] = "mlid",         [RECORD_SERVICES] = "services",
 	[RECORD_GONE_NODE] = "gone",    [RECORD_LOST_CABLE] = "lost",
 	[RECORD_SETTINGS] = "settings", [RECORD_EVENT] = "event",
+	[RECORD_TENANT] = "tenant",     [RECORD_MEMBER] = "member",
 };
 
 static_assert(COUNT(kind_words) == RECORD_UNKNOWN, "every kind has a word");

@@ -1,6 +1,6 @@
 needs = [config, fabric]
 intent = declare_dependency(
   link_with: static_library('intent', 'codec.c', 'intent.c', 'lids.c', 'merge.c', 'partitions.c',
-    'state_file.c', 'stored.c', 'version_1.c', 'words.c',
+    'state_file.c', 'stored.c', 'tenants.c', 'version_1.c', 'words.c',
     dependencies: needs),
   dependencies: needs)

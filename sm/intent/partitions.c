@@ -101,7 +101,18 @@ static struct partition_set *scan_set(struct scan *scan)
 
 struct partition_set *partitions_of_text(const char *text)
 {
-	return scan_set(&(struct scan){ .rest = text });
+	struct scan scan = { .rest = text };
+	struct partition_set *set = scan_set(&scan);
+
+	if (!scan.bad)
+		return set;
+	partitions_destroy(set);
+	return NULL;
+}
+
+bool partitions_are_none(const char *text)
+{
+	return !text || !scan_u64(&(struct scan){ .rest = text });
 }
 
 bool partitions_record_is_sound(const struct record *record)

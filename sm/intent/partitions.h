@@ -9,8 +9,11 @@
 /* The words that stand for the set, which is NULL if none is configured. Free the result. */
 char *partitions_text(const struct partition_set *set);
 
-/* NULL for "none is configured". The text must be sound. */
+/* NULL for "none is configured", and for a text that is not sound. */
 struct partition_set *partitions_of_text(const char *text);
+
+/* Whether the text, which may be NULL, stands for no set. */
+bool partitions_are_none(const char *text);
 
 /*
  * The record's value is a lineage and then that text. The lineage names the author that first

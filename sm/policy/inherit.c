@@ -35,10 +35,17 @@ static bool has_key(const struct port *port, uint16_t key)
 	return false;
 }
 
-static bool has_tenant_key(const struct port *port)
+/* A tenant's key is not inherited, or it would outlast the port's removal from that tenant. */
+static bool is_inheritable(const struct policy *policy, uint16_t key)
+{
+	return pkey_base(key) && !is_tenant_key(policy->context->intent, key);
+}
+
+static bool has_foreign_key(const struct policy *policy, const struct port *port)
 {
 	for (size_t i = 0; i < port->pkey_count; i++)
-		if (pkey_base(port->pkeys[i]) && pkey_base(port->pkeys[i]) != DEFAULT_PKEY)
+		if (pkey_base(port->pkeys[i]) != DEFAULT_PKEY &&
+		    is_inheritable(policy, port->pkeys[i]))
 			return true;
 	return false;
 }
@@ -50,8 +57,9 @@ struct findings {
 	bool enforced;
 };
 
-static struct findings look_at_running_ports(const struct fabric *fabric)
+static struct findings look_at_running_ports(const struct policy *policy)
 {
+	const struct fabric *fabric = policy->fabric;
 	struct findings seen = { 0 };
 
 	FOR_EACH_NODE(node, fabric) {
@@ -63,7 +71,7 @@ static struct findings look_at_running_ports(const struct fabric *fabric)
 				continue;
 			bool limited = !has_key(port, OPEN_PKEY);
 			seen.other_hosts |= !is_switch(node) && port != fabric->local;
-			seen.partitioned |= limited || has_tenant_key(port);
+			seen.partitioned |= limited || has_foreign_key(policy, port);
 			seen.limited_hosts |= limited && !is_switch(node);
 		}
 	}
@@ -77,24 +85,45 @@ static void remember_keys(const struct policy *policy, struct partition_set *fou
 	struct partition_member member = { .kind = MEMBER_PORT, .guid = port->guid };
 	struct port_keys earlier;
 
-	if (has_tenant_key(port) || (is_live(port) && pkeys_are_known(port))) {
+	if (has_foreign_key(policy, port) || (is_live(port) && pkeys_are_known(port))) {
 		for (size_t i = 0; i < port->pkey_count; i++) {
 			member.index0 = i == 0;
-			if (pkey_base(port->pkeys[i]))
+			if (is_inheritable(policy, port->pkeys[i]))
 				add_found_member(found, member, port->pkeys[i]);
 		}
 		return;
 	}
-	policy_keys(policy, port, &earlier);
+	keys_in_set(policy, policy->found, port, &earlier);
 	for (size_t i = 0; earlier.listed && i < earlier.count; i++) {
 		member.index0 = earlier.keys[i] == earlier.index0;
 		add_found_member(found, member, earlier.keys[i]);
 	}
 }
 
+void disinherit_tenant_keys(struct policy *policy)
+{
+	struct partition_set *old = policy->found;
+	bool has_any = false;
+
+	for (size_t i = 1; i < old->count; i++)
+		has_any |= !is_inheritable(policy, old->list[i].pkey);
+	if (!has_any)
+		return;
+	policy->found = partitions_create();
+	for (const struct partition_member *member = old->members;
+	     member < old->members + old->member_count; member++) {
+		uint16_t key = old->list[member->partition].pkey | (member->full ? PKEY_FULL : 0);
+
+		if (is_inheritable(policy, key))
+			add_found_member(policy->found, *member, key);
+	}
+	partitions_sort_members(policy->found);
+	partitions_destroy(old);
+}
+
 void inherit_partitions(struct policy *policy)
 {
-	struct findings seen = look_at_running_ports(policy->fabric);
+	struct findings seen = look_at_running_ports(policy);
 
 	/* With every host down there is nothing to see, and what was inherited still holds. */
 	if (policy->inherited && !seen.other_hosts)

@@ -24,14 +24,29 @@ static void stop_keeping(struct policy *policy)
 	policy->is_keeping = false;
 }
 
+/* A reload refuses files that clash with a tenant, so these were edited while we were stopped. */
+static bool may_use_files(const struct policy *policy)
+{
+	struct context *context = policy->context;
+	struct problem clash;
+
+	if (!policy->prefers_files)
+		return false;
+	if (!tenants_clash(context->intent, context->config->partitions, &clash))
+		return true;
+	report(context, SEVERITY_ERROR, EVENT_POLICY, "the files' partitions are refused: %s",
+	       clash.text);
+	return false;
+}
+
 bool policy_follow_intent(struct policy *policy)
 {
 	struct context *context = policy->context;
 	const char *stored = partitions_stored(context->intent);
 	char *own = partitions_text(context->config->partitions);
 	char *old = partitions_text(policy_configured(policy));
-	bool keeps = stored && !policy->prefers_files && !context->config->dry_run &&
-		     strcmp(stored, own) != 0;
+	bool keeps = stored && !context->config->dry_run && strcmp(stored, own) != 0 &&
+		     !may_use_files(policy);
 	bool changed = strcmp(keeps ? stored : own, old) != 0;
 
 	if (keeps && (changed || !policy->is_keeping))

@@ -15,6 +15,7 @@ struct policy *policy_create(struct context *context)
 	policy->context = context;
 	policy->fabric = &context->fabric;
 	policy->found = default_partition_only(true);
+	policy_follow_tenants(policy);
 	policy->max_vls = LARGEST_VLS_CODE;
 	return policy;
 }
@@ -22,25 +23,38 @@ struct policy *policy_create(struct context *context)
 void policy_destroy(struct policy *policy)
 {
 	partitions_destroy(policy->kept);
+	partitions_destroy(policy->tenants);
 	partitions_destroy(policy->found);
 	free(policy);
 }
 
-static const struct partition_set *partitions_in_force(const struct policy *policy)
+const struct partition_set *policy_base(const struct policy *policy)
 {
 	return policy_configured(policy) ? policy_configured(policy) : policy->found;
 }
 
-const struct partition *policy_partitions(const struct policy *policy, size_t *count)
+const struct partition *policy_partition_at(const struct policy *policy, size_t index)
 {
-	*count = partitions_in_force(policy)->count;
-	return partitions_in_force(policy)->list;
+	const struct partition_set *base = policy_base(policy);
+
+	if (index < base->count)
+		return &base->list[index];
+	index -= base->count - 1;
+	return index < policy->tenants->count ? &policy->tenants->list[index] : NULL;
+}
+
+void keys_in_set(const struct policy *policy, const struct partition_set *set,
+		 const struct port *port, struct port_keys *keys)
+{
+	partitions_keys(set, port->guid, (enum member_kind)port->node->type,
+			port == policy->fabric->local, keys);
 }
 
 void policy_keys(const struct policy *policy, const struct port *port, struct port_keys *keys)
 {
-	partitions_keys(partitions_in_force(policy), port->guid, (enum member_kind)port->node->type,
-			port == policy->fabric->local, keys);
+	keys_in_set(policy, policy_base(policy), port, keys);
+	if (policy->tenants->count > 1)
+		member_add_keys(policy->context->intent, policy->tenants, port->guid, keys);
 }
 
 /* A replaced adapter falls out of its partitions, and a node GUID never gets in. */
@@ -122,16 +136,14 @@ static void preview_keys(const struct policy *policy, const struct partition_set
 		FOR_EACH_PORT(port, node) {
 			if (!is_attached(port))
 				continue;
-			policy_keys(policy, port, &before);
-			partitions_keys(set, port->guid, (enum member_kind)node->type,
-					port == policy->fabric->local, &after);
+			keys_in_set(policy, policy_base(policy), port, &before);
+			keys_in_set(policy, set, port, &after);
 			key_changes_count(&changes, before.keys, before.count, after.keys,
 					  after.count);
 		}
 	}
 	for (struct key_change change; key_changes_take(&changes, &change);) {
-		const struct partition_set *named =
-			change.gained ? set : partitions_in_force(policy);
+		const struct partition_set *named = change.gained ? set : policy_base(policy);
 
 		fprintf(out, "%u port%s would %s %s\n", change.ports, change.ports == 1 ? "" : "s",
 			change.gained ? "gain" : "lose", key_description(named, change.key).text);
@@ -156,11 +168,15 @@ void policy_preview(const struct policy *policy, const struct config *config, FI
 
 void policy_report_key_changes(struct policy *policy, struct key_changes *changes)
 {
-	for (struct key_change change; key_changes_take(changes, &change);)
+	for (struct key_change change; key_changes_take(changes, &change);) {
+		const struct partition_set *set = policy_base(policy);
+
+		if (!partitions_find(set, change.key))
+			set = policy->tenants;
 		report(policy->context, SEVERITY_INFO, EVENT_POLICY, "%u running port%s %s %s",
 		       change.ports, change.ports == 1 ? "" : "s",
-		       change.gained ? "gained" : "lost",
-		       key_description(partitions_in_force(policy), change.key).text);
+		       change.gained ? "gained" : "lost", key_description(set, change.key).text);
+	}
 }
 
 void policy_choose(struct policy *policy)

@@ -21,6 +21,10 @@ struct policy {
 	bool inherited; /* `found` comes from another manager's P_Keys */
 	bool enforced; /* and that manager had switches enforce them */
 
+	/* The intent's tenants, after an unused default partition. Their members stay in the
+	 * intent. */
+	struct partition_set *tenants;
+
 	uint8_t max_vls; /* in force, as an OperationalVLs code */
 	uint64_t qos_sample; /* the port GUID whose link is looked at for another's QoS tables */
 	bool qos_reported, groups_reported; /* each is pointed out only once */
@@ -50,8 +54,20 @@ bool policy_follow_intent(struct policy *policy);
 /* Writes a line for each thing that the operator should know before that configuration counts. */
 void policy_preview(const struct policy *policy, const struct config *config, FILE *out);
 
-/* The partitions in force, configured or found; the default one is first. */
-const struct partition *policy_partitions(const struct policy *policy, size_t *count);
+/* The partitions in force that are no tenants: those configured, or else those found. */
+const struct partition_set *policy_base(const struct policy *policy);
+
+/* All the partitions in force: the default one is first, and the tenants last. NULL past them. */
+const struct partition *policy_partition_at(const struct policy *policy, size_t index);
+
+/* Call it when a tenant's record has changed. */
+void policy_follow_tenants(struct policy *policy);
+
+/* For a master, after a merge: removes and logs the tenants and members that cannot stand. */
+void policy_settle_tenants(struct policy *policy);
+
+/* Whether there are tenants or have been, so that ports may hold keys that only we can remove. */
+bool policy_has_known_tenants(const struct policy *policy);
 
 /* Logs them, a line for each key, and empties `changes`. */
 void policy_report_key_changes(struct policy *policy, struct key_changes *changes);

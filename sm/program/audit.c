@@ -46,6 +46,16 @@ static const struct audit_part *const parts[] = {
 
 static_assert(COUNT(parts) * AUDIT_BLOCKS <= UINT16_MAX, "a step names a part and a block");
 
+/* The parts that follow have nothing to do with partitions. */
+static size_t part_count(const struct audit *audit)
+{
+	size_t count = COUNT(parts);
+
+	while (audit->passes_left && audit->only_pkeys && parts[count - 1] != &pkeys_audit)
+		count--;
+	return count;
+}
+
 static struct audited_node *place_of(struct audit *audit, const struct node *node)
 {
 	for (size_t i = 0; i < AUDITED_AT_ONCE; i++)
@@ -68,7 +78,8 @@ static bool next_request(void *owner, struct port *port, struct request *request
 
 	if (!place || !can_be_audited(port) || !has_announced(program->election))
 		return false;
-	for (size_t part = request->step / AUDIT_BLOCKS; part < COUNT(parts); part++, block = 0) {
+	for (size_t part = request->step / AUDIT_BLOCKS; part < part_count(&program->audit);
+	     part++, block = 0) {
 		request->modifier = 0;
 		if (!parts[part]->ask(program, port, &block, request))
 			continue;
@@ -195,11 +206,16 @@ static bool begin_node(struct program *program, struct node *node, bool only_owe
 	return true;
 }
 
-void audit_everything(struct program *program)
+void audit_now(struct program *program, enum audit_scope scope)
 {
+	struct audit *audit = &program->audit;
+
+	audit->only_pkeys = scope == AUDIT_PKEYS && (audit->only_pkeys || !audit->passes_left);
 	FOR_EACH_NODE(node, program->fabric)
 		FOR_EACH_PORT(port, node)
-			held_by(port)->audit_owed = can_be_audited(port);
+			held_by(port)->audit_owed =
+				can_be_audited(port) &&
+				(!audit->only_pkeys || is_end_port(port) || faces_host(port));
 	/* What has been read of a node so far may be from before the operator asked. */
 	for (size_t i = 0; i < AUDITED_AT_ONCE; i++) {
 		struct node *node = fabric_node(program->fabric, program->audit.nodes[i].guid);
@@ -209,8 +225,8 @@ void audit_everything(struct program *program)
 				if (tasks_of(port)->background_cursor.task == TASK_AUDIT)
 					scheduler_interrupt(program->scheduler, port, BACKGROUND);
 	}
-	program->audit.passes_left = RESWEEP_PASSES;
-	program->audit.next_node = 0;
+	audit->passes_left = RESWEEP_PASSES;
+	audit->next_hurried = 0;
 }
 
 bool audit_is_hurrying(const struct program *program)
@@ -223,18 +239,22 @@ static void hurry(struct program *program, size_t busy)
 	struct audit *audit = &program->audit;
 
 	while (audit->passes_left && busy < AUDITED_AT_ONCE) {
-		struct node *node = fabric_node_at(program->fabric, audit->next_node);
+		struct node *node = fabric_node_at(program->fabric, audit->next_hurried);
 
 		if (!node && busy)
 			return;
 		if (node) {
 			busy += begin_node(program, node, true);
-			audit->next_node++;
+			audit->next_hurried++;
 			continue;
 		}
 		audit->passes_left--;
-		audit->next_node = 0;
-		audit->round_began = audit->spent_until = program->context->now;
+		audit->next_hurried = 0;
+		audit->spent_until = program->context->now;
+		if (!audit->only_pkeys) {
+			audit->next_node = 0;
+			audit->round_began = program->context->now;
+		}
 	}
 }
 

@@ -39,5 +39,9 @@ struct audit {
 	} nodes[AUDITED_AT_ONCE];
 	uint32_t next_node; /* an index into the fabric's */
 	uint64_t round_began, spent_until;
-	unsigned int passes_left; /* of a resweep */
+
+	/* Of an audit at full speed. */
+	unsigned int passes_left;
+	uint32_t next_hurried;
+	bool only_pkeys;
 };

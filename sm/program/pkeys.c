@@ -1,6 +1,10 @@
 /* P_Key tables: those of end ports, and the copies with which switch ports check their hosts. */
 #include "sm/program/internal.h"
 
+#include <sys/param.h>
+
+#include "sm/intent/tenants.h"
+
 enum { KEYS_PER_BLOCK = 32, MOST_SLOTS = 1024 };
 enum { WHOLE_KEY = 0xffff, EITHER_MEMBERSHIP = 0x7fff }; /* masks for find_slot */
 
@@ -167,12 +171,42 @@ static void place_new_key(struct key_table *table, const struct port *port, uint
 		table->unplaced++;
 }
 
-static void plan_table(struct key_table *table, const struct port *port,
-		       const struct port_keys *keys, bool keep_others)
+static bool keeps_other_keys(const struct program *program, const struct port *port)
 {
+	return is_left_alone(program, port) ||
+	       (!policy_configured(program->policy) && !program->policy->inherited);
+}
+
+static void place_missing_keys(struct key_table *table, const struct port *port,
+			       const struct port_keys *keys)
+{
+	for (size_t i = 0; i < keys->count; i++)
+		if (find_slot(table->slots, table->size, keys->keys[i], WHOLE_KEY) == table->size)
+			place_new_key(table, port, keys->keys[i]);
+}
+
+/* NCCL and IPoIB's own interface use slot 0, so this one key moves even on a running port. */
+static void place_first(struct key_table *table, const struct port *port, uint16_t key)
+{
+	size_t slot = find_slot(table->slots, table->size, key, WHOLE_KEY);
+	uint16_t displaced = table->slots[0];
+
+	if (slot < table->size)
+		table->slots[slot] = 0;
+	table->slots[0] = key;
+	if (displaced && displaced != key)
+		place_new_key(table, port, displaced);
+}
+
+static void plan_table(struct key_table *table, const struct program *program,
+		       const struct port *port, const struct port_keys *keys)
+{
+	bool keeps_others = keeps_other_keys(program, port);
+
 	*table = (struct key_table){ .size = table_size(port) };
-	for (size_t slot = 0; keep_others && slot < port->pkey_count; slot++)
-		table->slots[slot] = port->pkeys[slot];
+	for (size_t slot = 0; keeps_others && slot < port->pkey_count; slot++)
+		if (!is_tenant_key(program->context->intent, port->pkeys[slot]))
+			table->slots[slot] = port->pkeys[slot];
 
 	/* A key that stays keeps its slot, even if it changes between full and limited. */
 	for (size_t i = 0; i < keys->count; i++) {
@@ -184,17 +218,9 @@ static void plan_table(struct key_table *table, const struct port *port,
 		if (slot < port->pkey_count)
 			table->slots[slot] = keys->keys[i];
 	}
-	/* Moving a key would break the queue pairs of a running port. */
-	if (keys->index0 && is_end_port(port) && !is_live(port)) {
-		size_t slot = find_slot(table->slots, table->size, keys->index0, WHOLE_KEY);
-
-		if (slot < table->size)
-			table->slots[slot] = 0;
-		table->slots[0] = keys->index0;
-	}
-	for (size_t i = 0; i < keys->count; i++)
-		if (find_slot(table->slots, table->size, keys->keys[i], WHOLE_KEY) == table->size)
-			place_new_key(table, port, keys->keys[i]);
+	if (is_end_port(port) && (keys->index0 || !keeps_others || !table->slots[0]))
+		place_first(table, port, keys->index0 ? keys->index0 : keys->keys[0]);
+	place_missing_keys(table, port, keys);
 }
 
 /* From the last block down, so that new keys are placed before old slots fall free. */
@@ -223,10 +249,6 @@ static void report_shortfalls(struct program *program, const struct port *port,
 		report_at(program->context, port, SEVERITY_ERROR, EVENT_POLICY,
 			  "%s: its P_Key table is too small: %zu slots for %zu partitions",
 			  label.text, table->size, keys->count);
-	if (keys->index0 && table->slots[0] != keys->index0)
-		report_at(program->context, port, SEVERITY_WARNING, EVENT_POLICY,
-			  "%s: P_Key 0x%04x moves to index 0 only when its link next comes up",
-			  label.text, keys->index0);
 	if (program->policy->inherited && !policy_configured(program->policy) && !keys->listed &&
 	    !is_switch(port->node))
 		report_at(
@@ -270,8 +292,9 @@ static bool find_wanted_keys(const struct program *program, const struct port *p
 {
 	const struct port *holder = is_end_port(port) ? port : port->peer;
 
-	/* Whatever else stays, the manager has to be a full member to serve limited ones. */
-	if ((is_left_alone(program, port) && holder != program->fabric->local) ||
+	/* Whatever else stays, tenants come and go, and the manager has to be a full member. */
+	if ((is_left_alone(program, port) && holder != program->fabric->local &&
+	     !policy_has_known_tenants(program->policy)) ||
 	    (holder != port && !should_enforce(program, port)))
 		return false;
 	policy_keys(program->policy, holder, keys);
@@ -281,12 +304,6 @@ static bool find_wanted_keys(const struct program *program, const struct port *p
 static bool cannot_enforce(const struct port *port, const struct port_keys *keys)
 {
 	return !is_end_port(port) && keys->count > table_size(port);
-}
-
-static bool keeps_other_keys(const struct program *program, const struct port *port)
-{
-	return is_left_alone(program, port) ||
-	       (!policy_configured(program->policy) && !program->policy->inherited);
 }
 
 static bool next_write(void *owner, struct port *port, struct request *request)
@@ -310,11 +327,13 @@ static bool next_write(void *owner, struct port *port, struct request *request)
 	}
 	if (!pkeys_are_known(port))
 		return read_block(port, request);
-	plan_table(&table, port, &keys, keeps_other_keys(program, port));
+	plan_table(&table, program, port, &keys);
 	if (!write_difference(&table, port, request)) {
 		held_by(port)->pkeys_spoilt = false;
-		if (is_end_port(port))
+		if (is_end_port(port)) {
 			report_shortfalls(program, port, &keys, &table);
+			groups_follow_pkeys(program->sa, port);
+		}
 		return false;
 	}
 	if (is_end_port(port) && program->context->config->dry_run && !request->step)
@@ -339,8 +358,23 @@ bool pkeys_are_behind(const struct program *program, const struct port *port)
 		return false;
 	if (!is_confirmed(&held_by(port)->pkeys))
 		return true;
-	plan_table(&table, port, &keys, keeps_other_keys(program, port));
+	plan_table(&table, program, port, &keys);
 	return write_difference(&table, port, &request);
+}
+
+size_t pkeys_room(const struct program *program, const struct port *port)
+{
+	bool is_enforced = port->peer && should_enforce(program, port->peer);
+
+	return is_enforced ? MIN(table_size(port), table_size(port->peer)) : table_size(port);
+}
+
+void pkeys_update(struct program *program, struct port *port)
+{
+	task_add(program->scheduler, port, TASK_WRITE_PKEYS);
+	/* For enforcement, and for a host that must join its groups again. */
+	if (held_by(port)->configured && !port->fault)
+		task_add(program->scheduler, port, TASK_CONFIGURE);
 }
 
 static bool ask_for_audit(const struct program *program, const struct port *port,
@@ -367,6 +401,7 @@ static enum audit_finding compare_for_audit(struct program *program, struct port
 	if (!differs)
 		return AUDIT_SAME;
 	take_block(program, port, request, data);
+	program->context->totals.pkey_differences++;
 	held_by(port)->pkeys_spoilt = is_end_port(port);
 	task_add(program->scheduler, port, TASK_WRITE_PKEYS);
 	return AUDIT_DIFFERS;

@@ -45,10 +45,20 @@ void program_report_sweep(struct program *program)
 	policy_report_key_changes(program->policy, &program->key_changes);
 }
 
+/* A port that carries no traffic gets all its settings before it does. */
+static bool is_running(const struct port *port)
+{
+	return port->node->present && is_live(port) && (!port->number || port->peer);
+}
+
+const char *port_lacks_pkeys(const struct program *program, const struct port *port)
+{
+	return is_running(port) && pkeys_are_behind(program, port) ? "P_Keys" : NULL;
+}
+
 const char *port_lacks(const struct program *program, const struct port *port)
 {
-	/* A port that carries no traffic gets all its settings before it does. */
-	if (!port->node->present || !is_live(port) || (port->number && !port->peer))
+	if (!is_running(port))
 		return NULL;
 	if (pkeys_are_behind(program, port))
 		return "P_Keys";

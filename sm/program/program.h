@@ -17,14 +17,25 @@ void program_report_sweep(struct program *program);
 
 /* The first of its settings that a running port has not acknowledged, or NULL. */
 const char *port_lacks(const struct program *program, const struct port *port);
+const char *port_lacks_pkeys(const struct program *program, const struct port *port);
+
+/* pkeys.c */
+
+/* How many P_Keys an end port can have, and its switch port still enforce them. */
+size_t pkeys_room(const struct program *program, const struct port *port);
+
+/* Has the next sweep bring this one port's table up to date. */
+void pkeys_update(struct program *program, struct port *port);
 
 /* audit.c */
 
 /* Says when to call again. */
 uint64_t audit_run(struct program *program, bool sweep_is_idle);
 
-/* Reads everything back at full speed. Ports that it could not read keep their `audit_owed`. */
-void audit_everything(struct program *program);
+enum audit_scope { AUDIT_EVERYTHING, AUDIT_PKEYS };
+
+/* Reads that back at full speed. Ports that it could not read keep their `audit_owed`. */
+void audit_now(struct program *program, enum audit_scope scope);
 bool audit_is_hurrying(const struct program *program);
 
 /* addresses.c */

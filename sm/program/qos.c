@@ -148,8 +148,8 @@ static void address_table(const struct port *port, enum table table, unsigned in
 			  struct request *request)
 {
 	request->attribute = table == SL_MAP ? UMAD_SM_ATTR_SLVL_TABLE : UMAD_SM_ATTR_VL_ARB_TABLE;
-	request->modifier = (table == SL_MAP ? input << INPUT_SHIFT : table << BLOCK_SHIFT) |
-			    (is_switch(port->node) ? port->number : 0);
+	request->modifier = table == SL_MAP ? input << INPUT_SHIFT : table * (1U << BLOCK_SHIFT);
+	request->modifier |= is_switch(port->node) ? port->number : 0;
 }
 
 /*

@@ -4,7 +4,10 @@
 #include <jansson.h>
 #include <stdint.h>
 
-enum { PROTOCOL_VERSION = 1, REQUEST_SIZE_LIMIT = 4096 };
+enum { PROTOCOL_VERSION = 1 };
+
+/* The owner may name the GUIDs of a whole subnet. */
+enum { REQUEST_SIZE_LIMIT = 4096, OWNER_REQUEST_SIZE_LIMIT = 2 << 20 };
 
 /* Holds PORTGUID.sock, with the GUID as 0x and 16 digits, for each instance. */
 #define DEFAULT_SOCKET_DIR "/run/ibsm"

@@ -12,6 +12,7 @@ const struct section_format section_formats[SECTION_COUNT] = {
 	[SECTION_GROUPS] = { "groups", sizeof(struct group_record) },
 	[SECTION_MEMBERS] = { "members", sizeof(struct member_record) },
 	[SECTION_VENDOR] = { "vendor", sizeof(struct vendor_record) },
+	[SECTION_POLICY] = { "policy", 1 },
 	[SECTION_TABLE] = { "table", 1 },
 	[SECTION_COUNTERS] = { "counters", sizeof(struct counters_record) },
 	[SECTION_WIDE_COUNTERS] = { "counters64", sizeof(struct wide_counters_record) },

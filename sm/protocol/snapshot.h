@@ -16,6 +16,7 @@ enum section {
 	SECTION_GROUPS,
 	SECTION_MEMBERS,
 	SECTION_VENDOR,
+	SECTION_POLICY,
 	/* From here to the end, each node that has any has a section of its own. */
 	SECTION_TABLE,
 	SECTION_COUNTERS,
@@ -33,7 +34,7 @@ enum section {
  * These come with the section that they add to. A client does not name them, since an older
  * manager would refuse the whole request.
  */
-#define SUPPLEMENTS (SECTION(VENDOR) | SECTION(WIDE_COUNTERS))
+#define SUPPLEMENTS (SECTION(VENDOR) | SECTION(POLICY) | SECTION(WIDE_COUNTERS))
 
 /* Records are made of bytes alone, so they have no padding. Numbers are big-endian. */
 #define GET(member) get_be(member, sizeof(member))

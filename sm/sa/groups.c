@@ -167,19 +167,27 @@ static void expel(struct sa *sa, struct membership *member)
 	member_set_state(sa, member, 0);
 }
 
+void groups_follow_pkeys(struct sa *sa, struct port *port)
+{
+	struct sa_client *client = service_of(port)->client;
+	struct membership *member, *next;
+
+	if (!client || !sa->open || !pkeys_are_known(port))
+		return;
+	LIST_FOREACH_SAFE(member, &client->memberships, in_client, next)
+		if (!group_admits(member->group, port))
+			expel(sa, member);
+}
+
 void groups_expel_outsiders(struct sa *sa)
 {
-	struct membership *member, *next;
 	struct sa_client *client;
 
 	if (!sa->groups.partitions_changed)
 		return;
 	sa->groups.partitions_changed = false;
 	LIST_FOREACH(client, &sa->clients, link)
-		LIST_FOREACH_SAFE(member, &client->memberships, in_client, next)
-			if (pkeys_are_known(client->port) &&
-			    !group_admits(member->group, client->port))
-				expel(sa, member);
+		groups_follow_pkeys(sa, client->port);
 }
 
 static member_record configured_record(uint16_t pkey, const struct group_setting *setting)
@@ -238,18 +246,19 @@ static void forget_outdated_members(struct sa *sa)
 			groups_leave_all(sa, client);
 }
 
-void groups_configure(struct sa *sa, const struct partition *partitions, size_t count)
+void groups_configure(struct sa *sa)
 {
+	const struct partition *partition;
 	bool changed = false;
 
 	FOR_EACH_GROUP(group, sa)
 		group->configured = false;
 	sa->groups.some_missing = false;
 	change_note(sa->context, CHANGE_FAULT);
-	for (size_t i = 0; i < count; i++)
-		for (size_t j = 0; j < partitions[i].group_count; j++)
-			changed |= configure(sa, configured_record(partitions[i].pkey,
-								   &partitions[i].groups[j]));
+	for (size_t i = 0; sa->open && (partition = policy_partition_at(sa->policy, i)); i++)
+		for (size_t j = 0; j < partition->group_count; j++)
+			changed |= configure(
+				sa, configured_record(partition->pkey, &partition->groups[j]));
 	if (changed)
 		forget_outdated_members(sa);
 	for (struct group *group = group_after(sa, NULL), *next; group; group = next) {
@@ -266,7 +275,7 @@ bool sa_lacks_groups(const struct sa *sa)
 
 void groups_clear(struct sa *sa)
 {
-	groups_configure(sa, NULL, 0);
+	groups_configure(sa);
 	mlids_release_unclaimed(sa);
 	sa->groups.mlid_end = 0;
 }

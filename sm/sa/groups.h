@@ -73,10 +73,11 @@ int mlid_assign(struct sa *sa, const uint8_t *mgid, const struct port *founder,
 void mlid_release(struct sa *sa, unsigned int index);
 
 /*
- * Makes the groups of these partitions exist, and lets other groups end with their members. The
- * members of one whose values change are told to join all their groups again.
+ * Makes the groups of the partitions in force exist while the SA is open, and lets other groups end
+ * with their members. The members of one whose values change are told to join all their groups
+ * again.
  */
-void groups_configure(struct sa *sa, const struct partition *partitions, size_t count);
+void groups_configure(struct sa *sa);
 
 void groups_clear(struct sa *sa);
 

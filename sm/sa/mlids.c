@@ -6,7 +6,7 @@
 /* Solicited-node groups are ff1S:601b:PKEY::1:ffXX:XXXX, and there is one for each address. */
 static void name_of(const uint8_t *mgid, uint8_t *name)
 {
-	enum { IPV6_SIGNATURE = 0x601b, SOLICITED_NODE = 0x1ff, ADDRESS_BYTES = 3 };
+	enum { SOLICITED_NODE = 0x1ff, ADDRESS_BYTES = 3 };
 
 	memcpy(name, mgid, GID_SIZE);
 	if (get_be(mgid + 2, 2) == IPV6_SIGNATURE && get_be(mgid + 6, 7) == SOLICITED_NODE)

@@ -118,8 +118,7 @@ void sa_port_changed(struct sa *sa, struct port *port)
 
 void sa_serve(struct sa *sa)
 {
-	size_t count;
-	const struct partition *partitions = policy_partitions(sa->policy, &count);
+	const struct partition *partition;
 
 	if (!sa->open) {
 		mlids_recall(sa);
@@ -127,9 +126,9 @@ void sa_serve(struct sa *sa)
 	}
 	sa->open = true;
 	memset(sa->partition_sl, 0, sizeof(sa->partition_sl));
-	for (size_t i = 0; i < count; i++)
-		sa->partition_sl[partitions[i].pkey % PKEY_FULL] = partitions[i].sl;
-	groups_configure(sa, partitions, count);
+	for (size_t i = 0; (partition = policy_partition_at(sa->policy, i)); i++)
+		sa->partition_sl[partition->pkey % PKEY_FULL] = partition->sl;
+	groups_configure(sa);
 }
 
 void sa_store_all(struct sa *sa)

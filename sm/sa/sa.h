@@ -29,7 +29,10 @@ unsigned int sa_mlid_count(const struct sa *sa);
 /* Frees the stored MLIDs whose groups no host has joined again since we took over. */
 void mlids_release_unclaimed(struct sa *sa);
 
-/* Once new P_Key tables are in place: ports leave the groups of partitions that they have left. */
+/* Once its new P_Key table is in place, a port leaves the groups of partitions that it has left. */
+void groups_follow_pkeys(struct sa *sa, struct port *port);
+
+/* The same for every port, if the partitions have changed: a group may have moved to another. */
 void groups_expel_outsiders(struct sa *sa);
 
 /* Whether some partition's multicast group could not be created. */

@@ -4,15 +4,22 @@
 #include "sm/base/memory.h"
 #include "sm/base/sets.h"
 
-static bool require_master(const struct sm *sm, struct problem *problem)
+bool sm_is_in_charge(const struct sm *sm, struct label *master)
 {
-	const struct peer_manager *master = other_master(sm->election);
+	const struct peer_manager *other = other_master(sm->election);
 
-	if (election_may_write(sm->election) && sa_is_open(sm->sa) && !is_taking_over(sm->election))
-		return true;
-	return fail(problem, "this manager is not in charge of the fabric%s%s",
-		    master ? ": ask the master, on " : "",
-		    master ? port_label(master->port).text : "");
+	*master = other ? port_label(other->port) : (struct label){ "" };
+	return election_may_write(sm->election) && sa_is_open(sm->sa) &&
+	       !is_taking_over(sm->election);
+}
+
+bool require_master(const struct sm *sm, struct problem *problem)
+{
+	struct label master;
+
+	return sm_is_in_charge(sm, &master) ||
+	       fail(problem, "this manager is not in charge of the fabric%s%s",
+		    *master.text ? ": ask the master, on " : "", master.text);
 }
 
 bool sm_reroute(struct sm *sm, struct problem *problem)
@@ -31,9 +38,18 @@ bool sm_resweep(struct sm *sm, struct problem *problem)
 		return false;
 	report(sm->context, SEVERITY_INFO, EVENT_COMMAND,
 	       "reading the whole fabric back, as asked");
-	audit_everything(sm->program);
+	audit_now(sm->program, AUDIT_EVERYTHING);
 	retry_faults_soon(sm->discovery);
 	outcome_open(sm, COMMAND_RESWEEP);
+	return true;
+}
+
+bool sm_read_pkeys(struct sm *sm, struct problem *problem)
+{
+	if (!require_master(sm, problem))
+		return false;
+	audit_now(sm->program, AUDIT_PKEYS);
+	outcome_open(sm, COMMAND_READ_PKEYS);
 	return true;
 }
 

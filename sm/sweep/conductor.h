@@ -35,3 +35,6 @@ struct sm {
 	struct outcomes outcomes;
 	uint64_t expected_at; /* when we asked to be run next */
 };
+
+/* For a command: whether this manager is in charge of the fabric. */
+bool require_master(const struct sm *sm, struct problem *problem);

@@ -28,12 +28,29 @@ void outcome_enter(struct sm *sm, struct outcome *outcome, enum phase phase)
 		outcome->serial = copies_hurry(sm->election);
 		outcome->events_before = sm->context->history.last_serial;
 		/* No sweep counts for a resweep until all has been read. */
-		outcome->configured_before =
-			outcome->command == COMMAND_RESWEEP ? NEVER : sm->stages.configured;
+		outcome->configured_before = reads_back(outcome) ? NEVER : sm->stages.configured;
+	}
+	if (phase == PHASE_ENDED) {
+		free(outcome->port_guids);
+		outcome->port_guids = NULL;
 	}
 	outcome->phase = phase;
 	outcome->phase_began = sm->context->now;
 	sm->outcomes.progress++;
+}
+
+static uint64_t count_differences(const struct sm *sm, enum command command)
+{
+	const struct totals *totals = &sm->context->totals;
+
+	return command == COMMAND_READ_PKEYS ? totals->pkey_differences : totals->audit_differences;
+}
+
+static void outcome_free(struct outcome *outcome)
+{
+	json_decref(outcome->acceptance);
+	json_decref(outcome->result);
+	free(outcome->port_guids);
 }
 
 struct outcome *outcome_open(struct sm *sm, enum command command)
@@ -42,14 +59,13 @@ struct outcome *outcome_open(struct sm *sm, enum command command)
 	struct outcome *outcome = &sm->outcomes.list[number % OUTCOMES_KEPT];
 	bool loads = command == COMMAND_RELOAD || command == COMMAND_PREVIEW;
 
-	json_decref(outcome->acceptance);
-	json_decref(outcome->result);
+	outcome_free(outcome);
 	*outcome = (struct outcome){
 		.number = number,
 		.command = command,
 		.judged_at = NEVER,
 		.blocks_before = sm->context->totals.blocks,
-		.differences_before = sm->context->totals.audit_differences,
+		.differences_before = count_differences(sm, command),
 		.result = json_pack("{sb s[] s[] s[]}", "ok", true, "messages", "left", "warnings"),
 	};
 	outcome_enter(sm, outcome,
@@ -106,10 +122,9 @@ static void add_logged_warnings(const struct sm *sm, struct outcome *outcome)
 	for (const struct event *event =
 		     history_after(&sm->context->history, outcome->events_before);
 	     event; event = history_after(&sm->context->history, event->serial)) {
-		bool is_ours =
-			outcome->command == COMMAND_RESWEEP
-				? event->kind == EVENT_AUDIT
-				: outcome->command == COMMAND_RELOAD && event->kind == EVENT_POLICY;
+		bool is_ours = reads_back(outcome) ? event->kind == EVENT_AUDIT
+						   : outcome->command == COMMAND_RELOAD &&
+							     event->kind == EVENT_POLICY;
 
 		if (is_ours && !event->recalled)
 			outcome_add(outcome, "messages", "%s", event->text);
@@ -123,10 +138,10 @@ static void end_writing(struct sm *sm, struct outcome *outcome)
 	add_logged_warnings(sm, outcome);
 	json_object_set_new(outcome->result, "blocks",
 			    json_integer(totals->blocks - outcome->blocks_before));
-	if (outcome->command == COMMAND_RESWEEP)
-		json_object_set_new(
-			outcome->result, "differences",
-			json_integer(totals->audit_differences - outcome->differences_before));
+	if (reads_back(outcome))
+		json_object_set_new(outcome->result, "differences",
+				    json_integer(count_differences(sm, outcome->command) -
+						 outcome->differences_before));
 	outcome_enter(sm, outcome, PHASE_STORING);
 }
 
@@ -188,12 +203,15 @@ static void run_writing(struct sm *sm, struct outcome *outcome)
 		outcome_fail(
 			sm, outcome,
 			"this manager ceased to be master before the fabric had acknowledged it");
-	} else if (outcome->command == COMMAND_RESWEEP && audit_is_hurrying(sm->program)) {
+	} else if (reads_back(outcome) && audit_is_hurrying(sm->program)) {
 		outcome->phase_began = sm->context->now;
-	} else if (outcome->command == COMMAND_RESWEEP && outcome->configured_before == NEVER) {
+	} else if (reads_back(outcome) && outcome->configured_before == NEVER) {
 		/* One more sweep, which mends what was found last. */
 		outcome->configured_before = sm->stages.configured;
-		change_note_because(sm->context, CHANGE_SETTINGS_SPOILT, "resweep");
+		change_note_because(sm->context,
+				    outcome->command == COMMAND_RESWEEP ? CHANGE_SETTINGS_SPOILT
+									: CHANGE_WAIT_ENDED,
+				    "resweep");
 	} else if (outcome->is_swept && sweep_is_idle(sm) && election_may_write(sm->election) &&
 		   (outcome->judged_at == NEVER ||
 		    sm->context->now >= outcome->judged_at + RETRY_PATIENCE)) {
@@ -288,10 +306,10 @@ void outcomes_note_sweep(struct sm *sm)
 	}
 }
 
-/* Neither writes to the intent, so neither has anything to lose to a disk or a standby. */
+/* They do not write to the intent, so they have nothing to lose to a disk or a standby. */
 static bool changes_only_fabric(const struct outcome *outcome)
 {
-	return outcome->command == COMMAND_RESWEEP || outcome->command == COMMAND_REROUTE;
+	return reads_back(outcome) || outcome->command == COMMAND_REROUTE;
 }
 
 uint64_t outcomes_run(struct sm *sm)
@@ -314,10 +332,8 @@ uint64_t outcomes_run(struct sm *sm)
 
 void outcomes_free(struct outcomes *outcomes)
 {
-	for (size_t i = 0; i < OUTCOMES_KEPT; i++) {
-		json_decref(outcomes->list[i].acceptance);
-		json_decref(outcomes->list[i].result);
-	}
+	for (size_t i = 0; i < OUTCOMES_KEPT; i++)
+		outcome_free(&outcomes->list[i]);
 }
 
 uint64_t sm_last_command(const struct sm *sm)

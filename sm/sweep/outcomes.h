@@ -14,6 +14,8 @@ enum command {
 	COMMAND_RELOAD,
 	COMMAND_PREVIEW, /* a reload as a dry run */
 	COMMAND_RESWEEP,
+	COMMAND_READ_PKEYS,
+	COMMAND_TENANT,
 	COMMAND_HANDOVER,
 	COMMAND_RECORD, /* it changes only the intent */
 };
@@ -32,6 +34,9 @@ struct outcome {
 	enum phase phase;
 	uint64_t node_guid; /* with the port: what is drained */
 	uint8_t port;
+	uint64_t *port_guids; /* whose P_Keys a tenant's change concerns; freed once they are judged
+			       */
+	size_t port_count;
 
 	uint64_t phase_began, judged_at; /* the second is NEVER until a sweep has been judged */
 	uint64_t serial; /* of the intent, with the command in it */
@@ -42,6 +47,11 @@ struct outcome {
 			     */
 	json_t *result; /* grows until the end; see docs/formats.md */
 };
+
+static inline bool reads_back(const struct outcome *outcome)
+{
+	return outcome->command == COMMAND_RESWEEP || outcome->command == COMMAND_READ_PKEYS;
+}
 
 enum { OUTCOMES_KEPT = 256 };
 

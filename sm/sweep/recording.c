@@ -44,8 +44,9 @@ void recording_take_over(struct sm *sm)
 	/* Another manager's newer partitions outrank an edit that was made here meanwhile. */
 	if (needs_take(sm->context, NEED_PARTITIONS_FOLLOWED))
 		policy_prefer_files(sm->policy, false);
-	needs_take(sm->context, NEED_DRAINS_FOLLOWED | NEED_FACTS_FOLLOWED);
+	needs_take(sm->context, NEED_DRAINS_FOLLOWED | NEED_FACTS_FOLLOWED | NEED_TENANTS_FOLLOWED);
 	policy_follow_intent(sm->policy);
+	policy_settle_tenants(sm->policy);
 	gone_recall(sm->discovery);
 	follow_drains(sm);
 	FOR_EACH_NODE(node, sm->fabric)
@@ -100,18 +101,32 @@ static void record_as_standby(struct sm *sm)
 	intent_remove_if(sm->context->intent, RECORD_SERVICES, NULL, NULL, "");
 }
 
+void recording_follow_partitions(struct sm *sm)
+{
+	bool partitions = needs_take(sm->context, NEED_PARTITIONS_FOLLOWED);
+	bool tenants = needs_take(sm->context, NEED_TENANTS_FOLLOWED);
+
+	if (partitions)
+		policy_prefer_files(sm->policy, false);
+	if (is_taking_over(sm->election)) {
+		if (tenants)
+			policy_follow_tenants(sm->policy);
+		return;
+	}
+	if (!(partitions && policy_follow_intent(sm->policy)) && !tenants)
+		return;
+	policy_settle_tenants(sm->policy);
+	change_note_because(sm->context, CHANGE_CONFIGURATION,
+			    "newer partitions from another manager");
+}
+
 uint64_t recording_run(struct sm *sm)
 {
 	struct context *context = sm->context;
 
 	if (needs_take(context, NEED_DRAINS_FOLLOWED))
 		follow_drains(sm);
-	if (needs_take(context, NEED_PARTITIONS_FOLLOWED)) {
-		policy_prefer_files(sm->policy, false);
-		if (!is_taking_over(sm->election) && policy_follow_intent(sm->policy))
-			change_note_because(context, CHANGE_CONFIGURATION,
-					    "newer partitions from another manager");
-	}
+	recording_follow_partitions(sm);
 	if (is_taking_over(sm->election)) {
 		record_as_standby(sm);
 		return NEVER;

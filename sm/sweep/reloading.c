@@ -2,6 +2,7 @@
 #include "sm/sweep/reloading.h"
 
 #include "sm/base/memory.h"
+#include "sm/intent/tenants.h"
 #include "sm/sweep/conductor.h"
 #include "sm/sweep/settings.h"
 
@@ -135,7 +136,7 @@ static void follow_reload(struct sm *sm, struct outcome *outcome)
 	outcome_enter(sm, outcome, writes ? PHASE_WRITING : PHASE_STORING);
 }
 
-void sm_loaded(struct sm *sm, struct config *config, const char *messages)
+static void take_files(struct sm *sm, struct config *config, const char *messages)
 {
 	bool applies = sm->reloading.under_way == LOAD_TO_APPLY;
 	struct outcome *first = sm->outcomes.list, *end = first + OUTCOMES_KEPT;
@@ -153,4 +154,18 @@ void sm_loaded(struct sm *sm, struct config *config, const char *messages)
 	for (struct outcome *outcome = first; outcome < end; outcome++)
 		if (outcome->phase == PHASE_LOADING)
 			follow_reload(sm, outcome);
+}
+
+void sm_loaded(struct sm *sm, struct config *config, const char *messages)
+{
+	struct problem clash;
+
+	if (config && tenants_clash(sm->context->intent, config->partitions, &clash)) {
+		fail(&clash, "%s; change the file, or use `ibsmquery partition remove` first",
+		     clash.text);
+		config_destroy(config);
+		take_files(sm, NULL, clash.text);
+	} else {
+		take_files(sm, config, messages);
+	}
 }

@@ -51,6 +51,9 @@ void sm_status_line(const struct sm *sm, char *line, size_t size);
 bool sm_has_link(const struct sm *sm);
 bool sm_knows_other_master(const struct sm *sm);
 
+/* Whether commands may change the fabric now. If not, and another is master, `master` names it. */
+bool sm_is_in_charge(const struct sm *sm, struct label *master);
+
 /* For the platform's own lines in the log, and for what the control socket shows. */
 struct context *sm_context(const struct sm *sm);
 const struct policy *sm_policy(const struct sm *sm);
@@ -63,6 +66,7 @@ const struct sa *sm_sa(const struct sm *sm);
 
 bool sm_reroute(struct sm *sm, struct problem *problem);
 bool sm_resweep(struct sm *sm, struct problem *problem);
+bool sm_read_pkeys(struct sm *sm, struct problem *problem);
 bool sm_hand_over(struct sm *sm, struct problem *problem);
 bool sm_undo_handover(struct sm *sm, struct problem *problem);
 void sm_reload(struct sm *sm, bool dry_run);
@@ -73,6 +77,23 @@ bool sm_drain(struct sm *sm, uint64_t node_guid, uint8_t port, bool drained,
 
 /* Accepts that a node and its lost cables are gone for good; GUID 0 means all that are gone. */
 bool sm_forget(struct sm *sm, uint64_t node_guid, struct problem *problem);
+
+enum { NOT_GIVEN = -1 };
+
+/* What `partition add` or `remove` was told. A tenant is found by its name, or else by its P_Key.
+ */
+struct tenant_change {
+	const char *caller; /* for the log */
+	const char *name; /* or NULL */
+	uint16_t pkey; /* or 0 */
+	const json_t *members; /* port GUIDs and host lists; NULL removes the whole tenant */
+	bool limited, index0;
+	int mtu, rate, sl, ipoib; /* as in struct tenant; those NOT_GIVEN stay as they are */
+};
+
+bool sm_add_to_tenant(struct sm *sm, const struct tenant_change *change, struct problem *problem);
+bool sm_remove_from_tenant(struct sm *sm, const struct tenant_change *change,
+			   struct problem *problem);
 
 uint64_t sm_last_command(const struct sm *sm);
 

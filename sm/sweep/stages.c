@@ -152,6 +152,8 @@ static void configure_port(struct sm *sm, struct port *port)
 		task_add(sm->scheduler, port, TASK_WRITE_QOS);
 		task_add(sm->scheduler, port, TASK_CONGESTION);
 	}
+	if (held_by(port)->pkeys.state == HELD_IN_DOUBT)
+		task_add(sm->scheduler, port, TASK_WRITE_PKEYS);
 	if (!held_by(port)->configured || is_needed(sm->context, NEED_PORT_SETTINGS) ||
 	    port->state == PORT_INIT || !is_confirmed(&held_by(port)->port_info))
 		task_add(sm->scheduler, port, TASK_CONFIGURE);

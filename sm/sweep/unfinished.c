@@ -117,9 +117,40 @@ static bool leads_to_stranger(const struct port *port)
 			   : port->fault == FAULT_UNRESPONSIVE_NEIGHBOUR);
 }
 
+static bool list_lack(const struct sm *sm, struct outcome *outcome, const struct port *port)
+{
+	bool only_pkeys =
+		outcome->command == COMMAND_TENANT || outcome->command == COMMAND_READ_PKEYS;
+	const char *lack = (only_pkeys ? port_lacks_pkeys : port_lacks)(sm->program, port);
+
+	if (lack)
+		outcome_add(outcome, "left", "%s has not acknowledged its %s%s",
+			    port_label(port).text, lack, excuse_of(port));
+	return lack;
+}
+
+static size_t list_members(const struct sm *sm, struct outcome *outcome)
+{
+	size_t left = 0;
+
+	for (size_t i = 0; i < outcome->port_count; i++) {
+		const struct port *port = fabric_port(sm->fabric, outcome->port_guids[i]);
+
+		if (!port || !is_attached(port))
+			continue;
+		if (port->peer && leads_to_stranger(port->peer)) {
+			outcome_add(outcome, "left", "%s does not answer", port_label(port).text);
+			left++;
+		}
+		left += list_lack(sm, outcome, port);
+		left += port->peer && list_lack(sm, outcome, port->peer);
+	}
+	return left;
+}
+
 static size_t list_ports(const struct sm *sm, struct outcome *outcome)
 {
-	bool reads = outcome->command == COMMAND_RESWEEP;
+	bool reads = reads_back(outcome);
 	size_t left = 0;
 
 	FOR_EACH_NODE(node, sm->fabric) {
@@ -132,12 +163,11 @@ static size_t list_ports(const struct sm *sm, struct outcome *outcome)
 			continue;
 		}
 		FOR_EACH_PORT(port, node) {
-			const char *lack = port_lacks(sm->program, port);
-
-			if (lack)
-				outcome_add(outcome, "left", "%s has not acknowledged its %s%s",
-					    port_label(port).text, lack, excuse_of(port));
-			else if (leads_to_stranger(port))
+			if (list_lack(sm, outcome, port)) {
+				left++;
+				continue;
+			}
+			if (leads_to_stranger(port))
 				outcome_add(outcome, "left",
 					    "the running node behind %s does not answer",
 					    port_label(port).text);
@@ -154,6 +184,10 @@ static size_t list_ports(const struct sm *sm, struct outcome *outcome)
 
 size_t list_unfinished(const struct sm *sm, struct outcome *outcome)
 {
+	if (outcome->command == COMMAND_TENANT)
+		return list_members(sm, outcome);
+	if (outcome->command == COMMAND_READ_PKEYS)
+		return list_ports(sm, outcome);
 	if (sm->planning.unsound) {
 		outcome_add(outcome, "left",
 			    "the new routes fail their own check, and are not written");

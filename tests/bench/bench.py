@@ -21,9 +21,10 @@ from plot import repair_plot
 
 RADIX_BY_HOSTS = {radix ** 3 // 4: radix for radix in range(4, 50, 2)}
 MANAGERS = ("ibsmd", "OpenSM")
-PARTS = ("cold", "repair", "restart", "paths", "query", "ceiling", "plan", "model")
+PARTS = ("cold", "repair", "restart", "paths", "query", "tenants", "ceiling", "plan", "model")
 MAD_SIZE = 256
 QUERY_REPEATS = 9
+TENANT_HOSTS = 512
 SNAPSHOT_REQUEST = b'{"version": 1, "request": "snapshot"}\n'
 
 # For each part its title, its method and its columns after the number of hosts.
@@ -40,6 +41,9 @@ TABLES = {
     "query": ("ibsmquery", f"The whole command, {QUERY_REPEATS} times, while one client has "
               "stalled in its request and another does not read its answer.",
               "command", "median ms", "worst ms"),
+    "tenants": ("Tenants", f"The whole ibsmquery command for up to {TENANT_HOSTS} hosts, "
+                f"{QUERY_REPEATS} times, with the default partition closed.",
+                "command", "median ms", "worst ms", "SMPs", "table blocks"),
     "ceiling": ("The simulator's ceiling", "The SMPs of ibsmd's cold start, sent again to a "
                 "blank fabric by a client that does nothing else, 64 at a time.",
                 "bare client ms", "ibsmd ms", "bare client SMPs a second", "ibsmd SMPs a second",
@@ -132,6 +136,23 @@ def measure_queries(simulator, ibsmd):
             yield words[0], statistics.median(times), max(times)
 
 
+def measure_tenants(simulator, manager):
+    ibsmd, hosts = manager.program, f"node[1-{min(TENANT_HOSTS, len(simulator.hosts) - 1)}]"
+    ibsmd.config.write_text("[partition default]\nlimited = all\n")
+    time_query(ibsmd, "reload")
+    commands = {"partition add": ["blue", "--index0", hosts], "isolation": [],
+                "partition remove": ["blue"]}
+    runs = defaultdict(list)
+    for _ in range(QUERY_REPEATS):
+        for command, words in commands.items():
+            before, ms = manager.counts(), time_query(ibsmd, *command.split(), *words)
+            after = manager.counts()
+            runs[command].append((ms, after.smps - before.smps, after.blocks - before.blocks))
+    for command, rows in runs.items():
+        times, smps, blocks = zip(*rows)
+        yield command, statistics.median(times), max(times), statistics.median(smps), max(blocks)
+
+
 def measure_manager(hosts, name, options, rows):
     """Every part that runs on one fabric. Returns the cold start's cost, and its counts."""
     radix = RADIX_BY_HOSTS[hosts]
@@ -154,6 +175,8 @@ def measure_manager(hosts, name, options, rows):
         if "repair" in options.parts:
             rows["repair"] += [(hosts, event, name, cost.routed_ms, cost.ms, cost.smps, cost.blocks)
                                for event, cost in measure_repairs(simulator, manager, radix)]
+        if "tenants" in options.parts and name == "ibsmd":
+            rows["tenants"] += [(hosts, *row) for row in measure_tenants(simulator, manager)]
     return cold, counts
 
 

@@ -81,7 +81,7 @@ struct buffer reply_to(struct model *model, bool trusted, const char *request, s
 	struct buffer whole = { 0 };
 	struct reply reply;
 
-	reply_begin(&reply, manager->sm, trusted, request, size);
+	reply_begin(&reply, manager->sm, (struct caller){ .trusted = trusted }, request, size);
 	for (bool more = true; more; more = reply_continue(&reply, manager->sm)) {
 		if (reply.piece.size) {
 			memcpy(buffer_extend(&whole, reply.piece.size), reply.piece.bytes,

@@ -4,17 +4,19 @@ targets = declare_dependency(
     'entry.c',
     'fabric.c',
     'files.c',
+    'http.c',
     'mads.c',
     'reports.c',
     'settings.c',
     'socket.c',
-    dependencies: [query, model]),
-  link_args: '-Wl,--wrap=access,--wrap=lines_open,--wrap=read_file,--wrap=read_marked_file',
-  dependencies: [query, model])
+    dependencies: [http, model]),
+  link_args: ['-Wl,--wrap=access,--wrap=lines_open,--wrap=read_file,--wrap=read_marked_file',
+    '-Wl,--wrap=client_ask,--wrap=client_snapshot,--wrap=users_admit'],
+  dependencies: [http, model])
 
 fuzz = executable('fuzz', 'driver.c', dependencies: targets)
 foreach name : ['smp', 'answers', 'sa', 'socket', 'ini', 'partitions', 'names', 'import', 'state',
-                'capture', 'tables', 'snapshot', 'copy']
+                'capture', 'tables', 'snapshot', 'copy', 'http']
   test('fuzz_' + name, fuzz, env: {'FUZZ_TARGET': name}, suite: 'fuzz')
 endforeach
 

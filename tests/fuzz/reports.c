@@ -28,6 +28,8 @@ static const char *const reports[] = {
 	"groups 0xc000",
 	"partitions",
 	"partitions blue",
+	"isolation",
+	"partition export",
 	"counters --all",
 	"metrics",
 	"check --routing minhop",
@@ -73,11 +75,14 @@ static struct seed output_of(const char *report)
 static void make_sound_files(void)
 {
 	static const char request[] = "{\"version\": 1, \"request\": \"snapshot\"}";
+	static const char tenant[] = "{\"version\": 1, \"request\": \"partition-add\", \"partition\": "
+				     "{\"name\": \"red\", \"members\": [\"host[1-2]\", \"0x99\"]}}";
 
 	if (snapshot.bytes)
 		return;
 	struct model *model = fabric_bring_up(fabric_create());
 
+	free(reply_to(model, true, tenant, strlen(tenant)).bytes);
 	model_cut(model_port(model, "leaf1", 4));
 	model_run(model, 130 * SECONDS);
 	struct buffer reply = reply_to(model, false, request, strlen(request));

@@ -39,10 +39,14 @@ static void sow_requests(void)
 		"\"reload\", \"dry_run\": true",
 		"\"handover\", \"undo\": true",
 		"\"resweep\"",
+		"\"read-pkeys\"",
+		"\"partition-add\", \"partition\": {\"name\": \"red\", \"pkey\": \"0x20\", \"members\": [\"host[1-2]\", \"0x99\"], \"mtu\": 4096, \"rate\": 2.5, \"sl\": 1, \"limited\": true}",
+		"\"partition-remove\", \"partition\": {\"name\": \"red\", \"members\": [\"host1\"], \"user\": \"me\"}",
+		"\"partition-remove\", \"partition\": {\"pkey\": \"0x20\"}",
 		"\"await\", \"command\": 1",
 	};
 	uint64_t guid = shared_fabric(RULES)->switches[0]->guid;
-	char text[160];
+	char text[320];
 
 	for (size_t i = 0; i < COUNT(requests); i++) {
 		snprintf(text, sizeof(text),

@@ -160,13 +160,19 @@ TEST(fabrics_in_files)
 
 TEST(socket_requests)
 {
-	static const char request[REQUEST_SIZE_LIMIT] = "{";
+	static const char request[OWNER_REQUEST_SIZE_LIMIT] = "{";
 	struct reply reply;
 
 	limit_memory(LITTLE_MEMORY);
 	model_pair(model);
-	reply_begin(&reply, model_start(model->hosts[0], NULL)->sm, true, request, sizeof(request));
-	*buffer_extend(&reply.piece, 1) = '\0';
-	assert_names((char *)reply.piece.bytes, "must be under 4096 bytes");
-	reply_free(&reply);
+	struct sm *sm = model_start(model->hosts[0], NULL)->sm;
+
+	for (int trusted = 0; trusted < 2; trusted++) {
+		reply_begin(&reply, sm, (struct caller){ .trusted = trusted }, request,
+			    trusted ? sizeof(request) : REQUEST_SIZE_LIMIT);
+		*buffer_extend(&reply.piece, 1) = '\0';
+		assert_names((char *)reply.piece.bytes,
+			     trusted ? "must be under 2097152 bytes" : "must be under 4096 bytes");
+		reply_free(&reply);
+	}
 }

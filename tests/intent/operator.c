@@ -89,3 +89,29 @@ bool tenants_are_apart(struct model *model)
 	return !model_reaches(model->hosts[1], model->hosts[3], 0x8010) &&
 	       model_reaches(model->hosts[3], model->hosts[4], 0x8020);
 }
+
+json_t *change_tenant(struct model_manager *manager, bool adds, const char *name, const char *members)
+{
+	json_t *list = members ? json_pack("[s]", members) : NULL;
+	const struct tenant_change change = {
+		"a test", name, .members = list, .mtu = NOT_GIVEN, .rate = NOT_GIVEN, .sl = NOT_GIVEN, .ipoib = NOT_GIVEN
+	};
+	struct problem problem;
+
+	if (!(adds ? sm_add_to_tenant : sm_remove_from_tenant)(manager->sm, &change, &problem))
+		fail_msg("%s", problem.text);
+	json_decref(list);
+	return outcome_of(manager);
+}
+
+const char *pkeys_of(const struct model_port *port)
+{
+	static char text[5 * MODEL_PKEYS + 1];
+	size_t count = MODEL_PKEYS;
+
+	while (count > 1 && !port->set.pkeys[count - 1])
+		count--;
+	for (size_t i = 0; i < count; i++)
+		sprintf(text + 5 * i, " %04x", port->set.pkeys[i]);
+	return text + 1;
+}

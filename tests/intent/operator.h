@@ -35,3 +35,12 @@ struct config *tenants(const struct model *model, bool apart, int priority);
 bool tenants_are_apart(struct model *model);
 
 #define assert_done(outcome) assert_ptr_equal(at(outcome, "ok"), json_true())
+
+/* The usual configuration of a site with tenants: hosts reach only the manager by default. */
+#define CLOSED "[partition default]\nlimited = all\n"
+
+/* `members` is one host list. The command must be accepted. */
+json_t *change_tenant(struct model_manager *manager, bool adds, const char *name, const char *members);
+
+/* "ffff 0000 8010": a port's P_Key table up to its last key. */
+const char *pkeys_of(const struct model_port *port);

@@ -16,7 +16,7 @@ from rig.play import Row, play
 from trials import TRIALS
 
 KINDS = ["ibsmd", "opensm"]
-PROGRAMS = ["sm/ibsmd", "tools/ibsmquery"]  # as a build folder has them
+PROGRAMS = ["sm/ibsmd", "tools/ibsmquery", "tools/http/ibsm-http"]  # as a build folder has them
 
 Rows = Generator[Row, None, None]
 
@@ -45,7 +45,7 @@ def parse_call() -> argparse.Namespace:
                         default=Path(__file__).resolve().parents[2] / "build-linux",
                         help="where to build and to unpack (build-linux)")
     parser.add_argument("--programs", type=lambda name: programs_in(Path(name)), metavar="FOLDER",
-                        help="try the ibsmd and ibsmquery that are already built there")
+                        help="try the programs that are already built there")
     parser.add_argument("--logs", type=Path, metavar="FOLDER", help="keep the logs there")
     parser.add_argument("--json", action="store_true", help="print an object for each step")
     parser.add_argument("--print-build", action="store_true", help=argparse.SUPPRESS)

@@ -245,18 +245,17 @@ TEST(a_freed_index_is_not_the_next_to_be_used)
 	assert_string_equal(table_of(model->hosts[1]), "7fff 0001 0000 0003");
 }
 
-TEST(index0_waits_for_the_link_to_come_up_again)
+TEST(index0_follows_the_file_at_once_and_is_never_empty)
 {
 	model_tree(model, 1, 1, 2);
-	struct model_manager *manager = model_start(model->hosts[0], partitions_of("1:ALL;"));
+	struct model_manager *manager = model_start(model->hosts[0], partitions_of("1:ALL; 2:ALL;"));
 	assert_settles(model);
-	model_reconfigure(manager, partitions_of("1,indx0:0x%llx=full;", GUID(1)));
+	model_reconfigure(manager, partitions_of("1,indx0:0x%llx=full; 2:ALL;", GUID(1)));
 	assert_settles(model);
-	assert_string_equal(table_of(model->hosts[1]), "7fff 8001");
-	assert_int_equal(model_logged(manager, "moves to index 0 only when"), 1);
-	model_reset(model->hosts[1]->node);
+	assert_string_equal(table_of(model->hosts[1]), "8001 7fff 0002");
+	model_reconfigure(manager, partitions_of("2:ALL;"));
 	assert_settles(model);
-	assert_string_equal(table_of(model->hosts[1]), "8001 7fff");
+	assert_string_equal(table_of(model->hosts[1]), "7fff 0000 0002");
 }
 
 TEST(small_tables_and_absent_members_are_reported)

@@ -5,6 +5,7 @@
 
 #include "sm/base/memory.h"
 #include "sm/intent/partitions.h"
+#include "sm/intent/tenants.h"
 #include "sm/policy/policy.h"
 #include "sm/sweep/status.h"
 
@@ -41,6 +42,35 @@ void ledger_note_reload(struct ledger *ledger, struct model_manager *master,
 			const struct config *config)
 {
 	add_entry(ledger, master, NULL, digest_of_partitions(config->partitions));
+}
+
+/* For each tenant, a bit if it is among the keys and another if that is as a full member. */
+static uint32_t tenants_among(const uint16_t *keys, size_t count)
+{
+	uint32_t bits = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		unsigned int tenant = pkey_base(keys[i]) - FIRST_TENANT_KEY;
+
+		if (tenant < TENANT_COUNT)
+			bits |= (keys[i] & PKEY_FULL ? 3U : 1U) << 2 * tenant;
+	}
+	return bits;
+}
+
+void ledger_note_member(struct ledger *ledger, struct model_manager *master,
+			const struct model_port *port)
+{
+	struct port_keys keys = { .count = 0 };
+
+	member_add_keys(sm_context(master->sm)->intent, sm_policy(master->sm)->tenants, port->guid,
+			&keys);
+	add_entry(ledger, master, port, tenants_among(keys.keys, keys.count));
+}
+
+static bool is_about_member(const struct entry *entry)
+{
+	return entry->port && entry->port->node->kind != MODEL_SWITCH;
 }
 
 void ledger_note_edit(struct ledger *ledger)
@@ -122,7 +152,9 @@ static bool was_logged_as_lost(const struct ledger *ledger, const struct entry *
 {
 	char subject[64] = "partitions";
 
-	if (entry->port)
+	if (is_about_member(entry))
+		snprintf(subject, sizeof(subject), "\"member 0x%016" PRIx64, entry->port->guid);
+	else if (entry->port)
 		snprintf(subject, sizeof(subject), "0x%016" PRIx64 " %u\"", entry->port->node->guid,
 			 entry->port->number);
 	for (size_t i = 0; i < ledger->loss_count; i++)
@@ -156,7 +188,21 @@ static bool reaches_a_holder(const struct model_manager *master, const struct en
 	return false;
 }
 
-/* By what steers the master's writes, not by its records. */
+/*
+ * A master may die when a new tenant's key is on the ports and nowhere else. With no partition
+ * configured, its successor has to keep that key like any other that it finds.
+ */
+static uint32_t inherited_tenants(const struct model_manager *master)
+{
+	uint32_t bits = 0;
+
+	for (uint16_t key = FIRST_TENANT_KEY; key < FIRST_TENANT_KEY + TENANT_COUNT; key++)
+		if (partitions_find(policy_base(sm_policy(master->sm)), key))
+			bits |= tenants_among(&(uint16_t){ key | PKEY_FULL }, 1);
+	return bits;
+}
+
+/* By what a host holds, or what steers the master's writes; not by its records. */
 static bool is_in_force(const struct model_manager *master, const struct entry *entry)
 {
 	if (!entry->port)
@@ -165,6 +211,12 @@ static bool is_in_force(const struct model_manager *master, const struct entry *
 	const struct node *node =
 		fabric_node(&sm_context(master->sm)->fabric, entry->port->node->guid);
 
+	if (is_about_member(entry))
+		return !node || !is_attached(&node->ports[entry->port->number]) ||
+		       entry->port->state != PORT_ACTIVE ||
+		       ((tenants_among(entry->port->set.pkeys, entry->port->pkey_cap) ^
+			 entry->wanted) &
+			~(inherited_tenants(master) & ~entry->wanted)) == 0;
 	return !node || !node->present || node->ports[entry->port->number].drained == entry->wanted;
 }
 

@@ -5,11 +5,15 @@
 
 enum { MOST_ENTRIES = 64 };
 
+/* The tenants of a schedule have the P_Keys from this one on. */
+enum { FIRST_TENANT_KEY = 0x101, TENANT_COUNT = 2 };
+
 struct ledger {
 	struct entry {
-		const struct model_port
-			*port; /* that is drained or undrained; NULL for partitions */
-		uint32_t wanted; /* whether it is drained, or a digest of the partitions */
+		/* A switch's that is drained or undrained, or a host's that changes tenants. */
+		const struct model_port *port; /* NULL for the partitions of the files */
+		uint32_t wanted; /* whether it is drained, or a digest of the partitions or tenants
+				  */
 		struct model_manager *master;
 		uint64_t command, author; /* the second tells one run of the master from another */
 		uint32_t holders; /* a bit for each manager whose state file has it, once it is
@@ -29,6 +33,8 @@ void ledger_note_drain(struct ledger *ledger, struct model_manager *master,
 		       const struct model_port *port, bool drained);
 void ledger_note_reload(struct ledger *ledger, struct model_manager *master,
 			const struct config *config);
+void ledger_note_member(struct ledger *ledger, struct model_manager *master,
+			const struct model_port *port);
 
 /* A manager starts with a file that it has not seen before, which may come into force. */
 void ledger_note_edit(struct ledger *ledger);

@@ -325,11 +325,34 @@ static void reload(struct model *model)
 	config_destroy(config);
 }
 
+/* A few hosts get most of the commands, so that those meet across a split. */
+static void change_tenant(struct model *model)
+{
+	struct model_manager *manager = manager_to_ask(model);
+	const struct model_port *port =
+		model->hosts[model_random(model, one_in(model, 4) ? model->host_count : 2)];
+	struct tenant_change change = { "the schedule", .mtu = NOT_GIVEN, .rate = NOT_GIVEN,
+					.sl = NOT_GIVEN, .ipoib = NOT_GIVEN };
+	struct problem problem;
+	bool adds = !one_in(model, 3);
+
+	if (!manager)
+		return;
+	json_t *members = json_pack("[o]", guid_json(port->guid));
+
+	change.pkey = FIRST_TENANT_KEY + model_random(model, TENANT_COUNT);
+	change.limited = one_in(model, 3);
+	change.members = members;
+	if ((adds ? sm_add_to_tenant : sm_remove_from_tenant)(manager->sm, &change, &problem))
+		ledger_note_member(ledger_of(model), manager, port);
+	json_decref(members);
+}
+
 static void give_command(struct model *model)
 {
-	static bool (*const commands[])(struct sm *, struct problem *) = { sm_reroute, sm_resweep,
-									   sm_hand_over,
-									   sm_undo_handover };
+	static bool (*const commands[])(struct sm *,
+					struct problem *) = { sm_reroute, sm_resweep, sm_read_pkeys,
+							      sm_hand_over, sm_undo_handover };
 	struct model_manager *manager = manager_to_ask(model);
 	struct problem problem;
 
@@ -376,14 +399,14 @@ static void (*const faults[])(struct model *) = {
 	raise_storm,  restart,           kill_or_start,
 	toggle_stall, change_membership, change_membership,
 	toggle_disk,  give_command,      toggle_drain,
-	reload,
+	reload,       change_tenant,
 };
 
 /* One schedule in four is drawn from these, which bear on the intent. */
 static void (*const changes[])(struct model *) = {
-	toggle_drain, toggle_drain,  toggle_drain,  reload,       reload,
-	give_command, kill_or_start, kill_or_start, restart,      split,
-	mend_cables,  toggle_stall,  toggle_disk,   change_noise,
+	toggle_drain,  toggle_drain,  toggle_drain,  reload,        reload,        give_command,
+	kill_or_start, kill_or_start, restart,       split,         mend_cables,   toggle_stall,
+	toggle_disk,   change_noise,  change_tenant, change_tenant, change_tenant,
 };
 
 /* Half the time, what was cut or switched off stays so. */

@@ -29,7 +29,15 @@ static int connect_with(const char *request)
 	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 
 	assert_int_equal(connect(fd, (const struct sockaddr *)&address, sizeof(address)), 0);
-	assert_int_equal(send(fd, request, strlen(request), 0), strlen(request));
+	for (size_t left = strlen(request), turns = 0; left; turns++) {
+		ssize_t sent = send(fd, request, left, MSG_NOSIGNAL);
+
+		assert_true(turns < 1000);
+		request += sent > 0 ? sent : 0;
+		left -= sent > 0 ? sent : 0;
+		if (left)
+			serve_turn();
+	}
 	return fd;
 }
 
@@ -82,7 +90,7 @@ TEST(the_only_manager_is_found_and_several_are_listed)
 
 TEST(bad_requests_are_refused_with_the_cause)
 {
-	static char huge[2 * REQUEST_SIZE_LIMIT];
+	static char huge[OWNER_REQUEST_SIZE_LIMIT + 1];
 
 	serve_tree(model);
 	assert_answer(REQUEST("\"status\""), "\"condition\":\"up\"");
@@ -95,7 +103,7 @@ TEST(bad_requests_are_refused_with_the_cause)
 	assert_answer(REQUEST("\"drain\", \"node\": \"0x1\", \"port\": 256"), "ports are numbered");
 	assert_answer(REQUEST("\"snapshot\", \"sections\": [\"keys\"]"),
 		      "no section is called keys");
-	assert_answer(memset(huge, ' ', sizeof(huge) - 1), "under 4096 bytes");
+	assert_answer(memset(huge, ' ', sizeof(huge) - 1), "under 2097152 bytes");
 	serve_end();
 }
 
@@ -104,7 +112,7 @@ static struct buffer reply_to(struct sm *sm, bool trusted, const char *request)
 	struct buffer whole = { 0 };
 	struct reply reply;
 
-	reply_begin(&reply, sm, trusted, request, strlen(request));
+	reply_begin(&reply, sm, (struct caller){ .trusted = trusted }, request, strlen(request));
 	do
 		memcpy(buffer_extend(&whole, reply.piece.size), reply.piece.bytes,
 		       reply.piece.size);

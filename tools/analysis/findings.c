@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "sm/base/memory.h"
+#include "tools/analysis/isolation.h"
 #include "tools/analysis/naming.h"
 #include "tools/analysis/parts.h"
 #include "tools/analysis/readings.h"
@@ -17,6 +18,10 @@ enum { MANY_LOSSES = 3, FLAP_SECONDS = 60 };
 
 const struct finding_class finding_classes[FINDING_KINDS] = {
 	[FINDING_MANAGER] = { "manager", "See `ibsmquery status` and `ibsmquery events`." },
+	[FINDING_LEAK] = { "leak",
+			   "Make hosts limited members of what they share, such as [partition default] with limited = all." },
+	[FINDING_TWO_TENANTS] = { "two-tenants",
+				  "Take it out of one, with `ibsmquery partition remove`." },
 	[FINDING_BAD_CONFIG] = { "bad-config",
 				 "Mend the file and reload; ibsmd would not start with it." },
 	[FINDING_UNSTORED] = { "unstored", "Make room in the state directory, or mend its disk." },
@@ -48,6 +53,13 @@ const struct finding_class finding_classes[FINDING_KINDS] = {
 				   "See `ibsmquery events` there; only an ibsmd with the same sm-key keeps a copy." },
 	[FINDING_HANDOVER] = { "handed-over",
 			       "Run `ibsmquery handover --undo` when the work is done." },
+	[FINDING_OVERLAP] = { "overlap",
+			      "Nothing, unless those partitions are meant to keep hosts apart." },
+	[FINDING_UNENFORCED] = { "unenforced",
+				 "Configure [partition default]; if it is, the switch cannot enforce them." },
+	[FINDING_REPLACED_MEMBER] = { "replaced-member",
+				      "If the adapter was replaced, add the new one and remove the old GUID." },
+	[FINDING_ABSENT_MEMBER] = { "absent-member", "Check the host, or remove the member." },
 	[FINDING_PLANES] = { "planes", "Leave a fabric of planes to NVIDIA's manager." },
 	[FINDING_VIRTUAL_FUNCTIONS] = { "virtual-functions",
 					"ibsmd serves only the physical port; these need NVIDIA's manager." },
@@ -331,6 +343,22 @@ static int worst_first(const void *a, const void *b)
 				      : strverscmp(x->text, y->text);
 }
 
+void findings_sort(struct findings *findings)
+{
+	sort(findings->list, findings->count, sizeof(*findings->list), worst_first);
+}
+
+/* A standby reads no P_Keys. */
+static void check_isolation(struct findings *findings, const struct subnet *subnet)
+{
+	struct isolation isolation;
+
+	if (!subnet->policy.base || !is_master(subnet))
+		return;
+	isolation_examine(&isolation, subnet, NULL, findings);
+	isolation_free(&isolation);
+}
+
 void findings_collect(struct findings *findings, const struct subnet *subnet)
 {
 	double uptime = number_in(subnet->status, "uptime_s");
@@ -341,6 +369,7 @@ void findings_collect(struct findings *findings, const struct subnet *subnet)
 		check_split(findings, &subnet->fabric);
 	} else {
 		check_managers(findings, subnet);
+		check_isolation(findings, subnet);
 	}
 	FOR_EACH_NODE(node, &subnet->fabric) {
 		if (!node->present) {
@@ -354,7 +383,7 @@ void findings_collect(struct findings *findings, const struct subnet *subnet)
 			check_port(findings, port, uptime);
 	}
 	check_symmetry(findings, subnet);
-	sort(findings->list, findings->count, sizeof(*findings->list), worst_first);
+	findings_sort(findings);
 }
 
 void findings_free(struct findings *findings)

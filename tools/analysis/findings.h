@@ -6,6 +6,8 @@
 /* In order of gravity. Those from FIRST_WARNING on are no fault. */
 enum finding_kind {
 	FINDING_MANAGER,
+	FINDING_LEAK,
+	FINDING_TWO_TENANTS,
 	FINDING_BAD_CONFIG,
 	FINDING_UNSTORED,
 	FINDING_SPLIT,
@@ -26,6 +28,10 @@ enum finding_kind {
 	FINDING_CONFIG_DIFFERS,
 	FINDING_STANDBY_COPY,
 	FINDING_HANDOVER,
+	FINDING_OVERLAP,
+	FINDING_UNENFORCED,
+	FINDING_REPLACED_MEMBER,
+	FINDING_ABSENT_MEMBER,
 	FINDING_PLANES,
 	FINDING_VIRTUAL_FUNCTIONS,
 	FINDING_ODD_RATE,
@@ -61,10 +67,12 @@ struct findings {
 };
 
 /* The sections that the checks need, beside the topology. */
-#define FINDING_SECTIONS (SECTION(COUNTERS) | SECTION(PORT_INFO))
+#define FINDING_SECTIONS \
+	(SECTION(COUNTERS) | SECTION(PORT_INFO) | SECTION(PARTITIONS) | SECTION(PKEYS))
 
 void findings_collect(struct findings *findings, const struct subnet *subnet);
 void findings_free(struct findings *findings);
+void findings_sort(struct findings *findings);
 
 static inline bool is_fault(enum finding_kind kind)
 {

@@ -106,3 +106,12 @@ const char *plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";
 }
+
+bool names_partition(const char *text, const char *name, uint16_t pkey)
+{
+	uint64_t number;
+
+	if (text_number(text, &number))
+		return (number & ~PKEY_FULL) == pkey;
+	return name && !strcasecmp(name, text);
+}

@@ -27,3 +27,6 @@ uint32_t cable_mbps(const struct port *port);
 
 struct label rate_label(struct link_rate rate); /* "4xHDR" */
 const char *plural(uint64_t count);
+
+/* Whether the text is that partition's name, which may be NULL, or its P_Key. */
+bool names_partition(const char *text, const char *name, uint16_t pkey);

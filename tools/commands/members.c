@@ -151,15 +151,6 @@ static struct holders *find_holders(const struct subnet *subnet)
 	return by_key;
 }
 
-static bool names_partition(const char *text, const char *name, uint16_t pkey)
-{
-	uint64_t number;
-
-	if (text_number(text, &number))
-		return (number & ~PKEY_FULL) == pkey;
-	return name && !strcasecmp(name, text);
-}
-
 static void list_partition(struct query *query, json_t *rows, uint16_t pkey,
 			   const struct holders *holders)
 {

@@ -148,6 +148,16 @@ static void summarise_trace(struct query *query, const struct pair *pair)
 	if (slowest && least && least < most)
 		snprintf(remark, sizeof(remark), "; %s holds it to %g Gb/s",
 			 port_label(slowest).text, least / 1000.0);
+	if (!query->subnet.is_capture && pair->from.port->pkey_count && pair->to.port->pkey_count &&
+	    !shared_pkey(pair->from.port, pair->to.port)) {
+		query_summarise(
+			query,
+			"%s (LID %u) has a route to %s (LID %u), but cannot use it: they share no partition in which one is a full member.",
+			port_label(pair->from.port).text, pair->from.lid,
+			port_label(pair->to.port).text, pair->to.lid);
+		query_set(query, "share_partition", json_false());
+		return;
+	}
 	query_summarise(query, "%s (LID %u) reaches %s (LID %u) over %zu link%s%s.",
 			port_label(pair->from.port).text, pair->from.lid,
 			port_label(pair->to.port).text, pair->to.lid, pair->there.length,

@@ -141,6 +141,11 @@ static bool read_partitions(struct subnet *subnet, const struct records *records
 	return true;
 }
 
+static bool read_policy(struct subnet *subnet, const struct records *records)
+{
+	return stated_policy_read(&subnet->policy, records->bytes, records->count);
+}
+
 static bool read_groups(struct subnet *subnet, const struct records *records)
 {
 	for (size_t i = 0; i < records->count; i++)
@@ -286,15 +291,11 @@ static bool read_section(struct subnet *subnet, enum section section, uint64_t n
 			 const struct records *records)
 {
 	static bool (*const of_fabric[SECTION_COUNT])(struct subnet *, const struct records *) = {
-		[SECTION_STATUS] = read_status,
-		[SECTION_EVENTS] = read_events,
-		[SECTION_NODES] = read_nodes,
-		[SECTION_PORTS] = read_ports,
-		[SECTION_PARTITIONS] = read_partitions,
-		[SECTION_GROUPS] = read_groups,
-		[SECTION_MEMBERS] = read_members,
-		[SECTION_VENDOR] = read_vendor,
-		[SECTION_END] = read_end,
+		[SECTION_STATUS] = read_status,         [SECTION_EVENTS] = read_events,
+		[SECTION_NODES] = read_nodes,           [SECTION_PORTS] = read_ports,
+		[SECTION_PARTITIONS] = read_partitions, [SECTION_GROUPS] = read_groups,
+		[SECTION_MEMBERS] = read_members,       [SECTION_VENDOR] = read_vendor,
+		[SECTION_POLICY] = read_policy,         [SECTION_END] = read_end,
 	};
 	static bool (*const of_node[SECTION_COUNT])(struct node *, const struct records *) = {
 		[SECTION_TABLE] = read_table,

@@ -15,6 +15,7 @@ void subnet_free(struct subnet *subnet)
 	json_decref(subnet->status);
 	json_decref(subnet->events);
 	free(subnet->partitions);
+	stated_policy_free(&subnet->policy);
 	free(subnet->groups);
 	free(subnet->members);
 }

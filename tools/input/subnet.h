@@ -7,6 +7,7 @@
 #include "sm/config/config.h"
 #include "sm/protocol/buffer.h"
 #include "sm/protocol/snapshot.h"
+#include "tools/input/policy.h"
 
 enum {
 	INPUT_SIZE_LIMIT = 512 << 20,
@@ -26,6 +27,7 @@ struct subnet {
 	/* Only a manager knows the rest. */
 	json_t *status, *events;
 	struct partition *partitions;
+	struct stated_policy policy;
 	struct group_record *groups;
 	struct member_record *members;
 	size_t partition_count, group_count, member_count;

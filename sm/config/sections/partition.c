@@ -1,7 +1,6 @@
 /* [partition NAME]: a P_Key, its members and its IPoIB group. */
 #include <string.h>
 
-#include "mad/speed.h"
 #include "sm/base/index.h"
 #include "sm/config/sections/sections.h"
 
@@ -54,23 +53,6 @@ static void read_limited(struct reader *reader, const struct setting *key, void 
 	read_member(reader, draft, text, false);
 }
 
-static void read_rate(struct reader *reader, const struct setting *key, void *value, char *text)
-{
-	uint8_t *code = value;
-	uint32_t mbps = 0;
-	uint64_t gbps;
-
-	if (!strcmp(text, "2.5"))
-		mbps = 2500;
-	else if (text_number(text, &gbps) && gbps < UINT16_MAX)
-		mbps = (uint32_t)gbps * 1000;
-	*code = rate_code_at_most(mbps);
-	if (rate_code_mbps(*code) != mbps)
-		complain(reader,
-			 "%s must be a link rate in Gb/s, such as 2.5, 10, 56 or 200, not '%.64s'",
-			 key->name, text);
-}
-
 #define AT(member) FIELD(struct partition_draft, member)
 
 static const struct setting partition_keys[] = {
@@ -79,7 +61,7 @@ static const struct setting partition_keys[] = {
 	{ "limited", read_limited, .list = true },
 	{ "index0", read_yes_no, AT(index0) },
 	{ "ipoib", read_yes_no, AT(ipoib) },
-	{ "mtu", read_choice, AT(mtu), .least = 1, .argument = "256|512|1024|2048|4096" },
+	{ "mtu", read_choice, AT(mtu), .least = 1, .argument = MTU_CHOICES },
 	{ "rate", read_rate, AT(rate) },
 	{ "sl", read_number, AT(sl), .most = SL_COUNT - 1 },
 	{ "class", read_text, AT(class_name) },

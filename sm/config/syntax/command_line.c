@@ -12,7 +12,7 @@ static const struct setting *find_abbreviated(const struct setting *flags, const
 	const struct setting *found = NULL;
 
 	for (const struct setting *flag = flags; flag->name; flag++) {
-		if (strncmp(flag->name, start, strlen(start)) != 0)
+		if (flag->spelt_out || strncmp(flag->name, start, strlen(start)) != 0)
 			continue;
 		if (found)
 			return NULL;

@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "mad/speed.h"
+
 const struct setting *setting_find(const struct setting *table, const char *name)
 {
 	for (const struct setting *setting = table; setting->name; setting++)
@@ -92,6 +94,23 @@ void read_choice(struct reader *reader, const struct setting *setting, void *val
 	}
 	complain(reader, "%s must be one of %s, not '%.64s'", setting->name, setting->argument,
 		 text);
+}
+
+void read_rate(struct reader *reader, const struct setting *key, void *value, char *text)
+{
+	uint8_t *code = value;
+	uint32_t mbps = 0;
+	uint64_t gbps;
+
+	if (!strcmp(text, "2.5"))
+		mbps = 2500;
+	else if (text_number(text, &gbps) && gbps < UINT16_MAX)
+		mbps = (uint32_t)gbps * 1000;
+	*code = rate_code_at_most(mbps);
+	if (rate_code_mbps(*code) != mbps)
+		complain(reader,
+			 "%s must be a link rate in Gb/s, such as 2.5, 10, 56 or 200, not '%.64s'",
+			 key->name, text);
 }
 
 void read_guid(struct reader *reader, const struct setting *setting, void *value, char *text)

@@ -19,6 +19,8 @@ struct setting {
 	const char *argument, *help; /* for --help; a flag with no `argument` means yes */
 	enum { FLAG_OR_KEY, FLAG_ONLY, KEY_ONLY } place;
 	bool may_be_empty;
+	bool spelt_out; /* it may not be cut short, as that would spoil an older flag's short forms
+			 */
 	bool list; /* it is read item by item, and may be repeated or go on over several lines */
 };
 
@@ -29,6 +31,10 @@ read_value read_number; /* from `least` to `most` */
 read_value read_secret; /* 64 bits, from `least`, and never shown in a message */
 read_value read_choice; /* `argument` is "a|b|c", which are stored as `least`, 1 more, and so on */
 read_value read_path; /* in a file, a relative path starts from that file's folder */
+read_value read_rate; /* in Gb/s, which is stored as the SA codes it */
+
+/* For read_choice from 1, which then stores the code. */
+#define MTU_CHOICES "256|512|1024|2048|4096"
 
 /* NULL if there is none. */
 const struct setting *setting_find(const struct setting *table, const char *name);

@@ -5,11 +5,11 @@ end, or yields a figure named "fault" if the later steps can still be judged.
 """
 
 from rig.play import Trial
-from trials import asking, faults, groups, policy, service, start, succession
+from trials import asking, faults, groups, policy, service, start, succession, tenants
 
 IN_ORDER: list[Trial] = [
     start.cold, start.pair, asking.queries, asking.osmtest, faults.cable, faults.trouble,
     faults.adapter, succession.restart, succession.failover, succession.intent,
     succession.split, groups.multicast, policy.partitions, policy.settings, policy.lmc,
-    policy.prefix, service.systemd]
+    policy.prefix, tenants.index0, tenants.tenants, service.systemd]
 TRIALS = {trial.__name__: trial for trial in IN_ORDER}

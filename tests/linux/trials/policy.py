@@ -94,9 +94,6 @@ def settings(subnet: Subnet, kind: str, _: str) -> Steps:
     for host in HOSTS:
         subnet.do(f"ip -n h{host} link del ib0.8001")
     manager.signal("HUP")
-    subnet.do("sleep 1")
-    for host in HOSTS:
-        subnet.fabric(f"mend host{host} 1")
     subnet.until("the P_Key stays", "! grep -qv 0x8001 /sys/class/infiniband/*/ports/1/pkeys/0")
     subnet.await_active()
     subnet.await_pings(versions=[4])  # Linux keeps the old P_Key in its IPv6 groups.

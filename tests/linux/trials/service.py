@@ -3,7 +3,7 @@
 import re
 
 from rig.guest import expect
-from rig.hosts import HOSTS, guid
+from rig.hosts import HOSTS, guid, port_file
 from rig.play import Row, Steps
 from rig.subnet import Subnet
 
@@ -19,6 +19,14 @@ def verdict_on_reload(journal: str) -> Row:
     faults += ["the journal advises a modprobe"] if "modprobe" in journal else []
     faults += [] if f"waiting for port {guid(0)}" in journal else ["it does not say that it waits"]
     return {"fault": "; ".join(faults) or None}
+
+
+def post_tenant(subnet: Subnet) -> str:
+    body = f'{{"pkey": "0xa", "guids": ["{guid(4)}"]}}'
+    lines = ["POST /ufmRest/resources/pkeys HTTP/1.0", "Authorization: Basic YW5uOnNlY3JldA==",
+             "Content-Type: application/json", f"Content-Length: {len(body) + 2}", "", body]
+    words = " ".join(f"'{line}'" for line in lines)
+    return subnet.attempt(f"{{ printf '%s\\r\\n' {words}; sleep 1; }} | nc 127.0.0.1 9415")[1]
 
 
 def systemd(subnet: Subnet, _kind: str, _standby_kind: str) -> Steps:
@@ -61,6 +69,13 @@ def systemd(subnet: Subnet, _kind: str, _standby_kind: str) -> Steps:
     folder = "/var/lib/prometheus/node-exporter"
     subnet.do(f"mkdir -p {folder}; systemctl start ibsm-metrics && "
               f"grep 'ibsm_up 1' {folder}/*.prom")
+    yield "the HTTP unit"
+    subnet.do("ip link set lo up; (umask 077; echo ann:secret >/etc/ibsm/http.users); "
+              "systemctl set-environment OPTIONS='--users /etc/ibsm/http.users'; "
+              "systemctl start ibsm-http")
+    subnet.until("it makes no tenant", lambda: "200 OK" in post_tenant(subnet))
+    subnet.do(f"grep -q 0x800a {port_file(4, 'pkeys')}/* && ibsmquery partition remove api_pkey_0xa")
+    subnet.do("systemctl unset-environment OPTIONS; systemctl stop ibsm-http")
     yield "the watchdog is fed"
     process = show("MainPID")
     subnet.do("sleep 35")
