@@ -34,8 +34,8 @@ struct peer_copy {
 	struct fetch {
 		uint32_t number; /* 0 unless one is under way */
 		uint64_t since;
-		char *bytes; /* NULL until the size is known */
-		size_t size, received;
+		uint8_t *bytes; /* NULL until the size is known */
+		size_t size, text_size, received;
 	} fetch;
 	uint64_t fetch_after; /* a pause after a refusal */
 	uint32_t complaint; /* a digest of the last that was logged */
@@ -48,8 +48,8 @@ struct copies {
 	struct offer {
 		uint64_t asker, used_at;
 		uint32_t number; /* of the asker's fetch */
-		char *bytes; /* NULL if the place is free */
-		size_t size;
+		uint8_t *bytes; /* NULL if the place is free */
+		size_t size, text_size;
 	} offers[MOST_OFFERS]; /* what peers are fetching from us */
 	uint32_t last_fetch;
 	uint64_t awaited_serial; /* a command waits for the peers' disks to have this */

@@ -1,7 +1,8 @@
-/* Carries a copy of the intent from one manager to another, 64 bytes at a time. */
+/* Carries a copy of the intent from one manager to another, compressed, 64 bytes at a time. */
 #include "sm/election/election.h"
 
 #include <sys/param.h>
+#include <zlib.h>
 
 #include "sm/base/memory.h"
 #include "sm/intent/merge.h"
@@ -10,7 +11,7 @@
 #define PAUSE_AFTER_REFUSAL (5 * SECONDS)
 
 /* In the request, and in the answer for piece 0. */
-enum { NUMBER_AT = 40, SINCE_AT = 48, SIZE_AT = 40 };
+enum { NUMBER_AT = 40, SINCE_AT = 48, SIZE_AT = 40, TEXT_SIZE_AT = 44 };
 
 /* A poll of SMInfo must get its turn on the port, or the peer would seem to be dead. */
 enum { PIECES_PER_TURN = 64 };
@@ -135,12 +136,15 @@ static void take_copy(struct election *election, struct peer_manager *peer, cons
 static void take_text(struct election *election, struct peer_manager *peer)
 {
 	const struct fetch *fetch = &peer->copy.fetch;
-	struct problem problem;
-	struct copy copy;
-	const char *flaw = copy_decode(&copy, "copy", fetch->bytes, fetch->size, &problem)
-				   ? flaw_of(election, peer, &copy)
-				   : problem.text;
+	struct problem problem = { "it is damaged" };
+	char *text = allocate(fetch->text_size + 1, 1);
+	uLongf size = fetch->text_size;
+	struct copy copy = { 0 };
+	bool is_read = uncompress((Bytef *)text, &size, fetch->bytes, fetch->size) == Z_OK &&
+		       copy_decode(&copy, "copy", text, size, &problem);
+	const char *flaw = is_read ? flaw_of(election, peer, &copy) : problem.text;
 
+	free(text);
 	if (flaw)
 		refuse(election, peer, flaw);
 	else
@@ -161,7 +165,8 @@ static void take_piece(void *owner, struct port *port, const struct request *req
 
 	if (!fetch->bytes) {
 		fetch->size = get_be(data + SIZE_AT, 4);
-		if (!copy_has_mark(data) || fetch->size > STORED_SIZE_LIMIT)
+		fetch->text_size = get_be(data + TEXT_SIZE_AT, 4);
+		if (!copy_has_mark(data) || MAX(fetch->size, fetch->text_size) > STORED_SIZE_LIMIT)
 			refuse(election, peer, "it is too large, or no copy at all");
 		else
 			fetch->bytes = allocate(fetch->size + SMP_DATA, 1);
@@ -208,6 +213,20 @@ static struct offer *offer_for(struct copies *copies, uint64_t asker)
 	return idlest;
 }
 
+/* Each piece costs a round trip, and the text shrinks to a third or less. */
+static void fill_offer(struct offer *offer, const struct copy *copy)
+{
+	char *text = copy_encode(copy, &offer->text_size);
+	uLongf size = compressBound(offer->text_size);
+
+	offer->bytes = allocate(size, 1);
+	int status = compress2(offer->bytes, &size, (Bytef *)text, offer->text_size, Z_BEST_SPEED);
+
+	offer->bytes = reallocate(or_die(status == Z_OK ? offer->bytes : NULL), size, 1);
+	offer->size = size;
+	free(text);
+}
+
 /* The text is made once, for piece 0, so that all pieces are of one moment. */
 uint16_t fetch_answer(struct election *election, const struct umad_smp *smp, uint8_t *answer)
 {
@@ -231,7 +250,7 @@ uint16_t fetch_answer(struct election *election, const struct umad_smp *smp, uin
 
 		free(offer->bytes);
 		*offer = (struct offer){ .asker = asker, .number = number };
-		offer->bytes = copy_encode(&copy, &offer->size);
+		fill_offer(offer, &copy);
 	} else if (!is_theirs || number != offer->number ||
 		   piece > (offer->size + SMP_DATA - 1) / SMP_DATA) {
 		return UMAD_STATUS_INVALID_ATTR_VALUE;
@@ -244,6 +263,7 @@ uint16_t fetch_answer(struct election *election, const struct umad_smp *smp, uin
 	} else {
 		copy_put_mark(election, answer);
 		put_be(answer + SIZE_AT, 4, offer->size);
+		put_be(answer + TEXT_SIZE_AT, 4, offer->text_size);
 	}
 	return 0;
 }

@@ -223,6 +223,14 @@ bool intent_remove(struct intent *intent, const char *key, const char *note)
 	return true;
 }
 
+void intent_affirm(struct intent *intent, const char *key)
+{
+	const struct record *record = intent_find(intent, key);
+
+	change(intent, key, record ? record->value : "", !record || record->removed);
+	intent_prune(intent);
+}
+
 void intent_remove_if(struct intent *intent, enum record_kind kind,
 		      bool (*has_ended)(void *context, const struct record *record), void *context,
 		      const char *note)

@@ -101,6 +101,12 @@ const char *intent_value(const struct intent *intent, const char *key);
 bool intent_set(struct intent *intent, const char *key, const char *value);
 bool intent_remove(struct intent *intent, const char *key, const char *note);
 
+/*
+ * For a command, even one that changes nothing here: stamps the record or its absence anew, so that
+ * it outranks what the other side of a split was told earlier.
+ */
+void intent_affirm(struct intent *intent, const char *key);
+
 /* Removes the records of that kind for which `has_ended` is true, or all if that is NULL. */
 void intent_remove_if(struct intent *intent, enum record_kind kind,
 		      bool (*has_ended)(void *context, const struct record *record), void *context,

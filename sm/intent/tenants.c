@@ -225,7 +225,7 @@ void member_unseat(struct member *member, struct seat *seat)
 
 #define SEAT_WORDS "0x%04x 0x%08" PRIx32
 
-bool member_store(struct intent *intent, const struct member *member)
+static bool write_member(struct intent *intent, const struct member *member)
 {
 	struct draft draft;
 
@@ -238,6 +238,15 @@ bool member_store(struct intent *intent, const struct member *member)
 		fprintf(draft.file, SEAT_WORDS " %d %d ", seat->pkey, seat->mark, seat->full,
 			seat->index0);
 	return draft_store(&draft, intent, member_key(member->guid).text);
+}
+
+bool member_store(struct intent *intent, const struct member *member)
+{
+	bool changed = write_member(intent, member);
+
+	if (!changed)
+		intent_affirm(intent, member_key(member->guid).text);
+	return changed;
 }
 
 void tenant_list_members(const struct intent *intent, const struct tenant *tenant, uint64_t **guids,

@@ -77,7 +77,7 @@ struct member member_with_guid(const struct intent *intent, uint64_t guid);
 struct seat *member_seat(const struct member *member, const struct tenant *tenant);
 void member_unseat(struct member *member, struct seat *seat);
 
-/* One with no seats loses its record. Returns whether that was a change. */
+/* One with no seats loses its record. Returns whether that was a change, and affirms it if not. */
 bool member_store(struct intent *intent, const struct member *member);
 
 /* Appends the port GUIDs of the tenant's members. */

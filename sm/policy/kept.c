@@ -57,6 +57,8 @@ bool policy_follow_intent(struct policy *policy)
 		policy->kept = partitions_of_text(stored);
 	else
 		partitions_store(context->intent, own);
+	if (!keeps && policy->prefers_files)
+		intent_affirm(context->intent, PARTITIONS_KEY);
 	policy->is_keeping = keeps;
 	policy->prefers_files = false;
 	free(own);

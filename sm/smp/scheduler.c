@@ -113,7 +113,7 @@ void task_add(struct scheduler *scheduler, struct port *port, enum task_id task)
 	 * Behind hundreds of unresponsive hosts, an SMInfo poll would come so late that its manager
 	 * seemed dead.
 	 */
-	if (task == TASK_POLL_MANAGER)
+	if (task == TASK_POLL_MANAGER || task == TASK_COPY_INTENT)
 		wake_first(scheduler, port->node, BACKGROUND);
 	else if (urgency_of(task) == BACKGROUND || (scheduler->allowed & TASK_BIT(task)))
 		wake(scheduler, port->node, urgency_of(task));
@@ -132,7 +132,9 @@ static void set_waiting(struct scheduler *scheduler, struct port *port, enum urg
 
 	if (urgency == BACKGROUND && !is_for_neighbour)
 		port->node->tasks->background_waiting = waiting;
-	if (!waiting || is_for_neighbour)
+	if (!waiting && cursor_of(port, urgency)->task == TASK_COPY_INTENT)
+		wake_first(scheduler, port->node, urgency);
+	else if (!waiting || is_for_neighbour)
 		wake(scheduler, port->node, urgency);
 }
 
@@ -281,6 +283,21 @@ static bool serve_node(struct scheduler *scheduler, struct node *node, enum urge
 	return false;
 }
 
+/*
+ * A copy of the intent does not wait for the foreground, or a new standby would have none until it
+ * had discovered the whole fabric. It has one request on the wire at a time.
+ */
+static bool copy_is_next(const struct scheduler *scheduler)
+{
+	const struct turn *turn = STAILQ_FIRST(&scheduler->queues[BACKGROUND]);
+
+	for (unsigned int i = 0; turn && i <= (is_switch(turn->node) ? 0 : turn->node->port_count);
+	     i++)
+		if (task_is_due(&turn->node->ports[i], TASK_COPY_INTENT))
+			return true;
+	return false;
+}
+
 bool scheduler_can_send(const struct scheduler *scheduler)
 {
 	const struct window *window = &scheduler->transactions.window;
@@ -296,7 +313,7 @@ bool scheduler_can_send(const struct scheduler *scheduler)
 void scheduler_serve_next(struct scheduler *scheduler)
 {
 	assert(scheduler_can_send(scheduler));
-	if (!STAILQ_EMPTY(&scheduler->queues[FOREGROUND])) {
+	if (!STAILQ_EMPTY(&scheduler->queues[FOREGROUND]) && !copy_is_next(scheduler)) {
 		struct node *node = dequeue(scheduler, FOREGROUND);
 
 		if (!node->unresponsive && pace_has_room(&node->tasks->pace) &&

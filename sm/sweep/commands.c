@@ -131,8 +131,10 @@ static bool drain(struct sm *sm, struct port *port, struct problem *problem)
 		return fail(problem, "%s is a host's only way into the fabric", label.text);
 	if (!port->number && switch_has_hosts(port->node))
 		return fail(problem, "%s has hosts, which would be cut off", label.text);
-	if (port->drained)
+	if (port->drained) {
+		intent_affirm(sm->context->intent, drain_key(port->node->guid, port->number).text);
 		return true;
+	}
 	port->drained = true;
 	const struct node *cut_off = cut_off_switch(sm->fabric);
 	if (cut_off) {

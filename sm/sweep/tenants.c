@@ -194,10 +194,9 @@ static bool unseat_port(struct sm *sm, uint64_t guid, const struct tenant *tenan
 	struct member member = member_with_guid(sm->context->intent, guid);
 	struct seat *seat = member_seat(&member, tenant);
 
-	if (seat) {
+	if (seat)
 		member_unseat(&member, seat);
-		member_store(sm->context->intent, &member);
-	}
+	member_store(sm->context->intent, &member);
 	free(member.seats);
 	return seat;
 }

@@ -195,6 +195,13 @@ size_t list_unfinished(const struct sm *sm, struct outcome *outcome)
 	}
 	size_t left = outcome->command == COMMAND_DRAIN ? list_routes_left(sm, outcome) : 0;
 
+	/* A reload in the middle of a takeover can be overtaken by another manager's copy. */
+	if (outcome->command == COMMAND_RELOAD && sm->policy->is_keeping) {
+		outcome_add(
+			outcome, "left",
+			"another manager's partitions have come into force meanwhile; reload again to replace them");
+		left++;
+	}
 	if (outcome->command == COMMAND_RELOAD || outcome->command == COMMAND_RESWEEP)
 		left += list_ports(sm, outcome);
 	return left + list_tables(sm, outcome);

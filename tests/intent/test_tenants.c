@@ -296,3 +296,18 @@ TEST(a_key_that_was_found_becomes_a_tenants_only_with_all_its_ports)
 	assert_true(model_reaches(model->hosts[2], model->hosts[3], 0x8010));
 	serve_end();
 }
+
+TEST(a_later_command_outranks_the_other_sides_even_if_it_changed_nothing)
+{
+	struct pair pair = start_pair(model, config_of("priority = 5\n" CLOSED), config_of(CLOSED));
+
+	assert_done(change_tenant(pair.first, true, "blue", "host2"));
+	part_leaf3(model, model_cut);
+	assert_done(change_tenant(pair.second, true, "blue", with_guid("", model->hosts[1]->guid)));
+	assert_done(reload(pair.second, config_of("[partition default]\nfull = all\n")));
+	model_run(model, 60 * SECONDS);
+	assert_number(change_tenant(pair.first, false, "blue", "host1"), "changed", 0);
+	assert_done(reload(pair.first, config_of("priority = 5\n" CLOSED)));
+	part_leaf3(model, model_mend);
+	assert_string_equal(pkeys_of(model->hosts[1]), "7fff");
+}

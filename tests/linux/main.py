@@ -27,9 +27,10 @@ def programs_in(folder: Path) -> dict[str, Path]:
     for built in PROGRAMS:
         name = Path(built).name
         places = [folder / each for each in (built, name, f"sbin/{name}", f"bin/{name}")]
-        if not (present := [place for place in places if place.is_file()]):
+        if present := [place for place in places if place.is_file()]:
+            found[name] = present[0].resolve()
+        elif name != "ibsm-http":  # older builds lack it, and only one step needs it
             raise argparse.ArgumentTypeError(f"there is no {name} in {folder}")
-        found[name] = present[0].resolve()
     return found
 
 

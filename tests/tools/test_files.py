@@ -479,7 +479,7 @@ class Manners(Case):
         manual, usage = (SOURCE / "man/ibsmquery.8").read_text(), self.text(None, "--help")
         for command in re.findall(r"(?m)^  ([a-z-]+) ", usage.partition("Options:")[0]):
             self.assertRegex(manual, rf"\.It Cm {command}\b")
-        for option in re.findall(r"-(-[a-z-]+)", usage):
+        for option in re.findall(r"-(-[a-z0-9-]+)", usage):
             self.assertRegex(manual, rf" {option}\b")
         for kind in re.findall(r'kind="([a-z-]+)",severity', self.text(tree(), "metrics")):
             self.assertIn(f".It Cm {kind}\n", manual)

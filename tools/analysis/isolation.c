@@ -135,6 +135,7 @@ static bool is_running_host(const struct port *port)
 struct share {
 	size_t count, full_count;
 	bool is_open; /* one of them is a full member there without belonging to it */
+	bool is_second_home; /* one of them belongs to it too */
 };
 
 static bool is_inside(const struct isolation *isolation, const struct port *port, uint16_t pkey)
@@ -149,7 +150,7 @@ static void add_reach(struct isolation *isolation, uint16_t from, uint16_t throu
 	struct reach reach = { from, through,
 			       share->full_count ? holding->count - share->count
 						 : holding->full_count,
-			       .is_leak = share->is_open };
+			       .is_leak = share->is_open || share->is_second_home };
 
 	for (size_t i = 0; reach.ports && !reach.example && i < holding->count; i++)
 		if ((share->full_count || holding->holders[i].full) &&
@@ -158,7 +159,7 @@ static void add_reach(struct isolation *isolation, uint16_t from, uint16_t throu
 	if (!reach.example)
 		return;
 	*APPEND(isolation->reaches, isolation->reach_count) = reach;
-	if (reach.is_leak)
+	if (share->is_open)
 		finding_add(
 			findings, weigh(FINDING_LEAK, is_tenant(isolation, from)), NULL,
 			reach.ports,
@@ -190,6 +191,8 @@ static void find_reaches(struct isolation *isolation, uint16_t from, struct shar
 				*APPEND(keys, count) = pkey_base(key);
 			share->full_count += (key & PKEY_FULL) != 0;
 			share->is_open |= (key & PKEY_FULL) && !belongs(isolation, port, key);
+			share->is_second_home |=
+				pkey_base(key) != from && belongs(isolation, port, key);
 		}
 	}
 	for (size_t i = 0; i < count; i++) {

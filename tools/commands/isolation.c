@@ -114,10 +114,12 @@ static void judge(struct query *query, const struct findings *findings, const js
 			     : query->file
 				     ? "that the snapshot holds"
 				     : "last seen, as only ibsmd's owner may have them read back";
-	size_t leaks = 0;
+	size_t leaks = 0, unenforced = 0;
 
-	for (size_t i = 0; i < findings->count; i++)
+	for (size_t i = 0; i < findings->count; i++) {
 		leaks += is_leak(findings->list[i].kind);
+		unenforced += findings->list[i].kind == FINDING_UNENFORCED;
+	}
 	if (leaks)
 		query_summarise(query, "Not isolated: %zu leak%s, by the P_Keys %s.", leaks,
 				plural(leaks), source);
@@ -126,7 +128,8 @@ static void judge(struct query *query, const struct findings *findings, const js
 	else if (!json_array_size(json_object_get(query->result, "tenants")))
 		query_summarise(query, "There is no tenant, so there is nothing to keep apart.");
 	else
-		query_summarise(query, "Isolated, by the P_Keys %s.", source);
+		query_summarise(query, "Isolated, by the P_Keys %s%s.", source,
+				unenforced ? ", but not every switch enforces them" : "");
 	query->fault = leaks || !is_whole;
 	query_set(query, "isolated", json_boolean(!query->fault));
 	query_set(query, "leaks", json_integer(leaks));

@@ -9,7 +9,7 @@ export PYTHONPATH=$root/tools PYTHONDONTWRITEBYTECODE=1
 install_packages() {
 	local wanted=(gcc libc6-dev meson ninja-build pkg-config python3 libibumad-dev libibmad-dev
 		libev-dev libinih-dev libjansson-dev libmicrohttpd-dev libcrypt-dev
-		ibsim-utils infiniband-diags "$@")
+		zlib1g-dev ibsim-utils infiniband-diags "$@")
 	local missing=() as_root=() package
 
 	if ! command -v apt-get >/dev/null; then
