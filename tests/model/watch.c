@@ -164,15 +164,38 @@ void watch_kept_route(const struct model_node *sw, unsigned int lid,
 			lost_at->name, model_lft(lost_at, lid));
 }
 
-/* A link that the manager has not read since it came up is news that is still on its way. */
+static bool is_present_for(const struct model_manager *manager, const struct model_node *node)
+{
+	const struct node *seen = fabric_node(&sm_context(manager->sm)->fabric, node->guid);
+
+	return seen && seen->present;
+}
+
+/* Whether a cable that it has yet to read leads from a node that it knows to one that it does not.
+ */
+static bool has_unread_way_out(const struct model_manager *manager, struct model_port **ends,
+			       size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		EACH_PORT(port, ends[i]->node)
+			if (has_link(port) && !state_is_known(port, manager) &&
+			    is_present_for(manager, port->node) &&
+			    !is_present_for(manager, port->peer->node))
+				return true;
+	return false;
+}
+
+/* A link that the manager has not read since it came up, and all behind it, is news on its way. */
 void watch_up(const struct model_manager *manager)
 {
 	size_t count;
 	struct model_port **ends = explore(manager->port, true, &count);
+	bool lacks_a_part = has_unread_way_out(manager, ends, count);
 
 	for (size_t i = 0; i < count; i++)
 		EACH_PORT(port, ends[i]->node)
 			if (addressed(port) == ends[i] && has_link(port) &&
+			    (!lacks_a_part || is_present_for(manager, port->node)) &&
 			    port->state != PORT_ACTIVE && !is_ailing(port->peer->node) &&
 			    state_is_known(port, manager))
 				violate(model_of(port), RULE_FALSE_UP,
