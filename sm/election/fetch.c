@@ -213,7 +213,7 @@ static struct offer *offer_for(struct copies *copies, uint64_t asker)
 	return idlest;
 }
 
-/* Each piece costs a round trip, and the text shrinks to a third or less. */
+/* Each piece costs a round trip, and the text shrinks several times over. */
 static void fill_offer(struct offer *offer, const struct copy *copy)
 {
 	char *text = copy_encode(copy, &offer->text_size);
