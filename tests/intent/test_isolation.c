@@ -30,7 +30,8 @@ TEST(tenants_that_are_apart_are_proven_so)
 	assert_text(result, "tenants/0/hosts", "host[1-3]");
 	assert_null(at(result, "reaches/0"));
 	assert_null(at(result, "findings/0"));
-	assert_true(model_sent(manager, 1, UMAD_METHOD_GET, UMAD_SM_ATTR_PKEY_TABLE) >= 2 * model->host_count);
+	assert_true(model_sent(manager, 1, UMAD_METHOD_GET, UMAD_SM_ATTR_PKEY_TABLE) >=
+		    2 * model->host_count);
 	assert_int_equal(model_sent(manager, 1, 0, UMAD_SM_ATTR_LINEAR_FT), 0);
 	query_text(0, "health");
 	assert_holds(query_text(2, "isolation green"), "there is no partition green");
@@ -52,7 +53,8 @@ TEST(a_port_in_two_tenants_is_a_leak_of_those_two)
 	query_text(1, "isolation red");
 	query_text(0, "isolation green");
 	assert_only_fault("two-tenants", "host3");
-	assert_holds(query_text(0, "metrics"), "ibsm_findings{kind=\"two-tenants\",severity=\"fault\"} 1");
+	assert_holds(query_text(0, "metrics"),
+		     "ibsm_findings{kind=\"two-tenants\",severity=\"fault\"} 1");
 	serve_end();
 }
 
@@ -70,8 +72,10 @@ TEST(an_open_default_partition_is_a_leak)
 TEST(a_shared_server_is_reached_and_is_no_leak)
 {
 	usual_tree(model);
-	serve_tenants(model, config_of(CLOSED "[partition store]\npkey = 5\nlimited = all\nfull = %#" PRIx64 "\n",
-				       model->hosts[9]->guid));
+	serve_tenants(model,
+		      config_of(CLOSED
+				"[partition store]\npkey = 5\nlimited = all\nfull = %#" PRIx64 "\n",
+				model->hosts[9]->guid));
 	json_t *result = query_json(0, "isolation blue");
 
 	assert_text(result, "reaches/0/through", "store");
@@ -124,8 +128,10 @@ TEST(the_exported_file_gives_every_port_the_same_keys_and_groups)
 {
 	usual_tree(model);
 	struct model_manager *manager = serve_tenants(
-		model, config_of(CLOSED "[partition store]\npkey = 5\nsl = 3\nrate = 56\nindex0 = yes\n"
-					"limited = adapters\nfull = %#" PRIx64 "\n", model->hosts[9]->guid));
+		model,
+		config_of(CLOSED "[partition store]\npkey = 5\nsl = 3\nrate = 56\nindex0 = yes\n"
+				 "limited = adapters\nfull = %#" PRIx64 "\n",
+			  model->hosts[9]->guid));
 	char *before[12], *file = strdup(query_text(0, "partition export"));
 
 	for (size_t i = 0; i < COUNT(before); i++)
@@ -145,6 +151,7 @@ TEST(the_exported_file_gives_every_port_the_same_keys_and_groups)
 	assert_number(query_json(0, "groups ff12:401b:8005::ffff:ffff"), "groups/0/gbps", 56);
 	assert_number(query_json(0, "partitions store"), "partitions/0/sl", 3);
 	assert_holds(query_text(1, "partition remove red"), "belongs to the configuration");
+	assert_holds(file, "SELF=full");
 	free(file);
 	serve_end();
 }

@@ -112,6 +112,11 @@ static void write_set(FILE *out, const struct partition_set *set, size_t from)
 		if (set->list[i].group_count)
 			write_groups(out, &set->list[i]);
 		write_members(out, &set->list[i], members + first, end - first);
+		/* Unlike ibsmd, OpenSM lets its own port become a limited member, and then serves
+		 * nobody. */
+		if (!i)
+			fprintf(out, "Default=0x%04x, sl=%u : SELF=full ;\n", DEFAULT_PKEY,
+				set->list->sl);
 	}
 	free(members);
 }
