@@ -340,7 +340,7 @@ bool sm_remove_from_tenant(struct sm *sm, const struct tenant_change *change,
 		add_holders(sm, &roll, tenant.pkey);
 		roll_tidy(&roll);
 	}
-	for (size_t i = 0; exists && i < roll.count; i++)
+	for (size_t i = 0; i < roll.count; i++)
 		changed += unseat_port(sm, roll.guids[i], &tenant);
 	if (exists && !change->members) {
 		tenant_erase(intent, &tenant);

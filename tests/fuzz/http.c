@@ -10,12 +10,13 @@
 
 static struct model *fabric;
 
-bool ask_model(const char *path, json_t *request, json_t **answer, struct problem *problem)
-	__asm__("__wrap_client_ask");
+bool ask_model(const char *path, json_t *request, json_t **answer,
+	       struct problem *problem) __asm__("__wrap_client_ask");
 bool fetch_from_model(const char *path, unsigned int sections, uint64_t node_guid,
-		      struct buffer *bytes, struct problem *problem) __asm__("__wrap_client_snapshot");
-bool admit_anyone(const struct users *users, const char *name, const char *password)
-	__asm__("__wrap_users_admit");
+		      struct buffer *bytes,
+		      struct problem *problem) __asm__("__wrap_client_snapshot");
+bool admit_anyone(const struct users *users, const char *name,
+		  const char *password) __asm__("__wrap_users_admit");
 
 /* Takes over the request. */
 static struct buffer reply_to_json(json_t *request)
@@ -60,15 +61,15 @@ bool admit_anyone(const struct users *users, const char *name, const char *passw
 	return true;
 }
 
-static uint64_t tenants_serial(void)
+static uint64_t tenants_digest(void)
 {
 	const struct intent *intent = sm_context(fabric->managers[0]->sm)->intent;
-	const struct record *record;
 	uint64_t sum = 0;
 
 	for (enum record_kind kind = RECORD_TENANT; kind <= RECORD_MEMBER; kind++)
-		TAILQ_FOREACH(record, &intent->records[kind], link)
-			sum += record->stamp.serial;
+		FOR_EACH_RECORD(record, intent, kind)
+			sum += (uint64_t)digest_of(record->key, strlen(record->key)) *
+			       digest_of(record->value, strlen(record->value));
 	return sum;
 }
 
@@ -79,7 +80,8 @@ static void judge(const struct exchange *exchange, bool has_changed)
 	require(exchange->status >= STATUS_OK && exchange->type, "a request has no reply");
 	require(exchange->status == STATUS_OK || json_is_string(json_object_get(reply, "error")),
 		"a refusal names no cause");
-	require(!has_changed || exchange->status == STATUS_OK || exchange->status == STATUS_NOT_DONE,
+	require(!has_changed || exchange->status == STATUS_OK ||
+			exchange->status == STATUS_NOT_DONE,
 		"a request that was refused has changed a tenant");
 	require(!has_changed || strcmp(exchange->method, "GET") != 0, "a GET has changed a tenant");
 	json_decref(reply);
@@ -88,8 +90,11 @@ static void judge(const struct exchange *exchange, bool has_changed)
 static bool try_request(const uint8_t *bytes, size_t size)
 {
 	const struct service service = { .socket = "the model", .users = (struct users *)&fabric };
-	struct exchange exchange = { .service = &service, .peer = "here", .user = "fuzz",
-				     .guids_data = "true", .qos_conf = "true" };
+	struct exchange exchange = { .service = &service,
+				     .peer = "here",
+				     .user = "fuzz",
+				     .guids_data = "true",
+				     .qos_conf = "true" };
 	char *text = or_die(strndup((const char *)bytes, size)), *rest = text;
 
 	exchange.method = strsep(&rest, "\n");
@@ -100,11 +105,11 @@ static bool try_request(const uint8_t *bytes, size_t size)
 		exchange.body_size = size - (rest - text);
 	}
 	fabric = shared_fabric(RULES);
-	uint64_t before = tenants_serial();
+	uint64_t before = tenants_digest();
 
 	if (exchange_admit(&exchange))
 		exchange_answer(&exchange);
-	judge(&exchange, tenants_serial() != before);
+	judge(&exchange, tenants_digest() != before);
 	free(exchange.text);
 	free(text);
 	return exchange.status == STATUS_OK;
@@ -116,14 +121,17 @@ static bool try_request(const uint8_t *bytes, size_t size)
 static void sow_requests(void)
 {
 	static const char *const requests[] = {
-		"POST" PKEYS AS_JSON "{\"pkey\": \"0x000A\", \"guids\": [\"0008f10400000301\", \"0x77\"], \"index0\": false, \"ip_over_ib\": true, \"membership\": \"limited\"}",
-		"PUT" PKEYS "/qos_conf" AS_JSON "{\"pkey\": \"0xa\", \"mtu_limit\": 4, \"service_level\": 1, \"rate_limit\": 2.5}",
+		"POST" PKEYS AS_JSON
+		"{\"pkey\": \"0x000A\", \"guids\": [\"0008f10400000301\", \"0x77\"], \"index0\": false, \"ip_over_ib\": true, \"membership\": \"limited\"}",
+		"PUT" PKEYS "/qos_conf" AS_JSON
+		"{\"pkey\": \"0xa\", \"mtu_limit\": 4, \"service_level\": 1, \"rate_limit\": 2.5}",
 		"GET" PKEYS "/",
 		"GET" PKEYS "/0xa",
 		"GET\n/ufmRest/resources/ports",
 		"GET\n/ufmRest/app/ufm_version",
 		"GET\n/health",
-		"POST\n/ufmRest/actions/remove_guids_from_pkey" AS_JSON "{\"pkey\": \"0xa\", \"guids\": [\"0008f10400000301\"]}",
+		"POST\n/ufmRest/actions/remove_guids_from_pkey" AS_JSON
+		"{\"pkey\": \"0xa\", \"guids\": [\"0008f10400000301\"]}",
 		"DELETE" PKEYS "/0xa/guids/0008f10400000301,0x77",
 		"DELETE" PKEYS "/0xa",
 	};
