@@ -233,7 +233,8 @@ void route_adopt(struct router *router, const struct route_graph *graph,
 		result->rejection = judge_holes(&tables);
 		if (result->rejection == ROUTE_KEPT && router->engine == ROUTE_UPDN)
 			result->rejection = judge_turns(&tables, &result->cycle, &keep_absent_lids);
-		if (result->rejection == ROUTE_KEPT)
+		result->adopted = result->rejection == ROUTE_KEPT;
+		if (result->adopted)
 			take_over(&tables, keep_absent_lids);
 	}
 	result->planned = blank || result->rejection != ROUTE_KEPT;

@@ -6,5 +6,5 @@ routing = declare_dependency(
     'tiers.c', 'order.c', 'ranks.c', 'down_paths.c', 'candidates.c', 'ports.c', 'trees.c',
     'repair.c', 'recompute.c',
     'adopt.c', 'found_tables.c', 'foreign.c',
-    'rating.c', 'check.c', 'bandwidth.c', 'walk.c',
+    'review.c', 'rating.c', 'check.c', 'bandwidth.c', 'walk.c',
     dependencies: base))

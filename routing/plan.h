@@ -25,7 +25,8 @@ struct route_result {
 	bool planned; /* this update computed a new baseline */
 	bool unsound; /* the new tables failed their own check, and must not be written */
 	bool improvable; /* a new baseline would probably carry more traffic */
-	bool outgrown; /* hosts or switches have doubled since the baseline: replan when quiet */
+	bool adopted; /* it has kept tables that are not those of its own baseline */
+	bool may_have_decayed; /* the tables have changed, and not by a new baseline */
 	enum route_rejection rejection;
 
 	/* A credit loop in the rejected tables, or in minhop's own after a replan or adoption. */

@@ -97,8 +97,6 @@ static void compute_baseline(struct router *router, const struct route_graph *gr
 	start_blank(router, router->engine, router->generation);
 	router->replanning = true;
 	observe(router, graph, false);
-	router->baseline_hosts = router->hosts;
-	router->baseline_switches = graph->switch_count;
 
 	route_build_order(router);
 	route_assign_ranks(router);
@@ -127,9 +125,13 @@ static void find_credit_loop(struct router *router, const struct route_graph *gr
 	walk_free(&walk);
 }
 
-static bool has_doubled(uint32_t count, uint32_t baseline)
+static bool has_changed_blocks(const struct router *router)
 {
-	return count && count >= 2 * baseline;
+	for (uint32_t i = 0; i < router->present; i++)
+		for (int word = 0; word < ROUTE_BLOCK_WORDS; word++)
+			if (router->switches[router->by_rank[i]].changed_blocks[word])
+				return true;
+	return false;
 }
 
 struct plan *router_compute(struct router *router, const struct route_graph *graph,
@@ -143,6 +145,8 @@ struct plan *router_compute(struct router *router, const struct route_graph *gra
 	if (afresh)
 		compute_baseline(router, graph);
 	observe(router, graph, true);
+	if (router->review)
+		route_take_better_routes(router);
 	route_apply_delta(router);
 	if (mode == ROUTE_ADOPT)
 		route_adopt(router, graph, &result);
@@ -153,8 +157,7 @@ struct plan *router_compute(struct router *router, const struct route_graph *gra
 
 	result.unsound = router->unsound;
 	result.improvable = router->improvable || router->delta.speed_changed;
-	result.outgrown = has_doubled(router->hosts, router->baseline_hosts) ||
-			  has_doubled(router->present, router->baseline_switches);
+	result.may_have_decayed = !result.planned && (result.adopted || (!afresh && has_changed_blocks(router)));
 	return route_make_plan(router, graph, &result);
 }
 

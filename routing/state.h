@@ -142,7 +142,9 @@ struct router {
 	struct lid_route *routes; /* by LID */
 	uint32_t lid_end;
 
-	uint32_t hosts, baseline_hosts, baseline_switches;
+	struct route_review *review; /* from which this update takes some routes, or NULL */
+
+	uint32_t hosts;
 	bool split; /* some switches cannot reach each other */
 	bool foreign; /* the tables were adopted, and obey no order */
 	bool replanning; /* every block counts as changed, and every LID route is validated */
@@ -267,6 +269,9 @@ void route_repair_trees(struct router *router);
 /* plan.c. The graph is that of this update. */
 struct plan *route_make_plan(const struct router *router, const struct route_graph *graph,
 			     const struct route_result *result);
+
+/* review.c */
+void route_take_better_routes(struct router *router);
 
 /* adopt.c and foreign.c */
 void route_adopt(struct router *router, const struct route_graph *graph,

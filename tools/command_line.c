@@ -17,7 +17,7 @@
  */
 static const struct command commands[] = {
 	{ "status", "", "the manager's role and condition", run_status, 0, 0,
-	  " time uptime_s version totals counter_interval_s reroute_would_help faults guid port ",
+	  " time uptime_s version totals counter_interval_s reroute_would_help route_loss faults guid port ",
 	  ANY_MANAGER },
 	{ "health", "[--all] [--ignore KINDS]", "what is wrong, and what to do", run_health, 0, 0,
 	  " faults warnings port ", ANY_MANAGER },

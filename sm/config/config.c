@@ -16,6 +16,7 @@ struct config *config_create(void)
 		.state_dir = or_die(strdup(DEFAULT_STATE_DIR)),
 		.port = -1,
 		.routing = ROUTE_UPDN,
+		.rebalance = true,
 		.lmc = LMC_UNSET,
 		.sweep_interval = 10,
 		.master_timeout = 30,

@@ -65,6 +65,7 @@ struct config {
 	unsigned int counter_interval; /* seconds; 0 never polls */
 	unsigned int max_path_gbps; /* for hosts that refuse new rate codes; 0 is no ceiling */
 	bool multi_plane; /* take over even a fabric of several planes */
+	bool rebalance; /* move routes that have decayed, unasked */
 
 	uint64_t sm_key, sa_key;
 	uint64_t m_key; /* 0 is no protection */

@@ -37,6 +37,7 @@ enum change {
 	CHANGE_LFTS_FOUND, /* LFTs were read that routes are to start from */
 	CHANGE_LFT_WRITTEN,
 	CHANGE_PLAN_UNFIT, /* mending the routes in force is not enough */
+	CHANGE_BETTER_ROUTES, /* the router is to take some from a review */
 	CHANGE_MULTICAST_TREES, /* members have joined or left, or an MFT is to be tried again */
 	CHANGE_SETTINGS_SPOILT, /* the audit has found a device not to hold what it was given */
 	CHANGE_STORED_STATE, /* other than by a record of our own, which shows by its serial */

@@ -24,4 +24,7 @@ struct sm_platform {
 
 	/* Asks to read the configuration again, and then for sm_loaded. One at a time. */
 	void (*load)(void *context);
+
+	/* Asks for sm_review, on any thread, and then sm_reviewed. One at a time, beside `compute`. */
+	void (*review)(void *context);
 };

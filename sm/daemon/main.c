@@ -41,7 +41,7 @@ struct daemon {
 	ev_timer deadline, second, watchdog;
 	ev_idle busy;
 	ev_signal signals[3];
-	struct job routing;
+	struct job routing, reviewing;
 	struct storage storage;
 	struct loader loader;
 	uint64_t command_progress; /* when the waiting clients were last woken */
@@ -125,6 +125,21 @@ static void route(void *context)
 static void finish_routing(void *context)
 {
 	sm_computed(((struct daemon *)context)->sm);
+}
+
+static void start_reviewing(void *context)
+{
+	job_start(&((struct daemon *)context)->reviewing);
+}
+
+static void review(void *context)
+{
+	sm_review(((struct daemon *)context)->sm);
+}
+
+static void finish_reviewing(void *context)
+{
+	sm_reviewed(((struct daemon *)context)->sm);
 }
 
 static void start_saving(void *context, char *bytes, size_t size)
@@ -264,6 +279,8 @@ static void start_watchers(struct daemon *daemon)
 	daemon->routing =
 		(struct job){ .work = route, .finish = finish_routing, .context = daemon };
 	job_init(&daemon->routing, loop);
+	daemon->reviewing = (struct job){ .work = review, .finish = finish_reviewing, .context = daemon };
+	job_init(&daemon->reviewing, loop);
 	loader_open(&daemon->loader, loop, daemon->argc, daemon->argv);
 	own_port_start(&daemon->port, loop);
 }
@@ -271,6 +288,7 @@ static void start_watchers(struct daemon *daemon)
 static void stop_watchers(struct daemon *daemon)
 {
 	job_close(&daemon->routing);
+	job_close(&daemon->reviewing);
 	storage_close(&daemon->storage);
 	loader_close(&daemon->loader);
 	own_port_stop(&daemon->port);
@@ -303,6 +321,7 @@ static void manage(struct daemon *daemon, struct config *config)
 					  .compute = start_routing,
 					  .save = start_saving,
 					  .load = start_loading,
+.review = start_reviewing,
 					  .port_guid = daemon->port.device.guid };
 	struct stored stored;
 	struct problem problem;

@@ -32,6 +32,7 @@ enum record_kind {
 	RECORD_GONE_NODE,
 	RECORD_LOST_CABLE,
 	RECORD_SETTINGS,
+	RECORD_TABLES,
 	RECORD_EVENT,
 	RECORD_UNKNOWN, /* a later version's; it is kept and passed on */
 	RECORD_KINDS,

@@ -4,6 +4,7 @@
 #include "sm/program/program.h"
 #include "sm/sweep/outcomes.h"
 #include "sm/sweep/planning.h"
+#include "sm/sweep/rebalancing.h"
 #include "sm/sweep/recording.h"
 #include "sm/sweep/reloading.h"
 #include "sm/sweep/saving.h"
@@ -28,6 +29,7 @@ struct sm {
 	struct sweep sweep;
 	struct stages stages;
 	struct planning planning;
+	struct rebalancing rebalancing;
 	struct verdict verdict;
 	struct saving saving;
 	struct recording recording;

@@ -4,9 +4,6 @@
 #include "sm/sweep/conductor.h"
 #include "sm/sweep/dry_run.h"
 
-/* A fresh plan rewrites many blocks, so one that nobody asked for waits for this much quiet. */
-#define QUIET_BEFORE_REPLAN (5 * SECONDS)
-
 /* Several times what the largest fabric needs on a slow processor. */
 #define LONGEST_COMPUTATION (60 * SECONDS)
 
@@ -67,6 +64,7 @@ void planning_start(struct sm *sm, bool adopts)
 	if (planning->mode != ROUTE_MEND)
 		planning->adopted_with_drains = planning->mode == ROUTE_ADOPT &&
 						intent_has_any(sm->context->intent, RECORD_DRAIN);
+	rebalancing_prepare_job(sm);
 	planning->job_began = sm->context->now;
 	fabric_graph_build(&planning->built, sm->fabric);
 	/*
@@ -151,7 +149,7 @@ void sm_computed(struct sm *sm)
 	if (planning->unsound != result->unsound)
 		change_note(sm->context, CHANGE_FAULT);
 	planning->unsound = result->unsound;
-	planning->replan_at = result->outgrown ? sm->context->now + QUIET_BEFORE_REPLAN : NEVER;
+	rebalancing_note_plan(sm, result);
 	planning->reroute_would_help = result->improvable;
 	if (result->unsound && !result->planned)
 		change_note_because(sm->context, CHANGE_PLAN_UNFIT, "unsound routes");
@@ -181,24 +179,12 @@ bool sm_is_stuck(const struct sm *sm)
 }
 
 /* No sweep can start while the router works, so one that never ends leaves every fault unmended. */
-static void watch_job(struct sm *sm)
+void planning_run(struct sm *sm)
 {
 	if (sm_is_stuck(sm) && !sm->election->is_stuck)
 		report(sm->context, SEVERITY_ERROR, EVENT_ROUTING,
 		       "the routes are not computed after 60 s: giving way to any standby, and no longer feeding the watchdog");
 	election_note_stuck(sm->election, sm_is_stuck(sm));
-}
-
-uint64_t planning_run(struct sm *sm)
-{
-	watch_job(sm);
-	if (sm->context->now >= sm->planning.replan_at) {
-		sm->planning.replan_at = NEVER;
-		if (election_may_write(sm->election))
-			change_note_because(sm->context, CHANGE_PLAN_UNFIT,
-					    "the fabric has doubled since it was planned");
-	}
-	return sm->planning.replan_at;
 }
 
 void planning_free(struct planning *planning)

@@ -16,7 +16,6 @@ struct planning {
 	uint64_t published_serial; /* of the plan whose spanning trees multicast follows */
 	struct dry_run *dry_run; /* in a dry run */
 	uint16_t top_lid; /* that the LFTs must reach */
-	uint64_t replan_at; /* for a fabric that has outgrown its plan */
 	uint64_t job_began;
 	bool adopted_with_drains; /* so the router knows no routes to give back to what is undrained
 				   */
@@ -39,5 +38,6 @@ void planning_note_drain(struct sm *sm, bool drained);
 /* Has the multicast trees follow the latest plan. */
 void planning_publish_trees(struct sm *sm);
 
-uint64_t planning_run(struct sm *sm);
+/* Watches over a job that takes too long. */
+void planning_run(struct sm *sm);
 void planning_free(struct planning *planning);

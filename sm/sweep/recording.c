@@ -83,6 +83,7 @@ void recording_write_all(struct sm *sm)
 {
 	if (knows_what_is_gone(sm))
 		write_gone(sm);
+	rebalancing_sign_tables(sm);
 	if (!is_taking_over(sm->election))
 		recording_write(sm);
 }

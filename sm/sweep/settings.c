@@ -19,11 +19,11 @@ static char *global_text(const struct config *config)
 	struct draft draft;
 
 	draft_begin(&draft);
-	fprintf(draft.file, "%d %u %u %" PRIx64 " %u %u %u %u %d %d %u %u ", config->routing,
+	fprintf(draft.file, "%d %u %u %" PRIx64 " %u %u %u %u %d %d %u %u %d ", config->routing,
 		config->lmc, config->max_vls, config->subnet_prefix, config->sweep_interval,
 		config->master_timeout, config->counter_interval, config->max_path_gbps,
 		config->multi_plane, config->m_key != 0, config->m_key_lease,
-		config->m_key_protection);
+		config->m_key_protection, config->rebalance);
 	return draft_end(&draft);
 }
 

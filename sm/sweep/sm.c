@@ -26,7 +26,8 @@ struct sm *sm_create(const struct sm_platform *platform, struct config *config,
 	sm->discovery = discovery_create(sm->election, sm->multicast, sm->sa, sm->vendor);
 	sm->program =
 		program_create(sm->election, sm->policy, sm->multicast, sm->sa, sm->discovery);
-	sm->expected_at = sm->planning.replan_at = NEVER;
+	sm->expected_at = NEVER;
+	rebalancing_init(&sm->rebalancing);
 	if (config->dry_run)
 		sm->planning.dry_run = allocate(1, sizeof(*sm->planning.dry_run));
 	m_keys_configure(sm->scheduler);
@@ -38,6 +39,7 @@ struct sm *sm_create(const struct sm_platform *platform, struct config *config,
 void sm_destroy(struct sm *sm)
 {
 	planning_free(&sm->planning);
+	route_review_destroy(sm->rebalancing.review);
 	outcomes_free(&sm->outcomes);
 	free(sm->saving.authors.list);
 	program_destroy(sm->program);
@@ -126,7 +128,8 @@ static uint64_t run_timers(struct sm *sm)
 		restarts_run(sm->program);
 		next = sooner(next, light_sweep_run(sm->discovery));
 	}
-	next = sooner(next, planning_run(sm));
+	planning_run(sm);
+	next = sooner(next, rebalancing_run(sm));
 	next = sooner(next, audit_run(sm->program, sweep_is_idle(sm)));
 	next = sooner(next, vendor_run(sm->vendor));
 	if (has_announced(sm->election))

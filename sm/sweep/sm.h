@@ -24,6 +24,8 @@ uint64_t sm_run(struct sm *sm, uint64_t now);
 
 void sm_compute(struct sm *sm);
 void sm_computed(struct sm *sm);
+void sm_review(struct sm *sm);
+void sm_reviewed(struct sm *sm);
 
 /* `failure` is NULL if the bytes are safely stored. */
 void sm_saved(struct sm *sm, const char *failure);

@@ -53,7 +53,7 @@ struct model_process {
 	uint32_t life; /* tells one start from another, and is the upper half of its TIDs */
 	uint32_t reign; /* likewise, one time as master from another */
 	bool dry_run, minhop, master, computing, dying, stopping;
-	bool compute_done, save_done, load_done;
+	bool compute_done, save_done, load_done, reviewing, review_done;
 	uint64_t claims_void_until; /* another manager had the right to take over at this time */
 	bool caught_unawares; /* since its round began, a link has brought another manager into
 				 sight */
@@ -64,7 +64,7 @@ struct model_process {
 	uint64_t planned_at; /* when it last began to compute routes */
 	uint64_t started, port_free_at, busy_until;
 	unsigned int restless; /* runs in a row that asked for another at once */
-	struct model_timer wake, compute, computed, save, load;
+	struct model_timer wake, compute, computed, save, load, review;
 	char *unsaved;
 	size_t unsaved_size;
 	struct model_mad *unread, *unread_last;

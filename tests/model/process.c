@@ -78,6 +78,28 @@ static void compute(struct model *model, void *subject)
 	timer_set(model, &manager->own->computed, model->now + spent);
 }
 
+/* It has a thread of its own, so its processor time is nobody's delay. */
+static void begin_review(void *context)
+{
+	struct model_manager *manager = context;
+	struct model *model = model_of(manager->port);
+
+	if (manager->own->reviewing)
+		violate(model, RULE_BAD_CALL, "two reviews at once");
+	manager->own->reviewing = true;
+	timer_set(model, &manager->own->review, model->now + 10 * model->compute_time);
+}
+
+static void review(struct model *model, void *subject)
+{
+	struct model_manager *manager = subject;
+
+	(void)model;
+	sm_review(manager->sm);
+	manager->own->review_done = true;
+	model_wake(manager);
+}
+
 static void begin_save(void *context, char *bytes, size_t size)
 {
 	struct model_manager *manager = context;
@@ -162,6 +184,10 @@ static uint64_t turn_loop(struct model_manager *manager, uint64_t now)
 		own->compute_done = own->computing = false;
 		sm_computed(manager->sm);
 	}
+	if (own->review_done) {
+		own->review_done = own->reviewing = false;
+		sm_reviewed(manager->sm);
+	}
 	if (own->save_done) {
 		own->save_done = false;
 		sm_saved(manager->sm, manager->disk_failure);
@@ -243,7 +269,7 @@ bool process_is_busy(const struct model_manager *manager)
 	enum condition condition = sm_condition(manager->sm);
 
 	return condition == CONDITION_DISCOVERING || condition == CONDITION_SWEEPING ||
-	       manager->own->computing || manager->own->unsaved;
+	       manager->own->computing || manager->own->reviewing || manager->own->unsaved;
 }
 
 struct model_manager *process_open(struct model_port *port)
@@ -273,6 +299,7 @@ struct model_manager *process_open(struct model_port *port)
 		.compute = { .fire = compute, .subject = manager },
 		.computed = { .fire = end_compute, .subject = manager },
 		.save = { .fire = save, .subject = manager },
+		.review = { .fire = review, .subject = manager },
 		.load = { .fire = end_load, .subject = manager },
 	};
 	narrate(model, "* a manager starts on %s", port->node->name);
@@ -292,7 +319,7 @@ struct model_manager *model_start(struct model_port *port, struct config *config
 {
 	struct model_manager *manager = process_open(port);
 	struct sm_platform host = { manager,       WALL_CLOCK_OFFSET, kernel_send, take_log,
-				    begin_compute, begin_save,        port->guid,  begin_load };
+				    begin_compute, begin_save,        port->guid,  begin_load, begin_review };
 	struct stored stored;
 	struct problem problem;
 
@@ -335,6 +362,7 @@ void model_kill(struct model_manager *manager)
 	timer_clear(model, &own->wake);
 	timer_clear(model, &own->compute);
 	timer_clear(model, &own->computed);
+	timer_clear(model, &own->review);
 	timer_clear(model, &own->save);
 	timer_clear(model, &own->load);
 	mads_free(own->unread);

@@ -15,7 +15,7 @@ static void any_fabric_is_routed_soundly(void **state)
 		}
 		net_route(net, seed % 2 ? ROUTE_PLAN : ROUTE_MEND);
 		EXPECT(net,
-		       net->result.planned && !net->result.improvable && !net->result.outgrown);
+		       net->result.planned && !net->result.improvable && !net->result.may_have_decayed);
 		EXPECT(net, !net->result.cycle.length == !judge_has_credit_loop(net, false));
 		net_destroy(net);
 	}

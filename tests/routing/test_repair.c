@@ -158,11 +158,10 @@ static void hosts_added_one_by_one_are_balanced(void **state)
 		net->end_ports[e].off = net->end_ports[e].port > 2;
 	net_route(net, ROUTE_PLAN);
 	for (int e = 0; e < net->end_port_count; e++) {
-		EXPECT(net, !net->result.outgrown);
 		net->end_ports[e].off = false;
 		net_route(net, ROUTE_MEND);
 	}
-	assert_true(net->result.outgrown);
+	assert_true(net->result.may_have_decayed);
 	assert_in_range(judge_busiest_link(net), 32 - 4, 32);
 	net_destroy(net);
 }

@@ -77,6 +77,8 @@ static const struct setting options[] = {
 	  .help = "between readings of port counters; 0 is never (60)" },
 	{ "max-path-gbps", read_number, AT(max_path_gbps), .most = 100000, .argument = "N",
 	  .help = "the highest rate to give in a path; 0 is no limit (800)" },
+	{ "rebalance", read_yes_no, AT(rebalance), .argument = "yes|no",
+	  .help = "move routes that carry less than a fresh plan's would (yes)" },
 	{ "multi-plane", read_yes_no, AT(multi_plane),
 	  .help = "take over even a fabric of planes, which is not supported" },
 	{ "sm-key", read_secret, AT(sm_key), .place = KEY_ONLY },
