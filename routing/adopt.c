@@ -75,6 +75,11 @@ static void take_tables(struct found_tables *tables, bool keep_absent_lids)
 			continue;
 		struct lid_route *route = route_for_lid(router, lid);
 
+		/* A job's paths must not become the baseline, or they would outlast the job. */
+		if (route->has_flows && !router->foreign) {
+			route->needs_validation = true;
+			continue;
+		}
 		route_make_current_the_baseline(route);
 		uint8_t *baseline = route_edit_baseline(router, route);
 

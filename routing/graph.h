@@ -41,12 +41,22 @@ struct route_end {
 	bool is_host; /* carries traffic, unlike a switch or its aggregation node */
 };
 
+/* Traffic that a user's job has declared. Its end ports need not be present. */
+struct route_flow {
+	uint16_t from, to; /* base LIDs */
+	uint16_t job; /* counted from 0, in the order in which jobs choose their paths */
+	uint16_t fan_out; /* among how many flows the sender shares its link in this job; at least 1 */
+	bool is_new; /* otherwise it keeps the path that it has, as long as that works */
+};
+
 /* Switches and end ports may come in any order; no result depends on it. */
 struct route_graph {
 	struct route_switch *switches;
 	struct route_link *links;
 	struct route_end *ends;
 	uint32_t switch_count, link_count, end_count;
+	struct route_flow *flows;
+	uint32_t flow_count, job_count;
 };
 
 /*

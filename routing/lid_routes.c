@@ -15,6 +15,8 @@ void route_widen_lid_routes(struct router *router, uint32_t capacity)
 		route->baseline = entries_widen(route->baseline, old, capacity);
 		route->current =
 			rerouted ? entries_widen(route->current, old, capacity) : route->baseline;
+		if (route->steered)
+			route->steered = entries_widen(route->steered, old, capacity);
 	}
 }
 
@@ -72,6 +74,7 @@ void route_free_lid_routes(struct router *router)
 	FOR_EACH_COLUMN(router, route) {
 		route_make_current_the_baseline(route);
 		entries_release(route->baseline);
+		entries_release(route->steered);
 	}
 	free(router->routes);
 }
@@ -88,19 +91,19 @@ static void mark_changed(struct router *router, uint32_t x, const struct lid_rou
  * does. Few differ as a rule, so they are compared in chunks.
  */
 static bool mark_differences(struct router *router, const struct lid_route *route,
-			     const uint8_t *entries)
+			     const uint8_t *old, const uint8_t *entries)
 {
 	enum { CHUNK = 32 };
 	uint32_t count = router->index_count;
 
-	if (!memcmp(entries, route->current, count))
+	if (!memcmp(entries, old, count))
 		return false;
 	for (uint32_t first = 0; first < count; first += CHUNK) {
 		if (first + CHUNK <= count &&
-		    !memcmp(entries + first, route->current + first, CHUNK))
+		    !memcmp(entries + first, old + first, CHUNK))
 			continue;
 		for (uint32_t x = first; x < first + CHUNK && x < count; x++)
-			if (entries[x] != route->current[x])
+			if (entries[x] != old[x])
 				mark_changed(router, x, route);
 	}
 	return true;
@@ -113,7 +116,7 @@ static bool mark_differences(struct router *router, const struct lid_route *rout
 bool route_set_current(struct router *router, struct lid_route *route, const uint8_t *entries)
 {
 	uint32_t count = router->index_count;
-	bool changed = router->replanning || mark_differences(router, route, entries);
+	bool changed = router->replanning || mark_differences(router, route, route->current, entries);
 
 	if (!changed && !is_rerouted(route))
 		return false;
@@ -129,6 +132,18 @@ bool route_set_current(struct router *router, struct lid_route *route, const uin
 		memcpy(edit_current(router, route), entries, count);
 	}
 	return changed;
+}
+
+/* Puts these entries in force in place of the current ones. Returns whether that is a change. */
+bool route_set_steered(struct router *router, struct lid_route *route, const uint8_t *entries)
+{
+	if (!mark_differences(router, route, entries_in_force(route), entries))
+		return false;
+	entries_release(route->steered);
+	route->steered = NULL;
+	if (memcmp(entries, route->current, router->index_count) != 0)
+		route->steered = memcpy(entries_create(router->index_capacity), entries, router->index_count);
+	return true;
 }
 
 /* Reads the current entries into an array that is indexed by position in the graph. */
@@ -200,6 +215,11 @@ void route_observe_end_ports(struct router *router, const struct route_graph *gr
 			if (end_port->lid + offset < ROUTE_LID_LIMIT)
 				observe_lid(router, end_port, offset);
 	}
+	FOR_EACH_COLUMN(router, route)
+		route->has_flows = false;
+	for (uint32_t i = 0; i < graph->flow_count; i++)
+		if (graph->flows[i].to < router->lid_end && !graph->flows[i].is_new)
+			router->routes[graph->flows[i].to].has_flows = true;
 
 	/*
 	 * If the port of an absent LID now leads to a switch, its last entry would send packets

@@ -24,6 +24,8 @@ struct plan {
 
 	const uint8_t **entries; /* by LID; NULL for an unused one */
 	uint32_t lid_end; /* a whole number of blocks */
+
+	struct route_job_figures *jobs;
 };
 
 struct plan *route_make_plan(const struct router *router, const struct route_graph *graph,
@@ -53,7 +55,9 @@ struct plan *route_make_plan(const struct router *router, const struct route_gra
 	plan->lid_end = router->lid_end;
 	ALLOCATE(plan->entries, plan->lid_end);
 	for (uint32_t lid = 0; lid < plan->lid_end; lid++)
-		plan->entries[lid] = entries_retain(router->routes[lid].current);
+		plan->entries[lid] = entries_retain(graph->job_count ? entries_in_force(&router->routes[lid]) : router->routes[lid].current);
+	if (graph->job_count && router->jobs)
+		plan->jobs = duplicate(router->jobs, graph->job_count * sizeof(*plan->jobs));
 	return plan;
 }
 
@@ -71,6 +75,7 @@ void plan_release(struct plan *plan)
 	for (uint32_t lid = 0; lid < plan->lid_end; lid++)
 		entries_release(plan->entries[lid]);
 	free(plan->entries);
+	free(plan->jobs);
 	free(plan->by_guid);
 	free(plan->switches);
 	free(plan);
@@ -84,6 +89,11 @@ uint64_t plan_generation(const struct plan *plan)
 const struct route_result *plan_result(const struct plan *plan)
 {
 	return &plan->result;
+}
+
+const struct route_job_figures *plan_job_figures(const struct plan *plan, uint32_t job)
+{
+	return &plan->jobs[job];
 }
 
 static int compare_guid(const void *guid, const void *item)

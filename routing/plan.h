@@ -27,10 +27,20 @@ struct route_result {
 	bool improvable; /* a new baseline would probably carry more traffic */
 	bool adopted; /* it has kept tables that are not those of its own baseline */
 	bool may_have_decayed; /* the tables have changed, and not by a new baseline */
+	bool obeys_no_order; /* they are another manager's, and no flow can be given a path in them */
 	enum route_rejection rejection;
 
 	/* A credit loop in the rejected tables, or in minhop's own after a replan or adoption. */
 	struct route_cycle cycle;
+};
+
+/* The shares of line rate that a job's flows get, by a count of all jobs' flows on each link. */
+struct route_shares {
+	double slowest, mean;
+};
+
+struct route_job_figures {
+	struct route_shares before, after; /* this update has moved the flows that it may */
 };
 
 struct plan;
@@ -42,6 +52,9 @@ void plan_release(struct plan *plan);
 /* A router's first plan is generation 1, and each further plan is one higher. */
 uint64_t plan_generation(const struct plan *plan);
 const struct route_result *plan_result(const struct plan *plan);
+
+/* For a job of the graph. */
+const struct route_job_figures *plan_job_figures(const struct plan *plan, uint32_t job);
 
 /*
  * Below, `sw` is a position in the graph from which this plan was made. A later graph may list the

@@ -152,13 +152,17 @@ struct plan *router_compute(struct router *router, const struct route_graph *gra
 		route_adopt(router, graph, &result);
 	if (afresh && router->engine == ROUTE_MINHOP)
 		find_credit_loop(router, graph, &result.cycle);
+	result.may_have_decayed = !result.planned && (result.adopted || (!afresh && has_changed_blocks(router)));
+	route_place_flows(router, graph, afresh);
 	router->replanning = false;
-	route_free_scratch(router);
-
+	result.obeys_no_order = router->foreign;
 	result.unsound = router->unsound;
 	result.improvable = router->improvable || router->delta.speed_changed;
-	result.may_have_decayed = !result.planned && (result.adopted || (!afresh && has_changed_blocks(router)));
-	return route_make_plan(router, graph, &result);
+	struct plan *plan = route_make_plan(router, graph, &result);
+
+	route_free_scratch(router);
+	router->jobs = NULL;
+	return plan;
 }
 
 struct plan *router_compute_once(enum route_engine engine, const struct route_graph *graph)

@@ -86,6 +86,7 @@ struct known_switch {
 struct lid_route {
 	const uint8_t *baseline; /* by switch index; NULL for an unused LID */
 	const uint8_t *current; /* the same array as `baseline`, unless the LID is rerouted */
+	const uint8_t *steered; /* `current` with the paths of jobs' flows over it; NULL if they agree */
 	uint32_t sw; /* where the LID is or last was; NO_SWITCH if that is not known */
 	uint32_t seen_at, routed_at;
 	uint8_t port; /* on `sw` */
@@ -94,6 +95,7 @@ struct lid_route {
 	/* Its dedicated down path, as the uplink ports that climb it from `sw`; then zeros. */
 	uint8_t down_path[DOWN_PATH_DEPTH];
 	bool is_host;
+	bool has_flows; /* from earlier updates, so tables that are found hold their paths too */
 	bool from_scratch; /* this update computes it anew, with no regard for its old entries */
 	bool needs_validation; /* in this update, even if no cable has changed */
 };
@@ -143,6 +145,8 @@ struct router {
 	uint32_t lid_end;
 
 	struct route_review *review; /* from which this update takes some routes, or NULL */
+
+	struct route_job_figures *jobs; /* of this update's graph; scratch */
 
 	uint32_t hosts;
 	bool split; /* some switches cannot reach each other */
@@ -200,6 +204,11 @@ static inline bool is_rerouted(const struct lid_route *route)
 	return route->current != route->baseline;
 }
 
+static inline const uint8_t *entries_in_force(const struct lid_route *route)
+{
+	return route->steered ? route->steered : route->current;
+}
+
 /* Whether a cable that has just become trusted was missing when the LID route was computed. */
 static inline bool was_routed_without(const struct lid_route *route, uint32_t last_usable_at)
 {
@@ -246,6 +255,7 @@ struct lid_route **route_sorted_lid_routes(struct router *router, uint32_t *coun
 void route_read_current(const struct router *router, const struct lid_route *route,
 			const struct route_graph *graph, uint8_t *entries);
 bool route_set_current(struct router *router, struct lid_route *route, const uint8_t *entries);
+bool route_set_steered(struct router *router, struct lid_route *route, const uint8_t *entries);
 uint8_t *route_edit_baseline(const struct router *router, struct lid_route *route);
 void route_make_current_the_baseline(struct lid_route *route);
 void route_forget_port(struct router *router, uint32_t x, uint8_t port);
@@ -269,6 +279,9 @@ void route_repair_trees(struct router *router);
 /* plan.c. The graph is that of this update. */
 struct plan *route_make_plan(const struct router *router, const struct route_graph *graph,
 			     const struct route_result *result);
+
+/* flows.c. With `from_tables`, the graph's tables show the paths that the flows have. */
+void route_place_flows(struct router *router, const struct route_graph *graph, bool from_tables);
 
 /* review.c */
 void route_take_better_routes(struct router *router);

@@ -32,7 +32,7 @@ struct query {
 	const struct command *command;
 	struct words arguments, tables, without;
 	char *socket, *file, *output, *names_file, *routing;
-	char *since, *pattern, *hosts, *adapters, *ignore;
+	char *since, *pattern, *hosts, *adapters, *ignore, *pairs, *expires;
 	bool json, all, dump, follow, dry_run, undo, help, version;
 	uint8_t lmc;
 	struct partition_flags {

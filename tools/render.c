@@ -47,11 +47,16 @@ static bool is_shown(const struct printer *printer, const char *key)
 	return !strstr(printer->json_only, word);
 }
 
+static bool is_time(const char *key)
+{
+	return !strcmp(key, "time") || !strcmp(key, "expires");
+}
+
 static void format_number(char text[CELL_SIZE], const char *key, const json_t *value)
 {
 	double number = json_number_value(value);
 
-	if (!strcmp(key, "time") && number >= 0 && number < UINT32_MAX) {
+	if (is_time(key) && number >= 0 && number < UINT32_MAX) {
 		time_t whole = (time_t)number;
 		size_t length = strftime(text, CELL_SIZE, "%F %T", localtime(&whole));
 
@@ -165,7 +170,7 @@ static void fit_column(struct column *column, const json_t *value)
 	size_t width = width_of(text_of(scratch, column->key, value));
 
 	column->width = MAX(column->width, width);
-	column->numeric |= json_is_number(value) && strcmp(column->key, "time") != 0;
+	column->numeric |= json_is_number(value) && !is_time(column->key);
 	column->used |= value && !json_is_null(value);
 }
 

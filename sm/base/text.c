@@ -189,3 +189,21 @@ void suggestion_offer(struct suggestion *suggestion, const char *candidate)
 		suggestion->distance = distance;
 	}
 }
+
+bool text_age(const char *text, double *seconds)
+{
+	static const struct {
+		const char *name;
+		int seconds;
+	} units[] = { { "s", 1 }, { "m", 60 }, { "min", 60 }, { "h", 3600 }, { "d", 86400 } };
+	char *unit;
+	double count = strtod(text, &unit);
+
+	for (size_t i = 0; unit != text && count >= 0 && i < sizeof(units) / sizeof(*units); i++) {
+		if (!strcmp(unit + strspn(unit, " "), units[i].name)) {
+			*seconds = count * units[i].seconds;
+			return true;
+		}
+	}
+	return false;
+}

@@ -33,6 +33,7 @@ enum change {
 	CHANGE_M_KEY,
 	CHANGE_PORT_SETTINGS, /* the subnet prefix, the LMC or the limit on VLs */
 	CHANGE_LIDS,
+	CHANGE_JOBS,
 	CHANGE_TENANTS, /* by a command, which makes the tasks of its own ports due */
 	CHANGE_LFTS_FOUND, /* LFTs were read that routes are to start from */
 	CHANGE_LFT_WRITTEN,
@@ -47,6 +48,7 @@ enum change {
 	CHANGE_DRAINS_MERGED,
 	CHANGE_PARTITIONS_MERGED,
 	CHANGE_TENANTS_MERGED,
+	CHANGE_JOBS_MERGED,
 	CHANGE_FACTS_MERGED, /* what is gone, MLIDs or services, which a master may know better */
 
 	/* In our role. */
@@ -85,6 +87,7 @@ enum need {
 	NEED_PARTITIONS_FOLLOWED = 1 << 18,
 	NEED_FACTS_FOLLOWED = 1 << 19,
 	NEED_TENANTS_FOLLOWED = 1 << 20,
+	NEED_JOBS_FOLLOWED = 1 << 21,
 };
 
 enum { CAUSE_SIZE = 160 };

@@ -27,6 +27,7 @@ enum event_kind {
 	EVENT_ERRORS, /* that a port has counted */
 	EVENT_AUDIT,
 	EVENT_TENANT,
+	EVENT_JOB,
 	EVENT_KINDS,
 };
 

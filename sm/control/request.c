@@ -2,6 +2,7 @@
 #include "sm/control/request.h"
 
 #include "sm/base/memory.h"
+#include "sm/control/jobs.h"
 #include "sm/control/tenants.h"
 #include "sm/sweep/status.h"
 
@@ -20,7 +21,7 @@ struct control_request {
 	json_int_t port, command;
 	int follow, dry_run, undo;
 	unsigned int sections;
-	json_t *partition;
+	json_t *partition, *job;
 };
 
 static bool send_status(struct control_request *request)
@@ -88,6 +89,21 @@ static bool remove_from_partition(struct control_request *request)
 			      &request->problem);
 }
 
+static bool add_job(struct control_request *request)
+{
+	return job_request(request->sm, request->job, true, &request->problem);
+}
+
+static bool remove_job(struct control_request *request)
+{
+	return job_request(request->sm, request->job, false, &request->problem);
+}
+
+static bool send_jobs(struct control_request *request)
+{
+	return !json_object_set_new(request->answer, "jobs", sm_jobs(request->sm, &request->problem));
+}
+
 static bool reload(struct control_request *request)
 {
 	sm_reload(request->sm, request->dry_run);
@@ -119,6 +135,9 @@ static const struct handler {
 	{ "reload", true, reload },
 	{ "resweep", true, resweep },
 	{ "await", true, await },
+	{ "job-add", true, add_job },
+	{ "job-remove", true, remove_job },
+	{ "jobs", false, send_jobs },
 	{ "read-pkeys", true, read_pkeys },
 	{ "partition-add", true, add_to_partition },
 	{ "partition-remove", true, remove_from_partition },
@@ -152,11 +171,11 @@ static bool read_arguments(struct control_request *request, json_t *object)
 	if (!json_unpack(object, "{sI}", "version", &version) && version != PROTOCOL_VERSION)
 		return fail(&request->problem, "ibsmd " IBSM_VERSION " speaks only protocol %d",
 			    PROTOCOL_VERSION);
-	if (json_unpack_ex(object, &error, JSON_STRICT, "{sI ss s?s s?I s?b s?o s?b s?b s?I s?o}",
+	if (json_unpack_ex(object, &error, JSON_STRICT, "{sI ss s?s s?I s?b s?o s?b s?b s?I s?o s?o}",
 			   "version", &version, "request", &request->name, "node", &node, "port",
 			   &request->port, "follow", &request->follow, "sections", &sections,
 			   "dry_run", &request->dry_run, "undo", &request->undo, "command",
-			   &request->command, "partition", &request->partition))
+			   &request->command, "partition", &request->partition, "job", &request->job))
 		return fail(&request->problem, "bad request: %s", error.text);
 	/* Any other request would be carried out in earnest. */
 	if ((request->dry_run && strcmp(request->name, "reload") != 0) ||

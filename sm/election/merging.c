@@ -46,6 +46,8 @@ static void follow_record(void *context, const struct record *record)
 		change_note(election->context, CHANGE_PARTITIONS_MERGED);
 	else if (record->kind == RECORD_TENANT || record->kind == RECORD_MEMBER)
 		change_note(election->context, CHANGE_TENANTS_MERGED);
+	else if (record->kind == RECORD_JOB)
+		change_note(election->context, CHANGE_JOBS_MERGED);
 	else if (record->kind == RECORD_HANDOVER)
 		election_follow_handover(election);
 	else if (record->kind == RECORD_EVENT)

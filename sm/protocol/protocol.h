@@ -7,7 +7,7 @@
 enum { PROTOCOL_VERSION = 1 };
 
 /* The owner may name the GUIDs of a whole subnet. */
-enum { REQUEST_SIZE_LIMIT = 4096, OWNER_REQUEST_SIZE_LIMIT = 2 << 20 };
+enum { REQUEST_SIZE_LIMIT = 4096, OWNER_REQUEST_SIZE_LIMIT = 4 << 20 };
 
 /* Holds PORTGUID.sock, with the GUID as 0x and 16 digits, for each instance. */
 #define DEFAULT_SOCKET_DIR "/run/ibsm"
@@ -27,3 +27,5 @@ enum condition {
 };
 
 const char *condition_name(enum condition condition);
+
+enum { MOST_JOBS = 4096, MOST_FLOWS = 1 << 17, MOST_JOB_FLOWS = 65535, JOB_NAME_SIZE = 64 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "sm/program/program.h"
+#include "sm/sweep/jobs.h"
 #include "sm/sweep/outcomes.h"
 #include "sm/sweep/planning.h"
 #include "sm/sweep/rebalancing.h"
@@ -30,6 +31,7 @@ struct sm {
 	struct stages stages;
 	struct planning planning;
 	struct rebalancing rebalancing;
+	struct jobs jobs;
 	struct verdict verdict;
 	struct saving saving;
 	struct recording recording;

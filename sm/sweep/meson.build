@@ -2,7 +2,7 @@ needs = [program, protocol]
 sweep = declare_dependency(
   link_with: static_library('sweep', 'commands.c', 'dry_run.c', 'outcomes.c', 'planning.c',
     'recording.c', 'reloading.c', 'saving.c', 'settings.c', 'unfinished.c', 'sm.c',
-    'stages.c', 'rebalancing.c', 'roll.c',
+    'stages.c', 'jobs.c', 'rebalancing.c', 'roll.c',
     'status.c', 'sweep.c', 'tenants.c', 'verdict.c',
     dependencies: needs),
   dependencies: needs)

@@ -136,6 +136,8 @@ static void end_writing(struct sm *sm, struct outcome *outcome)
 	const struct totals *totals = &sm->context->totals;
 
 	add_logged_warnings(sm, outcome);
+	if (outcome->command == COMMAND_JOB)
+		jobs_complete_outcome(sm, outcome);
 	json_object_set_new(outcome->result, "blocks",
 			    json_integer(totals->blocks - outcome->blocks_before));
 	if (reads_back(outcome))

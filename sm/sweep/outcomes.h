@@ -16,6 +16,7 @@ enum command {
 	COMMAND_RESWEEP,
 	COMMAND_READ_PKEYS,
 	COMMAND_TENANT,
+	COMMAND_JOB,
 	COMMAND_HANDOVER,
 	COMMAND_RECORD, /* it changes only the intent */
 };

@@ -74,7 +74,9 @@ void planning_start(struct sm *sm, bool adopts)
 	lft_withdraw_plan(sm->program);
 	plan_release(planning->plan);
 	planning->plan = NULL;
+	jobs_add_flows(sm, &planning->built.graph);
 	planning->job = create_job(planning);
+	free(planning->built.graph.flows);
 	sm->context->platform.compute(sm->context->platform.context);
 }
 
@@ -150,6 +152,8 @@ void sm_computed(struct sm *sm)
 		change_note(sm->context, CHANGE_FAULT);
 	planning->unsound = result->unsound;
 	rebalancing_note_plan(sm, result);
+	jobs_note_plan(sm);
+	planning->is_orderly = !result->obeys_no_order;
 	planning->reroute_would_help = result->improvable;
 	if (result->unsound && !result->planned)
 		change_note_because(sm->context, CHANGE_PLAN_UNFIT, "unsound routes");

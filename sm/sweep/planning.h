@@ -22,6 +22,7 @@ struct planning {
 	bool unsound; /* the plan has failed its own check, and is not written */
 	bool had_loop; /* a credit loop of minhop has been reported */
 	bool reroute_would_help;
+	bool is_orderly; /* the tables obey an order, within which single routes can be moved */
 };
 
 static inline bool is_computing(const struct planning *planning)

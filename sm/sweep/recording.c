@@ -47,6 +47,8 @@ void recording_take_over(struct sm *sm)
 	needs_take(sm->context, NEED_DRAINS_FOLLOWED | NEED_FACTS_FOLLOWED | NEED_TENANTS_FOLLOWED);
 	policy_follow_intent(sm->policy);
 	policy_settle_tenants(sm->policy);
+	needs_take(sm->context, NEED_JOBS_FOLLOWED);
+	jobs_follow_intent(sm);
 	gone_recall(sm->discovery);
 	follow_drains(sm);
 	FOR_EACH_NODE(node, sm->fabric)

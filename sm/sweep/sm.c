@@ -39,6 +39,7 @@ struct sm *sm_create(const struct sm_platform *platform, struct config *config,
 void sm_destroy(struct sm *sm)
 {
 	planning_free(&sm->planning);
+	jobs_free(&sm->jobs);
 	route_review_destroy(sm->rebalancing.review);
 	outcomes_free(&sm->outcomes);
 	free(sm->saving.authors.list);
@@ -129,6 +130,7 @@ static uint64_t run_timers(struct sm *sm)
 		next = sooner(next, light_sweep_run(sm->discovery));
 	}
 	planning_run(sm);
+	next = sooner(next, jobs_run(sm));
 	next = sooner(next, rebalancing_run(sm));
 	next = sooner(next, audit_run(sm->program, sweep_is_idle(sm)));
 	next = sooner(next, vendor_run(sm->vendor));

@@ -97,6 +97,21 @@ bool sm_add_to_tenant(struct sm *sm, const struct tenant_change *change, struct 
 bool sm_remove_from_tenant(struct sm *sm, const struct tenant_change *change,
 			   struct problem *problem);
 
+struct job_request {
+	const char *name;
+	uint64_t *guids; /* of ports: senders and receivers in turn, or with `all_to_all` each once */
+	size_t count;
+	bool all_to_all;
+	uint32_t seconds; /* after which it expires; 0 for never */
+};
+
+/* A job of that name is replaced. */
+bool sm_add_job(struct sm *sm, const struct job_request *request, struct problem *problem);
+bool sm_remove_job(struct sm *sm, const char *name, struct problem *problem);
+
+/* A new reference to a list, as in docs/formats.md; NULL unless this manager is in charge. */
+json_t *sm_jobs(const struct sm *sm, struct problem *problem);
+
 uint64_t sm_last_command(const struct sm *sm);
 
 /*

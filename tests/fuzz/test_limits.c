@@ -172,7 +172,7 @@ TEST(socket_requests)
 			    trusted ? sizeof(request) : REQUEST_SIZE_LIMIT);
 		*buffer_extend(&reply.piece, 1) = '\0';
 		assert_names((char *)reply.piece.bytes,
-			     trusted ? "must be under 2097152 bytes" : "must be under 4096 bytes");
+			     trusted ? "must be under 4194304 bytes" : "must be under 4096 bytes");
 		reply_free(&reply);
 	}
 }

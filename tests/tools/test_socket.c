@@ -103,7 +103,7 @@ TEST(bad_requests_are_refused_with_the_cause)
 	assert_answer(REQUEST("\"drain\", \"node\": \"0x1\", \"port\": 256"), "ports are numbered");
 	assert_answer(REQUEST("\"snapshot\", \"sections\": [\"keys\"]"),
 		      "no section is called keys");
-	assert_answer(memset(huge, ' ', sizeof(huge) - 1), "under 2097152 bytes");
+	assert_answer(memset(huge, ' ', sizeof(huge) - 1), "under 4194304 bytes");
 	serve_end();
 }
 

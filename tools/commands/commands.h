@@ -30,6 +30,8 @@ bool run_drain(struct query *query);
 bool run_undrain(struct query *query);
 bool run_forget(struct query *query);
 bool run_partition(struct query *query);
+bool run_job(struct query *query);
+bool run_jobs(struct query *query);
 bool run_reroute(struct query *query);
 bool run_reload(struct query *query);
 bool run_resweep(struct query *query);

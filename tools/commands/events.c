@@ -10,20 +10,11 @@
 /* Both readers take the present time in `since`, and replace it. */
 static bool read_age(const char *text, double *since)
 {
-	static const struct {
-		const char *name;
-		int seconds;
-	} units[] = { { "s", 1 }, { "m", 60 }, { "min", 60 }, { "h", 3600 }, { "d", 86400 } };
-	char *unit;
-	double count = strtod(text, &unit);
+	double age = 0;
+	bool is_age = text_age(text, &age);
 
-	for (size_t i = 0; unit != text && count >= 0 && i < COUNT(units); i++) {
-		if (!strcmp(unit + strspn(unit, " "), units[i].name)) {
-			*since -= count * units[i].seconds;
-			return true;
-		}
-	}
-	return false;
+	*since -= age;
+	return is_age;
 }
 
 static bool read_date(const char *text, double *since)

@@ -5,88 +5,12 @@
 
 #include "routing/check.h"
 #include "sm/base/memory.h"
-#include "sm/fabric/graph.h"
-#include "sm/protocol/hostlist.h"
+#include "sm/protocol/protocol.h"
 #include "tools/analysis/naming.h"
-#include "tools/analysis/servers.h"
+#include "tools/collective.h"
 #include "tools/commands/commands.h"
 
 enum { MOST_SHIFTS = 256, HOTTEST_SHOWN = 8 };
-
-struct collective {
-	struct fabric_graph built;
-	uint32_t *ranks, count; /* adapters, as indices into the graph's ends, server by server */
-	uint32_t *rails; /* for each rank: which of its server's adapters it is */
-	uint32_t line_mbps; /* the fastest of them */
-	uint64_t *flows; /* by link: the most at one time */
-	uint32_t flows_per_rank;
-	double share, mean_share; /* of line rate: the slowest flow's, and the mean of all */
-};
-
-/* Ranks the adapters of --hosts. An end is struck from `end_at_lid` once it has a rank. */
-static bool take_hosts(struct query *query, struct collective *job, const struct servers *servers)
-{
-	json_t *names = hostlist_expand(query->hosts, &query->problem);
-	uint32_t *end_at_lid = allocate(LID_LIMIT, sizeof(*end_at_lid));
-	bool good = names;
-
-	for (uint32_t end = 0; end < job->built.graph.end_count; end++)
-		end_at_lid[job->built.graph.ends[end].lid] = end + 1;
-	job->count = 0;
-	for (size_t i = 0; good && i < json_array_size(names); i++) {
-		const char *name = json_string_value(json_array_get(names, i));
-		const struct server *server = server_named(servers, name);
-		uint32_t before = job->count;
-
-		for (size_t at = 0; server && at < server->port_count; at++) {
-			uint32_t *end = &end_at_lid[server->ports[at]->lid];
-
-			if (*end)
-				job->ranks[job->count++] = *end - 1;
-			*end = 0;
-		}
-		if (job->count == before)
-			good = fail(&query->problem, "%s is not on the fabric, or is listed twice",
-				    name);
-	}
-	query->wrong_call = !good;
-	json_decref(names);
-	free(end_at_lid);
-	return good;
-}
-
-static const struct port *port_of_rank(const struct collective *job, uint32_t rank)
-{
-	return job->built.end_ports[job->ranks[rank]];
-}
-
-static bool choose_ranks(struct query *query, struct collective *job)
-{
-	struct servers servers;
-	const struct server *last = NULL;
-
-	servers_find(&servers, &query->subnet.fabric, NULL);
-	job->ranks = fabric_graph_hosts(&job->built, &job->count);
-	job->rails = allocate(job->count, sizeof(*job->rails));
-	bool chosen = !query->hosts || take_hosts(query, job, &servers);
-
-	/* Only the job's own adapters are to count as hosts when routes are counted. */
-	for (uint32_t end = 0; end < job->built.graph.end_count; end++)
-		job->built.graph.ends[end].is_host = false;
-	for (uint32_t rank = 0; rank < job->count; rank++) {
-		const struct port *port = port_of_rank(job, rank);
-		const struct server *server = servers.of_node[port->node->index];
-		uint32_t mbps = cable_mbps(port);
-
-		job->built.graph.ends[job->ranks[rank]].is_host = true;
-		job->rails[rank] = server && server == last ? job->rails[rank - 1] + 1 : 0;
-		job->line_mbps = MAX(job->line_mbps, mbps);
-		last = server;
-	}
-	servers_free(&servers);
-	return chosen && (job->count > 1 ||
-			  fail(&query->problem, "a job needs two adapters or more, on switches"));
-}
 
 /* The share of its line rate that a rank gets, if this link is what holds it back. */
 static double share_at(const struct collective *job, const struct port *port, uint64_t flows)
@@ -112,18 +36,10 @@ static double run_step(struct collective *job, const uint32_t *to)
 	return 1 / share;
 }
 
-/* Each rail has a ring of its own, as collective libraries build them. */
 static void run_ring(struct collective *job)
 {
-	uint32_t *to = allocate(job->count, sizeof(*to)), next[MAX_ADAPTERS] = { 0 };
+	uint32_t *to = ring_successors(job);
 
-	/* The second lap closes each ring, from its last rank to its first. */
-	for (int lap = 0; lap < 2; lap++) {
-		for (uint32_t rank = job->count; rank-- > 0;) {
-			to[rank] = next[job->rails[rank]];
-			next[job->rails[rank]] = rank;
-		}
-	}
 	job->share = 1 / run_step(job, to);
 	free(to);
 }
@@ -197,6 +113,39 @@ static void list_hottest(struct query *query, struct collective *job)
 	free(hot);
 }
 
+static void add_flow(struct route_graph *graph, const struct collective *job, uint32_t from, uint32_t to)
+{
+	if (from != to)
+		*APPEND(graph->flows, graph->flow_count) = (struct route_flow){
+			port_of_rank(job, from)->lid, port_of_rank(job, to)->lid, 0, job->flows_per_rank, true
+		};
+}
+
+/* The manager's own router is run on the tables. It knows of no other job, as a file has none. */
+static void predict_declared(struct query *query, const struct collective *job, bool is_ring)
+{
+	struct fabric_graph built;
+	uint32_t *to = ring_successors(job);
+	struct router *router = router_create(query->subnet.engine);
+
+	fabric_graph_build(&built, &query->subnet.fabric);
+	for (uint32_t rank = 0; rank < job->count; rank++)
+		for (uint32_t other = 0; other < (is_ring ? 1 : job->count); other++)
+			add_flow(&built.graph, job, rank, is_ring ? to[rank] : other);
+	built.graph.job_count = 1;
+	struct plan *plan = router_compute(router, &built.graph, ROUTE_ADOPT);
+	struct route_shares shares = plan_job_figures(plan, 0)->after;
+
+	query_set(query, "with_job_add",
+		  json_pack("{so so}", "share", rounded_json(shares.slowest), "mean_flow_share",
+			    rounded_json(shares.mean)));
+	plan_release(plan);
+	router_destroy(router);
+	free(built.graph.flows);
+	fabric_graph_free(&built);
+	free(to);
+}
+
 static const struct pattern {
 	const char *name, *title;
 	void (*run)(struct collective *job);
@@ -226,6 +175,9 @@ static bool predict(struct query *query, struct collective *job, const struct pa
 	query_set(query, "share", rounded_json(job->share));
 	query_set(query, "mean_flow_share",
 		  job->mean_share > 0 ? rounded_json(job->mean_share) : json_null());
+	if (pattern->run != run_shifts && job->built.graph.link_count &&
+	    (uint64_t)job->count * job->flows_per_rank <= MOST_JOB_FLOWS)
+		predict_declared(query, job, pattern->run == run_ring);
 	return true;
 }
 
@@ -240,12 +192,8 @@ bool run_load(struct query *query)
 					  query->pattern);
 	if (!query_load(query, TOPOLOGY | SECTION(TABLE)))
 		return false;
-	fabric_graph_build(&job.built, &query->subnet.fabric);
 	bool predicted = choose_ranks(query, &job) && predict(query, &job, pattern);
 
-	fabric_graph_free(&job.built);
-	free(job.ranks);
-	free(job.rails);
-	free(job.flows);
+	collective_free(&job);
 	return predicted;
 }
