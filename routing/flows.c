@@ -73,7 +73,8 @@ static uint8_t earlier_port(const struct router *router, const struct earlier *e
 {
 	if (!earlier->position_of)
 		return entries_in_force(route)[x];
-	return table_port(&earlier->graph->switches[earlier->position_of[x]], route - router->routes);
+	return table_port(&earlier->graph->switches[earlier->position_of[x]],
+			  route - router->routes);
 }
 
 /* Replaces the path by the earlier one, if that is legal and no longer. */
@@ -89,7 +90,8 @@ static bool keep_earlier_path(const struct router *router, const struct earlier 
 		bool goes_up = link_goes_up(router, link);
 
 		if (!router->far[link] || path.length == flow->path.length ||
-		    (goes_up && (has_gone_down || !link_goes_up(router, link_at(router, x, route->current[x])))))
+		    (goes_up && (has_gone_down ||
+				 !link_goes_up(router, link_at(router, x, route->current[x])))))
 			return false;
 		has_gone_down |= !goes_up;
 		path.links[path.length++] = link;
@@ -103,7 +105,8 @@ static const struct lid_route *located(const struct router *router, uint16_t lid
 {
 	const struct lid_route *route = lid < router->lid_end ? &router->routes[lid] : NULL;
 
-	return route && route->baseline && route->sw && is_present(router, route->sw) ? route : NULL;
+	return route && route->baseline && route->sw && is_present(router, route->sw) ? route
+										      : NULL;
 }
 
 static void list_flows(struct flows *flows, const struct route_graph *graph)
@@ -124,7 +127,8 @@ static void list_flows(struct flows *flows, const struct route_graph *graph)
 		if (!sender || !located(router, given->to))
 			continue;
 		*flow = (struct flow){ &router->routes[given->to], sender->sw, given->job,
-				       MAX(FULL_FLOW / given->fan_out, 1), .is_open = given->is_new };
+				       MAX(FULL_FLOW / given->fan_out, 1),
+				       .is_open = given->is_new };
 		flows->count += flow_follow_entries(flows, flow);
 	}
 }
@@ -201,11 +205,12 @@ static void put_in_force(struct flows *flows)
 
 		end = flows_group_end(flows, first);
 		memcpy(entries, route->current, router->index_count);
-		for (const struct flow *flow = flows->list + first; flow < flows->list + end; flow++)
+		for (const struct flow *flow = flows->list + first; flow < flows->list + end;
+		     flow++)
 			for (uint32_t hop = 0; hop < flow->path.length; hop++)
 				entries[flow->path.links[hop] / router->stride] =
 					flow->path.links[hop] % router->stride;
-		if (!route_set_steered(router, route, entries) || !route->steered)
+		if (!route_set_steered(router, route, entries))
 			continue;
 		/* Like any other entry, a job's is checked before it is written. */
 		route_validate(&validator, entries, route->sw);
@@ -223,8 +228,9 @@ static void release_others(const struct flows *flows)
 	FOR_EACH_COLUMN(router, route) {
 		while (next < flows->count && flows->list[next].route < route)
 			next++;
-		if (route->steered && (next == flows->count || flows->list[next].route != route))
-			route_set_steered(router, route, route->current);
+		if (route->steered &&
+		    (router->foreign || next == flows->count || flows->list[next].route != route))
+			route_end_steering(router, route);
 	}
 }
 

@@ -99,8 +99,7 @@ static bool mark_differences(struct router *router, const struct lid_route *rout
 	if (!memcmp(entries, old, count))
 		return false;
 	for (uint32_t first = 0; first < count; first += CHUNK) {
-		if (first + CHUNK <= count &&
-		    !memcmp(entries + first, old + first, CHUNK))
+		if (first + CHUNK <= count && !memcmp(entries + first, old + first, CHUNK))
 			continue;
 		for (uint32_t x = first; x < first + CHUNK && x < count; x++)
 			if (entries[x] != old[x])
@@ -116,7 +115,8 @@ static bool mark_differences(struct router *router, const struct lid_route *rout
 bool route_set_current(struct router *router, struct lid_route *route, const uint8_t *entries)
 {
 	uint32_t count = router->index_count;
-	bool changed = router->replanning || mark_differences(router, route, route->current, entries);
+	bool changed =
+		router->replanning || mark_differences(router, route, route->current, entries);
 
 	if (!changed && !is_rerouted(route))
 		return false;
@@ -134,16 +134,27 @@ bool route_set_current(struct router *router, struct lid_route *route, const uin
 	return changed;
 }
 
-/* Puts these entries in force in place of the current ones. Returns whether that is a change. */
+/*
+ * Puts these entries in force in place of the current ones, and returns whether that is a change.
+ * They are kept even if they agree with those, which a repair may change under them.
+ */
 bool route_set_steered(struct router *router, struct lid_route *route, const uint8_t *entries)
 {
-	if (!mark_differences(router, route, entries_in_force(route), entries))
-		return false;
+	bool changed = mark_differences(router, route, entries_in_force(route), entries);
+
+	if (changed || !route->steered) {
+		entries_release(route->steered);
+		route->steered = memcpy(entries_create(router->index_capacity), entries,
+					router->index_count);
+	}
+	return changed;
+}
+
+void route_end_steering(struct router *router, struct lid_route *route)
+{
+	mark_differences(router, route, entries_in_force(route), route->current);
 	entries_release(route->steered);
 	route->steered = NULL;
-	if (memcmp(entries, route->current, router->index_count) != 0)
-		route->steered = memcpy(entries_create(router->index_capacity), entries, router->index_count);
-	return true;
 }
 
 /* Reads the current entries into an array that is indexed by position in the graph. */

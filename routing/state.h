@@ -86,7 +86,8 @@ struct known_switch {
 struct lid_route {
 	const uint8_t *baseline; /* by switch index; NULL for an unused LID */
 	const uint8_t *current; /* the same array as `baseline`, unless the LID is rerouted */
-	const uint8_t *steered; /* `current` with the paths of jobs' flows over it; NULL if they agree */
+	const uint8_t
+		*steered; /* `current` with the paths of jobs' flows over it; NULL without any */
 	uint32_t sw; /* where the LID is or last was; NO_SWITCH if that is not known */
 	uint32_t seen_at, routed_at;
 	uint8_t port; /* on `sw` */
@@ -256,6 +257,7 @@ void route_read_current(const struct router *router, const struct lid_route *rou
 			const struct route_graph *graph, uint8_t *entries);
 bool route_set_current(struct router *router, struct lid_route *route, const uint8_t *entries);
 bool route_set_steered(struct router *router, struct lid_route *route, const uint8_t *entries);
+void route_end_steering(struct router *router, struct lid_route *route);
 uint8_t *route_edit_baseline(const struct router *router, struct lid_route *route);
 void route_make_current_the_baseline(struct lid_route *route);
 void route_forget_port(struct router *router, uint32_t x, uint8_t port);

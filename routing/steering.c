@@ -1,16 +1,21 @@
 /*
  * Chooses the paths of a job's flows so that they share few links, with each other and with earlier
- * jobs. Each takes its cheapest path, where a link's cost rises with the square of its load. Then the
- * flows on shared links choose again, pass after pass, while those links grow dearer, until no link
- * is shared or the effort is spent. The best pass stands.
+ * jobs. Each takes its cheapest path, where a link's cost rises with the square of its load. Then
+ * the flows on shared links choose again, pass after pass, while those links grow dearer, until no
+ * link is shared or the effort is spent. The best pass stands.
  */
 #include "routing/candidates.h"
 #include "routing/flows.h"
 
-enum { MOST_PASSES = 200, MOST_EFFORT = 30 * 1000 * 1000 /* links looked at, after the first pass */ };
+enum {
+	MOST_PASSES = 200,
+	MOST_EFFORT = 30 * 1000 * 1000 /* links looked at, after the first pass */
+};
 
-/* In the units of a load. Leaving the current entry costs a little, as it costs a write. */
-enum { PENALTY_STEP = FULL_FLOW / 4, CHANGE_COST = FULL_FLOW / 64, SLOWNESS_ONE = 16 };
+enum { PENALTY_STEP = FULL_FLOW / 4 /* in the units of a load */, SLOWNESS_ONE = 16 };
+
+/* What a unit of load costs. It dwarfs `first_fit`, which only settles ties. */
+enum { LOAD_COST = 1 << 14 };
 
 #define NO_WAY (UINT64_MAX / 4)
 
@@ -18,7 +23,8 @@ enum { PENALTY_STEP = FULL_FLOW / 4, CHANGE_COST = FULL_FLOW / 64, SLOWNESS_ONE 
 struct choice {
 	struct flow *flow;
 	uint32_t group, group_end; /* the flows to its LID, of all jobs */
-	struct span links; /* in `reachable`: all links on its shortest legal paths, from near to far */
+	struct span
+		links; /* in `reachable`: all links on its shortest legal paths, from near to far */
 	struct flow_path best;
 };
 
@@ -39,7 +45,7 @@ struct steering {
 	struct way {
 		uint64_t cost; /* to the receiver */
 		uint32_t link, seen_in;
-	} *ways;
+	} * ways;
 	uint32_t search, *queue;
 };
 
@@ -55,7 +61,8 @@ static struct span list_reachable(struct steering *s, uint32_t from)
 		uint32_t first = link_at(s->router, s->queue[head], 0);
 
 		for (uint32_t i = 0; i < candidates->count[s->queue[head]]; i++) {
-			uint32_t link = first + candidates->ports[first + i], y = s->router->far[link];
+			uint32_t link = first + candidates->ports[first + i],
+				 y = s->router->far[link];
 
 			*APPEND(s->reachable, s->reachable_count) = link;
 			if (s->ways[y].seen_in != s->search)
@@ -73,23 +80,36 @@ static void find_all_reachable(struct steering *s)
 	struct keyed *keys = allocate(s->choice_count, sizeof(*keys));
 
 	for (uint32_t i = 0; i < s->choice_count; i++)
-		keys[i] = (struct keyed){ (uint64_t)s->choices[i].flow->route->sw << 32 | s->choices[i].flow->from, i };
+		keys[i] = (struct keyed){
+			(uint64_t)s->choices[i].flow->route->sw << 32 | s->choices[i].flow->from, i
+		};
 	route_sort(keys, s->choice_count);
 	for (uint32_t i = 0; i < s->choice_count; i++) {
 		struct choice *choice = &s->choices[keys[i].index];
 
 		if (choice->flow->route->sw != s->candidates.target)
 			route_find_candidates(&s->candidates, choice->flow->route->sw);
-		choice->links = i && keys[i].key == keys[i - 1].key ? s->choices[keys[i - 1].index].links
-								    : list_reachable(s, choice->flow->from);
+		choice->links = i && keys[i].key == keys[i - 1].key
+					? s->choices[keys[i - 1].index].links
+					: list_reachable(s, choice->flow->from);
 	}
 	free(keys);
 }
 
 static uint64_t link_cost(const struct steering *s, const struct flow *flow, uint32_t link)
 {
-	return (2 * (uint64_t)s->flows->load[link] + flow->weight) * s->slowness[link] / SLOWNESS_ONE +
-	       s->penalty[link];
+	return LOAD_COST * ((2 * (uint64_t)s->flows->load[link] + flow->weight) *
+				    s->slowness[link] / SLOWNESS_ONE +
+			    s->penalty[link]);
+}
+
+/*
+ * Of equal paths, all jobs take the one through the first switches. That packs them, and leaves
+ * whole switches free for later jobs, which may not move these.
+ */
+static uint64_t first_fit(const struct router *router, uint32_t link)
+{
+	return link_at(router, router->far[link], link % router->stride);
 }
 
 /* From a switch that an earlier flow to this LID crosses, there is only that flow's way. */
@@ -99,9 +119,11 @@ static struct way *way_from(struct steering *s, const struct flow *flow, uint32_
 
 	if (way->seen_in == s->search)
 		return way;
-	*way = (struct way){ x == flow->route->sw ? 0 : NO_WAY, pinned_link(s->flows, x), s->search };
+	*way = (struct way){ x == flow->route->sw ? 0 : NO_WAY, pinned_link(s->flows, x),
+			     s->search };
 	if (way->link)
-		way->cost = link_cost(s, flow, way->link) + way_from(s, flow, s->router->far[way->link])->cost;
+		way->cost = link_cost(s, flow, way->link) +
+			    way_from(s, flow, s->router->far[way->link])->cost;
 	return way;
 }
 
@@ -111,11 +133,12 @@ static void offer_link(struct steering *s, const struct flow *flow, uint32_t lin
 	uint32_t x = link / router->stride, usual = link_at(router, x, flow->route->current[x]);
 	const struct way *onward = way_from(s, flow, router->far[link]);
 	struct way *way = way_from(s, flow, x);
-	uint64_t cost = onward->cost + link_cost(s, flow, link) + (link == usual ? 0 : CHANGE_COST);
+	uint64_t cost = onward->cost + link_cost(s, flow, link) + first_fit(router, link);
 
 	if (cost >= way->cost || pinned_link(s->flows, x))
 		return;
-	if (link_goes_up(router, link) ? link_goes_up(router, usual) : !link_goes_up(router, onward->link)) {
+	if (link_goes_up(router, link) ? link_goes_up(router, usual)
+				       : !link_goes_up(router, onward->link)) {
 		way->cost = cost;
 		way->link = link;
 	}
@@ -154,8 +177,10 @@ static void make_pass(struct steering *s)
 	for (uint32_t first = 0, end = 0; first < s->choice_count; first = end) {
 		bool must_choose = false;
 
-		for (; end < s->choice_count && s->choices[end].group == s->choices[first].group; end++)
-			must_choose |= !s->choices[end].flow->is_placed || excess_on(s, s->choices[end].flow);
+		for (; end < s->choice_count && s->choices[end].group == s->choices[first].group;
+		     end++)
+			must_choose |= !s->choices[end].flow->is_placed ||
+				       excess_on(s, s->choices[end].flow);
 		if (!must_choose)
 			continue;
 		for (uint32_t i = first; i < end; i++)
@@ -192,7 +217,8 @@ static void steer_job(struct steering *s)
 	uint64_t best = UINT64_MAX;
 
 	find_all_reachable(s);
-	for (uint32_t pass = 0; best && pass < MOST_PASSES && (!pass || s->effort < MOST_EFFORT); pass++) {
+	for (uint32_t pass = 0; best && pass < MOST_PASSES && (!pass || s->effort < MOST_EFFORT);
+	     pass++) {
 		make_pass(s);
 		s->effort = pass ? s->effort : 0;
 		uint64_t score = penalise(s);
@@ -228,7 +254,8 @@ static void start_steering(struct steering *s)
 	for (size_t link = 0; link < links; link++)
 		fastest = MAX(fastest, router->cables[link].gbps);
 	for (size_t link = 0; link < links; link++)
-		s->slowness[link] = MIN(SLOWNESS_ONE * fastest / MAX(router->cables[link].gbps, 1), UINT16_MAX);
+		s->slowness[link] =
+			MIN(SLOWNESS_ONE * fastest / MAX(router->cables[link].gbps, 1), UINT16_MAX);
 }
 
 /* Lifts the open flows that cross a link, and lists them by job and then by LID. */
@@ -252,7 +279,8 @@ static struct choice *lift_open_flows(struct flows *flows, uint32_t job_count, u
 			if (!flow->is_open)
 				continue;
 			flow_lift(flows, flow);
-			choices[ends[flow->job]++] = (struct choice){ flow, first, .group_end = end };
+			choices[ends[flow->job]++] =
+				(struct choice){ flow, first, .group_end = end };
 		}
 	}
 	return choices;

@@ -181,6 +181,18 @@ class Http(FabricCase):
         subprocess.run([CONTRIB / "slurm-epilog"], env=env, check=True, capture_output=True)
         self.assertEqual(self.keys("node9"), ["7fff"])
 
+    def test_the_slurm_scripts_for_routes_declare_a_job_and_never_fail_it(self):
+        manager = self.start_closed()
+        manager.await_line("SUBNET UP")
+        env = os.environ | {"IBSMQUERY": f"ibsmquery --socket {manager.socket}",
+                            "SLURM_JOB_ID": "42", "SLURM_JOB_NODELIST": "node[2-3,9]"}
+        subprocess.run([CONTRIB / "slurm-routes-prolog"], env=env, check=True)
+        self.assertIn("job-42", manager.query("jobs").stdout)
+        subprocess.run([CONTRIB / "slurm-routes-epilog"], env=env, check=True)
+        self.assertNotIn("job-42", manager.query("jobs").stdout)
+        for script in ("slurm-routes-prolog", "slurm-routes-epilog"):
+            subprocess.run([CONTRIB / script], env=env | {"IBSMQUERY": "false"}, check=True)
+
 
 class Starting(unittest.TestCase):
     def test_a_bad_file_of_users_stops_it_and_is_not_quoted(self):

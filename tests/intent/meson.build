@@ -1,7 +1,8 @@
 test('intent_merge', executable('test_merge', 'test_merge.c', dependencies: model_testing),
   suite: 'intent')
 
-foreach name : ['pair', 'commands', 'audit', 'history', 'tenants', 'isolation']
+foreach name : ['pair', 'commands', 'audit', 'history', 'tenants', 'isolation', 'jobs',
+  'rebalancing']
   test('intent_' + name,
     executable('test_' + name, 'test_' + name + '.c', 'operator.c',
       link_with: scenes,
