@@ -14,14 +14,16 @@ from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
+from bandwidth import JOB_HOSTS, LARGEST_DUMPED, measure_history, measure_job
 from lab import cabling
 from lab.simulator import LabError, Simulator
 from managers import BUILD, OPENSM_FLAGS, Manager, port_guid
-from plot import repair_plot
+from plot import repair_plot, share_plot
 
 RADIX_BY_HOSTS = {radix ** 3 // 4: radix for radix in range(4, 50, 2)}
 MANAGERS = ("ibsmd", "OpenSM")
-PARTS = ("cold", "repair", "restart", "paths", "query", "tenants", "ceiling", "plan", "model")
+PARTS = ("cold", "repair", "restart", "paths", "query", "tenants", "jobs", "history", "ceiling",
+         "plan", "model")
 MAD_SIZE = 256
 QUERY_REPEATS = 9
 TENANT_HOSTS = 512
@@ -44,6 +46,10 @@ TABLES = {
     "tenants": ("Tenants", f"The whole ibsmquery command for up to {TENANT_HOSTS} hosts, "
                 f"{QUERY_REPEATS} times, with the default partition closed.",
                 "command", "median ms", "worst ms", "SMPs", "table blocks"),
+    "jobs": ("A job", f"One ring through up to {JOB_HOSTS} random hosts.",
+             "manager", "share", "mean flow share", "job add, median ms"),
+    "history": ("History", "40% of one tier's switches come late, and 20 s pass.",
+                "history", "manager", "shift_bw", "random_bw", "busiest_link"),
     "ceiling": ("The simulator's ceiling", "The SMPs of ibsmd's cold start, sent again to a "
                 "blank fabric by a client that does nothing else, 64 at a time.",
                 "bare client ms", "ibsmd ms", "bare client SMPs a second", "ibsmd SMPs a second",
@@ -166,6 +172,8 @@ def measure_manager(hosts, name, options, rows):
             rows["paths"].append((hosts, name, *measure_paths(simulator, manager)))
         if "query" in options.parts and name == "ibsmd" and hosts == max(options.hosts):
             rows["query"] += [(hosts, *row) for row in measure_queries(simulator, manager.program)]
+        if "jobs" in options.parts:
+            rows["jobs"].append((hosts, name, *measure_job(simulator, manager, name)))
         if "restart" in options.parts:
             manager.program.stop()
             manager = Manager(simulator, name)
@@ -203,6 +211,9 @@ def measure_size(hosts, options, rows):
     for name in options.managers:
         print(f"{name} on {hosts:,} hosts", file=sys.stderr)
         starts[name] = measure_manager(hosts, name, options, rows)
+        if "history" in options.parts and hosts == LARGEST_DUMPED:
+            rows["history"] += [(hosts, *row)
+                                for row in measure_history(RADIX_BY_HOSTS[hosts], name)]
     if "ceiling" in options.parts and "ibsmd" in starts:
         rows["ceiling"].append(measure_ceiling(hosts, starts["ibsmd"][0]))
     if "plan" in options.parts and "OpenSM" in starts:
@@ -222,6 +233,17 @@ def report(options, rows):
     if series:
         options.plot.write_text(repair_plot(series))
         print(f"The plot is in {options.plot}", file=sys.stderr)
+
+
+def plot_shares(options, rows):
+    trials = defaultdict(dict)
+    for hosts, name, share, *_ in rows["jobs"]:
+        if share:
+            trials[f"A job's ring, {hosts:,} hosts"][name] = share
+    for hosts, history, name, shift_bw, *_ in rows["history"]:
+        trials[f"Shifts, {hosts:,} hosts, {history}"][name] = shift_bw
+    if trials:
+        options.plot.with_name("shares.svg").write_text(share_plot("Share of line rate", trials))
 
 
 def print_program(title, path, *arguments):
@@ -245,7 +267,8 @@ def read_options():
     parser.add_argument("--managers", nargs="+", choices=MANAGERS, default=MANAGERS,
                         metavar="NAME", help="ibsmd or OpenSM (both)")
     parser.add_argument("--plot", type=Path, default=BUILD / "repair.svg", metavar="FILE",
-                        help="where the plot of repair time goes (build-bench/repair.svg)")
+                        help="where the plot of repair time goes (build-bench/repair.svg); "
+                        "shares.svg goes beside it")
     parser.add_argument("--check-call", action="store_true", help=argparse.SUPPRESS)
     return parser.parse_args()
 
@@ -260,6 +283,7 @@ def benchmark(options):
             measure_size(hosts, options, rows)
     finally:
         report(options, rows)
+        plot_shares(options, rows)
     if "plan" in options.parts:
         radixes = [RADIX_BY_HOSTS[hosts] for hosts in sorted(options.hosts)]
         print_program("The router alone", "tests/routing/bench_plan", *radixes)

@@ -1,4 +1,4 @@
-"""Repair time against fabric size, on logarithmic axes, as an SVG that needs nothing else."""
+"""The benchmark's plots, as SVGs that need nothing else."""
 
 import math
 
@@ -55,3 +55,24 @@ def repair_plot(series):
         parts += draw_series(name, [(x_of(hosts), y_of(ms), duration(ms))
                                     for hosts, ms in sorted(by_size.items())])
     return "\n".join([*parts, "</svg>", ""])
+
+
+def share_plot(title: str, trials: dict[str, dict[str, float]]) -> str:
+    """`trials` has, for each trial's label, the share of line rate by manager's name."""
+    left, length, bar, y = 290, 330, 18, 64
+    parts = []
+    for label, shares in trials.items():
+        parts.append(text(left - 10, y + bar + 2, label, "end"))
+        for name, share in shares.items():
+            fill = f'fill="{COLOURS[name]}"'
+            width = round(length * share)
+            parts += [f'<rect x="{left}" y="{y}" width="{width}" height="{bar - 2}" {fill}/>',
+                      text(left + width + 6, y + 13, f"{share:.2f} {name}", "start", fill)]
+            y += bar
+        y += bar
+    return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{y}" '
+                      f'viewBox="0 0 {WIDTH} {y}" font-family="sans-serif" font-size="13">',
+                      f"<title>{title}</title>", '<rect width="100%" height="100%" fill="white"/>',
+                      text(20, 26, title, "start", 'font-size="17" font-weight="bold"'),
+                      text(20, 46, "Fat trees on ibsim; counts of flows on links", "start"),
+                      *parts, "</svg>", ""])

@@ -43,6 +43,9 @@ static void sow_requests(void)
 		"\"partition-add\", \"partition\": {\"name\": \"red\", \"pkey\": \"0x20\", \"members\": [\"host[1-2]\", \"0x99\"], \"mtu\": 4096, \"rate\": 2.5, \"sl\": 1, \"limited\": true}",
 		"\"partition-remove\", \"partition\": {\"name\": \"red\", \"members\": [\"host1\"], \"user\": \"me\"}",
 		"\"partition-remove\", \"partition\": {\"pkey\": \"0x20\"}",
+		"\"job-add\", \"job\": {\"name\": \"a\", \"ports\": [\"0x99\", \"0x98\"], \"seconds\": 5}",
+		"\"job-remove\", \"job\": {\"name\": \"a\"}",
+		"\"jobs\"",
 		"\"await\", \"command\": 1",
 	};
 	uint64_t guid = shared_fabric(RULES)->switches[0]->guid;

@@ -325,6 +325,26 @@ static void reload(struct model *model)
 	config_destroy(config);
 }
 
+/* Few names, so that jobs are replaced and removed too. */
+static void change_job(struct model *model)
+{
+	struct model_manager *manager = manager_to_ask(model);
+	const char name[] = { (char)('a' + model_random(model, 3)), '\0' };
+	uint64_t guids[16];
+	struct job_request request = { name, guids, COUNT(guids), .all_to_all = one_in(model, 4) };
+	struct problem problem;
+
+	if (!manager)
+		return;
+	request.seconds = model_random(model, 20);
+	for (size_t i = 0; i < COUNT(guids); i++)
+		guids[i] = model->hosts[model_random(model, model->host_count)]->guid;
+	if (one_in(model, 4))
+		sm_remove_job(manager->sm, name, &problem);
+	else
+		sm_add_job(manager->sm, &request, &problem);
+}
+
 /* A few hosts get most of the commands, so that those meet across a split. */
 static void change_tenant(struct model *model)
 {
@@ -399,7 +419,8 @@ static void (*const faults[])(struct model *) = {
 	raise_storm,  restart,           kill_or_start,
 	toggle_stall, change_membership, change_membership,
 	toggle_disk,  give_command,      toggle_drain,
-	reload,       change_tenant,
+	reload,       change_tenant,     change_job,
+	change_job,
 };
 
 /* One schedule in four is drawn from these, which bear on the intent. */
