@@ -1,9 +1,9 @@
 /*
  * The declared flows of one update, and their paths. Private to routing/.
  *
- * A path is laid over the current entries of its LID, and must leave them legal. It does if it never
- * goes up after going down, and goes up only from switches whose current entry does: other switches
- * may be sending down to those whose entry goes down.
+ * A path is laid over the current entries of its LID, and must leave them legal. It does if it
+ * never goes up after going down, and goes up only from switches whose current entry does: other
+ * switches may be sending down to those whose entry goes down.
  */
 #pragma once
 
@@ -31,7 +31,7 @@ struct flows {
 	uint32_t count;
 	uint32_t *load; /* by link */
 
-	/* By switch index: the link that the placed flows to the LID at hand take, if `pinned_in` fits. */
+	/* By switch index: where placed flows to the LID at hand go, if `pinned_in` fits. */
 	uint32_t *pin, *pinned_in, pinning;
 };
 

@@ -10,7 +10,9 @@ struct route_graph *route_graph_copy(const struct route_graph *graph, bool with_
 	copy->switches = duplicate(graph->switches, graph->switch_count * sizeof(*graph->switches));
 	copy->links = duplicate(graph->links, graph->link_count * sizeof(*graph->links));
 	copy->ends = duplicate(graph->ends, graph->end_count * sizeof(*graph->ends));
-	copy->flows = graph->flow_count ? duplicate(graph->flows, graph->flow_count * sizeof(*graph->flows)) : NULL;
+	copy->flows = graph->flow_count
+			      ? duplicate(graph->flows, graph->flow_count * sizeof(*graph->flows))
+			      : NULL;
 	for (uint32_t i = 0; i < copy->switch_count; i++) {
 		struct route_switch *sw = &copy->switches[i];
 

@@ -45,7 +45,7 @@ struct route_end {
 struct route_flow {
 	uint16_t from, to; /* base LIDs */
 	uint16_t job; /* counted from 0, in the order in which jobs choose their paths */
-	uint16_t fan_out; /* among how many flows the sender shares its link in this job; at least 1 */
+	uint16_t fan_out; /* how many of this job's flows share the sender's link; at least 1 */
 	bool is_new; /* otherwise it keeps the path that it has, as long as that works */
 };
 

@@ -23,7 +23,8 @@ static struct route_job *create(struct router *router, const struct route_graph 
 	job->mode = mode;
 	job->compares = compares;
 	/* A repair never reads the tables in force, and copying them would outlast it. */
-	job->graph = route_graph_copy(graph, compares || mode == ROUTE_ADOPT || (mode == ROUTE_PLAN && graph->flow_count));
+	job->graph = route_graph_copy(graph, compares || mode == ROUTE_ADOPT ||
+						     (mode == ROUTE_PLAN && graph->flow_count));
 	return job;
 }
 

@@ -55,7 +55,9 @@ struct plan *route_make_plan(const struct router *router, const struct route_gra
 	plan->lid_end = router->lid_end;
 	ALLOCATE(plan->entries, plan->lid_end);
 	for (uint32_t lid = 0; lid < plan->lid_end; lid++)
-		plan->entries[lid] = entries_retain(graph->job_count ? entries_in_force(&router->routes[lid]) : router->routes[lid].current);
+		plan->entries[lid] =
+			entries_retain(graph->job_count ? entries_in_force(&router->routes[lid])
+							: router->routes[lid].current);
 	if (graph->job_count && router->jobs)
 		plan->jobs = duplicate(router->jobs, graph->job_count * sizeof(*plan->jobs));
 	return plan;

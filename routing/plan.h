@@ -27,7 +27,7 @@ struct route_result {
 	bool improvable; /* a new baseline would probably carry more traffic */
 	bool adopted; /* it has kept tables that are not those of its own baseline */
 	bool may_have_decayed; /* the tables have changed, and not by a new baseline */
-	bool obeys_no_order; /* they are another manager's, and no flow can be given a path in them */
+	bool obeys_no_order; /* they are another manager's, and no flow can be steered in them */
 	enum route_rejection rejection;
 
 	/* A credit loop in the rejected tables, or in minhop's own after a replan or adoption. */

@@ -8,7 +8,7 @@
 #define BANDWIDTH_GAIN 1.02
 #define BUSIEST_LINK_GAIN 1.2
 
-/* A repair waits for the step that is under way, so a step rewrites about this many blocks at most. */
+/* A repair waits for the step that is under way, so a step rewrites about this many blocks. */
 enum { BLOCKS_PER_STEP = 4096 };
 
 struct ranked_host {
@@ -38,28 +38,32 @@ static void describe_switches(struct route_graph *graph, const struct router *ro
 			const struct cable *cable = &router->cables[link];
 
 			if (cable->seen_at == router->now)
-				*APPEND(graph->links, graph->link_count) = (struct route_link){
-					position_of[cable->peer], cable->gbps, port_of(router, x, link),
-					cable->peer_port, cable->avoided_at == router->now
-				};
+				*APPEND(graph->links, graph->link_count) =
+					(struct route_link){ position_of[cable->peer], cable->gbps,
+							     port_of(router, x, link),
+							     cable->peer_port,
+							     cable->avoided_at == router->now };
 		}
-		graph->switches[i] = (struct route_switch){ .guid = router->switches[x].guid,
-							    .first_link = first,
-							    .link_count = graph->link_count - first };
+		graph->switches[i] =
+			(struct route_switch){ .guid = router->switches[x].guid,
+					       .first_link = first,
+					       .link_count = graph->link_count - first };
 	}
 }
 
 /* Of several end ports that have had one place, the present one comes first and alone counts. */
-static void describe_ends(struct route_graph *graph, struct router *router, const uint32_t *position_of)
+static void describe_ends(struct route_graph *graph, struct router *router,
+			  const uint32_t *position_of)
 {
 	uint32_t count;
 	struct lid_route **routes = route_sorted_lid_routes(router, &count);
 
 	for (uint32_t i = 0; i < count; i++) {
 		const struct lid_route *route = routes[i];
-		struct route_end end = { position_of[route->sw], route - router->routes, 0, route->port,
-					 route->is_host };
-		struct route_end *last = graph->end_count ? &graph->ends[graph->end_count - 1] : NULL;
+		struct route_end end = { position_of[route->sw], route - router->routes, 0,
+					 route->port, route->is_host };
+		struct route_end *last =
+			graph->end_count ? &graph->ends[graph->end_count - 1] : NULL;
 
 		if (!last || last->sw != end.sw || last->port != end.port) {
 			if (!route->offset)
@@ -132,7 +136,8 @@ void route_review_run(struct route_review *review)
 	sort(review->hosts, review->host_count, sizeof(*review->hosts), by_name);
 	for (uint32_t i = 0; i < review->host_count; i++)
 		hosts[i] = review->hosts[i].end;
-	review->comparison.present = route_rate(graph, review->present, hosts, review->host_count, NULL);
+	review->comparison.present =
+		route_rate(graph, review->present, hosts, review->host_count, NULL);
 	review->comparison.fresh = route_rate(graph, fresh, hosts, review->host_count, NULL);
 	free(hosts);
 	plan_release(fresh);
@@ -146,7 +151,8 @@ const struct route_comparison *route_review_comparison(const struct route_review
 
 bool route_review_found_loss(const struct route_review *review)
 {
-	const struct route_rating *present = &review->comparison.present, *fresh = &review->comparison.fresh;
+	const struct route_rating *present = &review->comparison.present,
+				  *fresh = &review->comparison.fresh;
 
 	return !review->fresh->unsound &&
 	       (fresh->bandwidth.shift > BANDWIDTH_GAIN * present->bandwidth.shift ||
@@ -182,15 +188,16 @@ static uint32_t *match_switches(struct router *router, const struct router *fres
 			else
 				high = middle;
 		}
-		if (low < fresh->index_count && fresh->switches[low].guid == router->switches[x].guid)
+		if (low < fresh->index_count &&
+		    fresh->switches[low].guid == router->switches[x].guid)
 			twin_of[x] = low;
 	}
 	return twin_of;
 }
 
-/* The fresh entries become the baseline. The repair that follows replaces any that the order bars. */
-static bool take_route(struct router *router, struct lid_route *route, const struct lid_route *better,
-		       const uint32_t *twin_of, uint8_t *entries)
+/* The fresh entries become the baseline. A repair then replaces any that the order bars. */
+static bool take_route(struct router *router, struct lid_route *route,
+		       const struct lid_route *better, const uint32_t *twin_of, uint8_t *entries)
 {
 	if (!route->baseline || !better->baseline || !route->is_host || route->from_scratch ||
 	    twin_of[route->sw] != better->sw || route->port != better->port)
@@ -218,7 +225,8 @@ static void take_loads(struct router *router, const struct router *fresh, const 
 			continue;
 		router->switches[x].tier = fresh->switches[twin_of[x]].tier;
 		FOR_EACH_LINK(router, x, link) {
-			const struct cable *twin = cable_at(fresh, twin_of[x], port_of(router, x, link));
+			const struct cable *twin =
+				cable_at(fresh, twin_of[x], port_of(router, x, link));
 
 			if (twin->peer) {
 				router->cables[link].load = twin->load;
@@ -242,7 +250,8 @@ void route_take_better_routes(struct router *router)
 		for (uint32_t i = 0; i < ROUTE_BLOCK; i++, review->next_lid++)
 			if (review->next_lid < router->lid_end)
 				moved |= take_route(router, &router->routes[review->next_lid],
-						    &fresh->routes[review->next_lid], twin_of, entries);
+						    &fresh->routes[review->next_lid], twin_of,
+						    entries);
 		blocks += moved ? router->present : 0;
 	}
 	if (route_review_is_spent(review))

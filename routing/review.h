@@ -1,7 +1,7 @@
 /*
- * A review compares the router's tables with those that a cold start would make. It works on copies,
- * so it can run on a thread of its own while the router goes on repairing. If it finds a loss, the
- * router can then take over its better routes, some LIDs in each update.
+ * A review compares the router's tables with those that a cold start would make. It works on
+ * copies, so it can run on a thread of its own while the router goes on repairing. If it finds a
+ * loss, the router can then take over its better routes, some LIDs in each update.
  */
 #pragma once
 

@@ -24,9 +24,9 @@ enum route_engine router_engine(const struct router *router);
  * Updates the router to the graph, and returns the plan, which the caller must release.
  *
  * Switches are recognised by GUID and end ports by LID. An end port that has left the graph keeps
- * its routes, so that its return changes nothing. The graph's tables are read by ROUTE_ADOPT, and by ROUTE_PLAN for the paths that flows have.
- * The graph must not change during the call, and only one thread at a time may use a router.
- * job.h runs an update on another thread.
+ * its routes, so that its return changes nothing. The graph's tables are read by ROUTE_ADOPT, and
+ * by ROUTE_PLAN for the paths that flows have. The graph must not change during the call, and only
+ * one thread at a time may use a router. job.h runs an update on another thread.
  */
 struct plan *router_compute(struct router *router, const struct route_graph *graph,
 			    enum route_mode mode);

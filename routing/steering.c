@@ -294,8 +294,9 @@ void flows_steer(struct flows *flows, uint32_t job_count)
 	SCRATCH(flows->router, ends, job_count);
 	struct choice *choices = lift_open_flows(flows, job_count, ends);
 
-	if (ends[job_count - 1])
-		start_steering(&s);
+	if (!ends[job_count - 1])
+		return;
+	start_steering(&s);
 	for (uint32_t job = 0, first = 0; job < job_count; first = ends[job++]) {
 		s.choices = choices + first;
 		s.choice_count = ends[job] - first;

@@ -21,9 +21,9 @@ static void words_free(struct words *words)
 
 void query_free(struct query *query)
 {
-	char *texts[] = { query->socket,   query->file,  query->output,  query->names_file,
-			  query->routing,  query->since, query->pattern, query->hosts,
-			  query->adapters, query->ignore, query->pairs, query->expires };
+	char *texts[] = { query->socket,   query->file,   query->output,  query->names_file,
+			  query->routing,  query->since,  query->pattern, query->hosts,
+			  query->adapters, query->ignore, query->pairs,   query->expires };
 
 	for (size_t i = 0; i < COUNT(texts); i++)
 		free(texts[i]);

@@ -115,7 +115,8 @@ const char *event_kind_name(enum event_kind kind)
 		[EVENT_LINK] = "link",       [EVENT_NODE] = "node",       [EVENT_FAULT] = "fault",
 		[EVENT_ROUTING] = "routing", [EVENT_TRAP] = "trap",       [EVENT_SA] = "sa",
 		[EVENT_POLICY] = "policy",   [EVENT_COMMAND] = "command", [EVENT_STATE] = "state",
-		[EVENT_ERRORS] = "errors",   [EVENT_AUDIT] = "audit",     [EVENT_TENANT] = "tenant", [EVENT_JOB] = "job",
+		[EVENT_ERRORS] = "errors",   [EVENT_AUDIT] = "audit",     [EVENT_TENANT] = "tenant",
+		[EVENT_JOB] = "job",
 	};
 
 	return names[kind];

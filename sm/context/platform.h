@@ -25,6 +25,6 @@ struct sm_platform {
 	/* Asks to read the configuration again, and then for sm_loaded. One at a time. */
 	void (*load)(void *context);
 
-	/* Asks for sm_review, on any thread, and then sm_reviewed. One at a time, beside `compute`. */
+	/* Asks for sm_review, on any thread, and then sm_reviewed. It runs beside `compute`. */
 	void (*review)(void *context);
 };

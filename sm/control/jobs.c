@@ -11,7 +11,8 @@ static bool read_guids(struct job_request *request, const json_t *ports, struct 
 		const char *text = json_string_value(json_array_get(ports, i));
 
 		if (!text || !text_guid(text, &request->guids[i]))
-			return fail(problem, "bad request: port %zu of the job is not a GUID", i + 1);
+			return fail(problem, "bad request: port %zu of the job is not a GUID",
+				    i + 1);
 	}
 	return true;
 }
@@ -26,7 +27,8 @@ bool job_request(struct sm *sm, json_t *job, bool adds, struct problem *problem)
 	if (!job)
 		return fail(problem, "bad request: it has no \"job\"");
 	if (json_unpack_ex(job, &error, JSON_STRICT, adds ? "{ss so s?b s?i}" : "{ss}", "name",
-			   &request.name, "ports", &ports, "all_to_all", &all_to_all, "seconds", &seconds))
+			   &request.name, "ports", &ports, "all_to_all", &all_to_all, "seconds",
+			   &seconds))
 		return fail(problem, "bad request: %s", error.text);
 	if (!adds)
 		return sm_remove_job(sm, request.name, problem);

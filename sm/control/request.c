@@ -101,7 +101,8 @@ static bool remove_job(struct control_request *request)
 
 static bool send_jobs(struct control_request *request)
 {
-	return !json_object_set_new(request->answer, "jobs", sm_jobs(request->sm, &request->problem));
+	return !json_object_set_new(request->answer, "jobs",
+				    sm_jobs(request->sm, &request->problem));
 }
 
 static bool reload(struct control_request *request)
@@ -171,11 +172,12 @@ static bool read_arguments(struct control_request *request, json_t *object)
 	if (!json_unpack(object, "{sI}", "version", &version) && version != PROTOCOL_VERSION)
 		return fail(&request->problem, "ibsmd " IBSM_VERSION " speaks only protocol %d",
 			    PROTOCOL_VERSION);
-	if (json_unpack_ex(object, &error, JSON_STRICT, "{sI ss s?s s?I s?b s?o s?b s?b s?I s?o s?o}",
-			   "version", &version, "request", &request->name, "node", &node, "port",
-			   &request->port, "follow", &request->follow, "sections", &sections,
-			   "dry_run", &request->dry_run, "undo", &request->undo, "command",
-			   &request->command, "partition", &request->partition, "job", &request->job))
+	if (json_unpack_ex(object, &error, JSON_STRICT,
+			   "{sI ss s?s s?I s?b s?o s?b s?b s?I s?o s?o}", "version", &version,
+			   "request", &request->name, "node", &node, "port", &request->port,
+			   "follow", &request->follow, "sections", &sections, "dry_run",
+			   &request->dry_run, "undo", &request->undo, "command", &request->command,
+			   "partition", &request->partition, "job", &request->job))
 		return fail(&request->problem, "bad request: %s", error.text);
 	/* Any other request would be carried out in earnest. */
 	if ((request->dry_run && strcmp(request->name, "reload") != 0) ||

@@ -279,7 +279,8 @@ static void start_watchers(struct daemon *daemon)
 	daemon->routing =
 		(struct job){ .work = route, .finish = finish_routing, .context = daemon };
 	job_init(&daemon->routing, loop);
-	daemon->reviewing = (struct job){ .work = review, .finish = finish_reviewing, .context = daemon };
+	daemon->reviewing =
+		(struct job){ .work = review, .finish = finish_reviewing, .context = daemon };
 	job_init(&daemon->reviewing, loop);
 	loader_open(&daemon->loader, loop, daemon->argc, daemon->argv);
 	own_port_start(&daemon->port, loop);
@@ -321,7 +322,7 @@ static void manage(struct daemon *daemon, struct config *config)
 					  .compute = start_routing,
 					  .save = start_saving,
 					  .load = start_loading,
-.review = start_reviewing,
+					  .review = start_reviewing,
 					  .port_guid = daemon->port.device.guid };
 	struct stored stored;
 	struct problem problem;

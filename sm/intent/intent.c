@@ -19,7 +19,8 @@ static const char *const kind_words[] = {
 	[RECORD_HANDOVER] = "handover", [RECORD_PARTITIONS] = "partitions",
 	[RECORD_MLID] = "mlid",         [RECORD_SERVICES] = "services",
 	[RECORD_GONE_NODE] = "gone",    [RECORD_LOST_CABLE] = "lost",
-	[RECORD_SETTINGS] = "settings", [RECORD_EVENT] = "event",[RECORD_JOB] = "job",[RECORD_TABLES] = "tables",
+	[RECORD_SETTINGS] = "settings", [RECORD_EVENT] = "event",
+	[RECORD_JOB] = "job",           [RECORD_TABLES] = "tables",
 	[RECORD_TENANT] = "tenant",     [RECORD_MEMBER] = "member",
 };
 

@@ -62,7 +62,8 @@ static struct declared_job read_job(const struct record *record)
 	text_clean(job.name, sizeof(job.name), job.name, sizeof(job.name));
 	job.expires_at = scan_u64(&scan);
 	job.all_to_all = scan_number(&scan, true);
-	while (scan_has_more(&scan) && flows_among(job.port_count, job.all_to_all) <= MOST_JOB_FLOWS)
+	while (scan_has_more(&scan) &&
+	       flows_among(job.port_count, job.all_to_all) <= MOST_JOB_FLOWS)
 		APPEND(job.ports, job.port_count)->guid = scan_u64(&scan);
 	if (scan.bad || flows_among(job.port_count, job.all_to_all) > MOST_JOB_FLOWS)
 		job.port_count = 0;
@@ -110,11 +111,13 @@ static void look_up_lid(const struct sm *sm, struct job_port *port)
 {
 	const struct guid2lid *lids = &sm->context->stored.lids;
 
-	if (!port->lid || lids->owner[port->lid] != port->guid || lids->owner[port->lid - 1] == port->guid)
+	if (!port->lid || lids->owner[port->lid] != port->guid ||
+	    lids->owner[port->lid - 1] == port->guid)
 		port->lid = guid2lid_find(lids, port->guid);
 }
 
-static void add_flow(struct route_graph *graph, const struct declared_job *job, size_t from, size_t to)
+static void add_flow(struct route_graph *graph, const struct declared_job *job, size_t from,
+		     size_t to)
 {
 	graph->flows[graph->flow_count++] = (struct route_flow){
 		job->ports[from].lid, job->ports[to].lid, job->index,
@@ -147,7 +150,8 @@ void jobs_note_plan(struct sm *sm)
 
 		if (job->index == NOT_PLANNED)
 			continue;
-		const struct route_job_figures *figures = plan_job_figures(sm->planning.plan, job->index);
+		const struct route_job_figures *figures =
+			plan_job_figures(sm->planning.plan, job->index);
 
 		job->figures.after = figures->after;
 		job->figures.before = job->is_new ? figures->before : job->figures.before;
@@ -174,11 +178,12 @@ void jobs_complete_outcome(const struct sm *sm, struct outcome *outcome)
 		job_named(sm, json_string_value(json_object_get(outcome->result, "name")));
 
 	if (job && !job->is_new)
-		json_object_update_new(outcome->result,
-				       json_pack("{sI so so}", "flows",
-						 (json_int_t)flows_among(job->port_count, job->all_to_all),
-						 "before", shares_json(job->figures.before), "after",
-						 shares_json(job->figures.after)));
+		json_object_update_new(
+			outcome->result,
+			json_pack("{sI so so}", "flows",
+				  (json_int_t)flows_among(job->port_count, job->all_to_all),
+				  "before", shares_json(job->figures.before), "after",
+				  shares_json(job->figures.after)));
 }
 
 json_t *sm_jobs(const struct sm *sm, struct problem *problem)
@@ -189,10 +194,13 @@ json_t *sm_jobs(const struct sm *sm, struct problem *problem)
 		const struct declared_job *job = &sm->jobs.list[i];
 
 		json_array_append_new(
-			list, json_pack("{ss sI so so}", "name", job->name, "flows",
-					(json_int_t)flows_among(job->port_count, job->all_to_all), "now",
-					job->is_new ? json_null() : shares_json(job->figures.after), "expires",
-					job->expires_at ? json_real((double)job->expires_at / SECONDS) : json_null()));
+			list,
+			json_pack("{ss sI so so}", "name", job->name, "flows",
+				  (json_int_t)flows_among(job->port_count, job->all_to_all), "now",
+				  job->is_new ? json_null() : shares_json(job->figures.after),
+				  "expires",
+				  job->expires_at ? json_real((double)job->expires_at / SECONDS)
+						  : json_null()));
 	}
 	return list;
 }
@@ -209,7 +217,8 @@ static void open_outcome(struct sm *sm, const char *name, bool existed)
 			       json_pack("{ss sb}", "name", name, "existed", existed));
 }
 
-static bool check_job(const struct sm *sm, const struct job_request *request, struct problem *problem)
+static bool check_job(const struct sm *sm, const struct job_request *request,
+		      struct problem *problem)
 {
 	const struct declared_job *old = job_named(sm, request->name);
 	size_t flows = flows_among(request->count, request->all_to_all);
@@ -217,8 +226,11 @@ static bool check_job(const struct sm *sm, const struct job_request *request, st
 	if (request->count < 2 || (!request->all_to_all && request->count % 2))
 		return fail(problem, "a job needs a sender and a receiver for each flow");
 	if (flows > MOST_JOB_FLOWS)
-		return fail(problem, "a job has at most %d flows, and this has %zu", MOST_JOB_FLOWS, flows);
-	if (sm->jobs.flow_count + flows - (old ? flows_among(old->port_count, old->all_to_all) : 0) > MOST_FLOWS)
+		return fail(problem, "a job has at most %d flows, and this has %zu", MOST_JOB_FLOWS,
+			    flows);
+	if (sm->jobs.flow_count + flows -
+		    (old ? flows_among(old->port_count, old->all_to_all) : 0) >
+	    MOST_FLOWS)
 		return fail(problem, "all jobs together have at most %d flows", MOST_FLOWS);
 	if ((!old && sm->jobs.count == MOST_JOBS) || !intent_has_room(sm->context->intent))
 		return fail(problem, "there are %zu jobs, and no room for more", sm->jobs.count);
@@ -226,20 +238,24 @@ static bool check_job(const struct sm *sm, const struct job_request *request, st
 		const struct port *port = fabric_port(sm->fabric, request->guids[i]);
 
 		if (!port || !is_host(port->node))
-			return fail(problem, "no host has a port with the GUID " GUID_WORD, request->guids[i]);
+			return fail(problem, "no host has a port with the GUID " GUID_WORD,
+				    request->guids[i]);
 	}
 	return sm->planning.is_orderly ||
-	       fail(problem, "another manager's tables are in force, in which no route can safely be moved; run `ibsmquery reroute` first");
+	       fail(problem,
+		    "another manager's tables are in force, in which no route can safely be moved; run `ibsmquery reroute` first");
 }
 
 static bool check_name(const char *name, struct problem *problem)
 {
 	size_t length = 0;
 
-	while (isalnum((unsigned char)name[length]) || (name[length] && strchr("_-.+", name[length])))
+	while (isalnum((unsigned char)name[length]) ||
+	       (name[length] && strchr("_-.+", name[length])))
 		length++;
 	return (length && length < JOB_NAME_SIZE && !name[length]) ||
-	       fail(problem, "a job's name has up to %d letters, digits, '_', '-', '.' and '+', unlike \"%s\"",
+	       fail(problem,
+		    "a job's name has up to %d letters, digits, '_', '-', '.' and '+', unlike \"%s\"",
 		    JOB_NAME_SIZE - 1, name);
 }
 
@@ -247,7 +263,8 @@ bool sm_add_job(struct sm *sm, const struct job_request *request, struct problem
 {
 	struct draft draft;
 
-	if (!require_master(sm, problem) || !check_name(request->name, problem) || !check_job(sm, request, problem))
+	if (!require_master(sm, problem) || !check_name(request->name, problem) ||
+	    !check_job(sm, request, problem))
 		return false;
 	bool existed = job_named(sm, request->name);
 
@@ -255,7 +272,8 @@ bool sm_add_job(struct sm *sm, const struct job_request *request, struct problem
 	intent_own_serial(sm->context->intent);
 	draft_begin(&draft);
 	draft_text(&draft, request->name, JOB_NAME_SIZE);
-	draft_number(&draft, request->seconds ? wall_clock(sm->context) + request->seconds * SECONDS : 0);
+	draft_number(&draft,
+		     request->seconds ? wall_clock(sm->context) + request->seconds * SECONDS : 0);
 	draft_number(&draft, request->all_to_all);
 	for (size_t i = 0; i < request->count; i++)
 		draft_guid(&draft, request->guids[i]);
@@ -275,7 +293,8 @@ bool sm_remove_job(struct sm *sm, const char *name, struct problem *problem)
 	bool existed = intent_remove(sm->context->intent, job_key(name).text, "");
 
 	if (existed)
-		report(sm->context, SEVERITY_INFO, EVENT_JOB, "restoring the routes of job %s", name);
+		report(sm->context, SEVERITY_INFO, EVENT_JOB, "restoring the routes of job %s",
+		       name);
 	put_in_force(sm, "a job's end");
 	open_outcome(sm, name, existed);
 	return true;
@@ -294,10 +313,13 @@ uint64_t jobs_run(struct sm *sm)
 		const struct declared_job *job = &sm->jobs.list[i];
 
 		if (job->expires_at > now)
-			next = sooner(next, sm->context->now + sooner(job->expires_at - now, 3600 * SECONDS));
-		if (!job->expires_at || job->expires_at > now || !intent_remove(sm->context->intent, job_key(job->name).text, ""))
+			next = sooner(next, sm->context->now +
+						    sooner(job->expires_at - now, 3600 * SECONDS));
+		if (!job->expires_at || job->expires_at > now ||
+		    !intent_remove(sm->context->intent, job_key(job->name).text, ""))
 			continue;
-		report(sm->context, SEVERITY_INFO, EVENT_JOB, "restoring the routes of job %s, which has expired", job->name);
+		report(sm->context, SEVERITY_INFO, EVENT_JOB,
+		       "restoring the routes of job %s, which has expired", job->name);
 		some_expired = true;
 	}
 	if (some_expired)

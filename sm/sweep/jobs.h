@@ -17,7 +17,7 @@ struct declared_job {
 		uint64_t guid;
 		uint16_t lid; /* as last looked up */
 		uint16_t fan_out; /* of a sender */
-	} *ports; /* senders and receivers in turn; or with `all_to_all`, each port once */
+	} * ports; /* senders and receivers in turn; or with `all_to_all`, each port once */
 	size_t port_count;
 	bool all_to_all;
 	bool is_new; /* the router has yet to choose its paths */

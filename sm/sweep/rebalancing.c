@@ -18,7 +18,7 @@ void rebalancing_init(struct rebalancing *rebalancing)
 	*rebalancing = (struct rebalancing){ .first_change = NEVER, .last_change = NEVER };
 }
 
-/* Entries past the last LID in use differ between a table that was written and one that was read. */
+/* Entries past the last LID in use differ between a table as written and as read. */
 static uint32_t table_digest(const struct node *sw)
 {
 	uint32_t size = sw->tables->lft_size;
@@ -171,7 +171,8 @@ static void follow_review(struct sm *sm)
 		if (!had_loss)
 			report_loss(sm, "the routes stay until `ibsmquery reroute`");
 	} else if (has_moved) {
-		report_loss(sm, "that needs another order of the switches, so all are planned afresh");
+		report_loss(sm,
+			    "that needs another order of the switches, so all are planned afresh");
 		change_note_because(sm->context, CHANGE_PLAN_UNFIT, "rebalancing");
 	} else {
 		report_loss(sm, "rebalancing");
@@ -224,10 +225,12 @@ uint64_t rebalancing_run(struct sm *sm)
 	struct rebalancing *rebalancing = &sm->rebalancing;
 	uint64_t now = sm->context->now;
 
-	if (!sweep_is_idle(sm) || !has_announced(sm->election) || !election_may_write(sm->election) ||
-	    sm->planning.dry_run || sm->planning.unsound || !sm->planning.router)
+	if (!sweep_is_idle(sm) || !has_announced(sm->election) ||
+	    !election_may_write(sm->election) || sm->planning.dry_run || sm->planning.unsound ||
+	    !sm->planning.router)
 		return NEVER;
-	bool must_sign = rebalancing->signed_serial != sm->planning.serial && !rebalancing->tables_are_foreign;
+	bool must_sign = rebalancing->signed_serial != sm->planning.serial &&
+			 !rebalancing->tables_are_foreign;
 
 	if (must_sign && now >= rebalancing->sign_after) {
 		rebalancing_sign_tables(sm);
@@ -237,5 +240,6 @@ uint64_t rebalancing_run(struct sm *sm)
 		move_further(sm);
 	else if (now >= review_time(sm))
 		begin_review(sm);
-	return sooner(sweep_is_idle(sm) ? review_time(sm) : NEVER, must_sign ? rebalancing->sign_after : NEVER);
+	return sooner(sweep_is_idle(sm) ? review_time(sm) : NEVER,
+		      must_sign ? rebalancing->sign_after : NEVER);
 }

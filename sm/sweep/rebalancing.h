@@ -1,7 +1,7 @@
 /*
  * Keeps the routes as good as a cold start's. Repairs move as little as they can, so the tables
- * decay as switches and hosts come and go. Some seconds after a change they are reviewed, and if that
- * finds a loss, better routes are taken in steps, between which repairs go first.
+ * decay as switches and hosts come and go. Some seconds after a change they are reviewed, and if
+ * that finds a loss, better routes are taken in steps, between which repairs go first.
  */
 #pragma once
 
@@ -12,7 +12,8 @@ struct sm;
 struct rebalancing {
 	struct route_review *review; /* the thread's alone in REVIEWING */
 	enum { RESTING, REVIEWING, MOVING } phase;
-	uint64_t first_change, last_change; /* since the last review began; NEVER if there is none */
+	uint64_t first_change,
+		last_change; /* since the last review began; NEVER if there is none */
 	bool is_overtaken; /* the review is of a router that has since started anew */
 	bool step_is_due; /* the next plan takes one */
 	bool has_moved; /* since the last review, so that a further loss lies in the order itself */

@@ -99,7 +99,8 @@ bool sm_remove_from_tenant(struct sm *sm, const struct tenant_change *change,
 
 struct job_request {
 	const char *name;
-	uint64_t *guids; /* of ports: senders and receivers in turn, or with `all_to_all` each once */
+	uint64_t *
+		guids; /* of ports: senders and receivers in turn, or with `all_to_all` each once */
 	size_t count;
 	bool all_to_all;
 	uint32_t seconds; /* after which it expires; 0 for never */

@@ -144,7 +144,8 @@ static json_t *differences_json(const struct sm *sm)
 static json_t *rating_json(const struct route_rating *rating)
 {
 	return json_pack("{sf sf sI}", "shift_bw", rating->bandwidth.shift, "random_bw",
-			 rating->bandwidth.random, "busiest_link", (json_int_t)rating->busiest_link);
+			 rating->bandwidth.random, "busiest_link",
+			 (json_int_t)rating->busiest_link);
 }
 
 /* These are there only while something is amiss. */
@@ -155,10 +156,12 @@ static void add_troubles(json_t *status, const struct sm *sm)
 	if (sm->reloading.refusal.text[0])
 		json_object_set_new(status, "reload_error", text_json(sm->reloading.refusal.text));
 	if (sm->rebalancing.has_loss && !is_taking_over(sm->election))
-		json_object_set_new(status, "route_loss",
-				    json_pack("{so so sb}", "present", rating_json(&sm->rebalancing.comparison.present), "fresh",
-					      rating_json(&sm->rebalancing.comparison.fresh), "rebalancing",
-					      sm->rebalancing.phase == MOVING || sm->rebalancing.has_moved));
+		json_object_set_new(
+			status, "route_loss",
+			json_pack("{so so sb}", "present",
+				  rating_json(&sm->rebalancing.comparison.present), "fresh",
+				  rating_json(&sm->rebalancing.comparison.fresh), "rebalancing",
+				  sm->rebalancing.phase == MOVING || sm->rebalancing.has_moved));
 	if (sm->policy->is_keeping && !is_taking_over(sm->election))
 		json_object_set_new(status, "kept_partitions", json_true());
 }
@@ -252,7 +255,8 @@ json_t *status_json(const struct sm *sm)
 		guid_json(sm->fabric->subnet_prefix), "counter_interval_s",
 		(int)sm->context->config->counter_interval, "managers", managers_json(sm),
 		"last_round", sm->sweep.finished ? sweep_json(sm, &sm->sweep.last) : json_null(),
-		"reroute_would_help", sm->planning.reroute_would_help || sm->rebalancing.has_loss, "totals", totals_json(sm));
+		"reroute_would_help", sm->planning.reroute_would_help || sm->rebalancing.has_loss,
+		"totals", totals_json(sm));
 
 	json_object_update_new(status, census_json(sm->fabric));
 	json_object_set_new(status, "config_differences", differences_json(sm));

@@ -75,8 +75,9 @@ static struct seed output_of(const char *report)
 static void make_sound_files(void)
 {
 	static const char request[] = "{\"version\": 1, \"request\": \"snapshot\"}";
-	static const char tenant[] = "{\"version\": 1, \"request\": \"partition-add\", \"partition\": "
-				     "{\"name\": \"red\", \"members\": [\"host[1-2]\", \"0x99\"]}}";
+	static const char tenant[] =
+		"{\"version\": 1, \"request\": \"partition-add\", \"partition\": "
+		"{\"name\": \"red\", \"members\": [\"host[1-2]\", \"0x99\"]}}";
 
 	if (snapshot.bytes)
 		return;

@@ -90,12 +90,14 @@ bool tenants_are_apart(struct model *model)
 	       model_reaches(model->hosts[3], model->hosts[4], 0x8020);
 }
 
-json_t *change_tenant(struct model_manager *manager, bool adds, const char *name, const char *members)
+json_t *change_tenant(struct model_manager *manager, bool adds, const char *name,
+		      const char *members)
 {
 	json_t *list = members ? json_pack("[s]", members) : NULL;
-	const struct tenant_change change = {
-		"a test", name, .members = list, .mtu = NOT_GIVEN, .rate = NOT_GIVEN, .sl = NOT_GIVEN, .ipoib = NOT_GIVEN
-	};
+	const struct tenant_change change = { "a test",          name,
+					      .members = list,   .mtu = NOT_GIVEN,
+					      .rate = NOT_GIVEN, .sl = NOT_GIVEN,
+					      .ipoib = NOT_GIVEN };
 	struct problem problem;
 
 	if (!(adds ? sm_add_to_tenant : sm_remove_from_tenant)(manager->sm, &change, &problem))

@@ -318,8 +318,9 @@ struct config *model_priority(uint8_t priority)
 struct model_manager *model_start(struct model_port *port, struct config *config)
 {
 	struct model_manager *manager = process_open(port);
-	struct sm_platform host = { manager,       WALL_CLOCK_OFFSET, kernel_send, take_log,
-				    begin_compute, begin_save,        port->guid,  begin_load, begin_review };
+	struct sm_platform host = { manager,    WALL_CLOCK_OFFSET, kernel_send,
+				    take_log,   begin_compute,     begin_save,
+				    port->guid, begin_load,        begin_review };
 	struct stored stored;
 	struct problem problem;
 

@@ -165,7 +165,8 @@ static void watch_pkeys(const struct model_port *port, const uint16_t *before)
 		if (!key || (port->set.pkeys[from] & 0x7fff) == key)
 			continue;
 		for (int to = 0; to < port->pkey_cap; to++)
-			if ((port->set.pkeys[to] & 0x7fff) == key && (before[to] & 0x7fff) != key && from && to)
+			if ((port->set.pkeys[to] & 0x7fff) == key && (before[to] & 0x7fff) != key &&
+			    from && to)
 				violate(model_of(port), RULE_PKEY_MOVED,
 					"P_Key %#x of %s moved from index %d to %d", key,
 					port->node->name, from, to);

@@ -248,7 +248,8 @@ TEST(a_freed_index_is_not_the_next_to_be_used)
 TEST(index0_follows_the_file_at_once_and_is_never_empty)
 {
 	model_tree(model, 1, 1, 2);
-	struct model_manager *manager = model_start(model->hosts[0], partitions_of("1:ALL; 2:ALL;"));
+	struct model_manager *manager =
+		model_start(model->hosts[0], partitions_of("1:ALL; 2:ALL;"));
 	assert_settles(model);
 	model_reconfigure(manager, partitions_of("1,indx0:0x%llx=full; 2:ALL;", GUID(1)));
 	assert_settles(model);

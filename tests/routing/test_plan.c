@@ -14,8 +14,8 @@ static void any_fabric_is_routed_soundly(void **state)
 			net_any_cable(net)->avoid = true;
 		}
 		net_route(net, seed % 2 ? ROUTE_PLAN : ROUTE_MEND);
-		EXPECT(net,
-		       net->result.planned && !net->result.improvable && !net->result.may_have_decayed);
+		EXPECT(net, net->result.planned && !net->result.improvable &&
+				    !net->result.may_have_decayed);
 		EXPECT(net, !net->result.cycle.length == !judge_has_credit_loop(net, false));
 		net_destroy(net);
 	}

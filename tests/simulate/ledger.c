@@ -196,7 +196,7 @@ static uint32_t inherited_tenants(const struct model_manager *master)
 {
 	uint32_t bits = 0;
 
-	for (uint16_t key = FIRST_TENANT_KEY; key < FIRST_TENANT_KEY + TENANT_COUNT; key++)
+	for (unsigned int key = FIRST_TENANT_KEY; key < FIRST_TENANT_KEY + TENANT_COUNT; key++)
 		if (partitions_find(policy_base(sm_policy(master->sm)), key))
 			bits |= tenants_among(&(uint16_t){ key | PKEY_FULL }, 1);
 	return bits;

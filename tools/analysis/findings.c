@@ -139,17 +139,22 @@ static void check_configuration(struct findings *findings, const json_t *status)
 static void check_routes(struct findings *findings, const json_t *status)
 {
 	const json_t *loss = json_object_get(status, "route_loss");
-	const json_t *present = json_object_get(loss, "present"), *fresh = json_object_get(loss, "fresh");
+	const json_t *present = json_object_get(loss, "present"),
+		     *fresh = json_object_get(loss, "fresh");
 
 	if (loss)
-		finding_add(findings, FINDING_ROUTES, NULL, 0,
-			    "a fresh plan would take shift_bw from %.3f to %.3f, random_bw from %.3f to %.3f and busiest_link from %.0f to %.0f%s",
-			    number_in(present, "shift_bw"), number_in(fresh, "shift_bw"),
-			    number_in(present, "random_bw"), number_in(fresh, "random_bw"),
-			    number_in(present, "busiest_link"), number_in(fresh, "busiest_link"),
-			    json_is_true(json_object_get(loss, "rebalancing")) ? "; the routes are being moved" : "");
+		finding_add(
+			findings, FINDING_ROUTES, NULL, 0,
+			"a fresh plan would take shift_bw from %.3f to %.3f, random_bw from %.3f to %.3f and busiest_link from %.0f to %.0f%s",
+			number_in(present, "shift_bw"), number_in(fresh, "shift_bw"),
+			number_in(present, "random_bw"), number_in(fresh, "random_bw"),
+			number_in(present, "busiest_link"), number_in(fresh, "busiest_link"),
+			json_is_true(json_object_get(loss, "rebalancing"))
+				? "; the routes are being moved"
+				: "");
 	else if (json_is_true(json_object_get(status, "reroute_would_help")))
-		finding_add(findings, FINDING_ROUTES, NULL, 0, "a fresh plan would probably carry more traffic");
+		finding_add(findings, FINDING_ROUTES, NULL, 0,
+			    "a fresh plan would probably carry more traffic");
 }
 
 static void check_managers(struct findings *findings, const struct subnet *subnet)

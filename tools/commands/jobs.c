@@ -32,22 +32,28 @@ static bool list_hosts(struct query *query, bool all_to_all, json_t *ports)
 static json_t *shares_row(const char *key, const char *value, const json_t *shares)
 {
 	return json_pack("{ss so so}", key, value, "share",
-			 json_is_object(shares) ? rounded_json(number_in(shares, "share")) : json_null(), "mean_flow_share",
-			 json_is_object(shares) ? rounded_json(number_in(shares, "mean_flow_share")) : json_null());
+			 json_is_object(shares) ? rounded_json(number_in(shares, "share"))
+						: json_null(),
+			 "mean_flow_share",
+			 json_is_object(shares) ? rounded_json(number_in(shares, "mean_flow_share"))
+						: json_null());
 }
 
 static bool tell_addition(struct query *query, json_t *outcome)
 {
-	const json_t *before = json_object_get(outcome, "before"), *after = json_object_get(outcome, "after");
+	const json_t *before = json_object_get(outcome, "before"),
+		     *after = json_object_get(outcome, "after");
 	size_t flows = (size_t)number_in(outcome, "flows");
 
-	query_summarise(query, "Job %s has routes for its %zu flow%s.", text_in(outcome, "name"), flows, plural(flows));
+	query_summarise(query, "Job %s has routes for its %zu flow%s.", text_in(outcome, "name"),
+			flows, plural(flows));
 	copy_member(query, outcome, "name");
 	copy_member(query, outcome, "flows");
 	copy_member(query, outcome, "blocks");
 	if (after)
 		query_set(query, "bandwidth",
-			  json_pack("[oo]", shares_row("routes", "before", before), shares_row("routes", "after", after)));
+			  json_pack("[oo]", shares_row("routes", "before", before),
+				    shares_row("routes", "after", after)));
 	return tell(query, outcome);
 }
 
@@ -59,26 +65,30 @@ static bool add(struct query *query, const char *name)
 	if (!query->hosts == !query->pairs || (query->pairs && query->pattern))
 		return WRONG_CALL(query, "give either --hosts, perhaps with --pattern, or --pairs");
 	if (query->pattern && !all_to_all && strcmp(query->pattern, "ring") != 0)
-		return WRONG_CALL(query, "a job's --pattern is ring or all-to-all, not %s", query->pattern);
-	if (query->expires && (!text_age(query->expires, &seconds) || seconds < 1 || seconds > INT32_MAX))
+		return WRONG_CALL(query, "a job's --pattern is ring or all-to-all, not %s",
+				  query->pattern);
+	if (query->expires &&
+	    (!text_age(query->expires, &seconds) || seconds < 1 || seconds > INT32_MAX))
 		return WRONG_CALL(query, "--expires takes an age like 90s, 10m, 2h or 1d");
 	json_t *ports = json_array();
 
-	if (!query_find_manager(query) ||
-	    !(query->pairs ? pairs_read(query, query->pairs, ports) : list_hosts(query, all_to_all, ports))) {
+	if (!query_find_manager(query) || !(query->pairs ? pairs_read(query, query->pairs, ports)
+							 : list_hosts(query, all_to_all, ports))) {
 		json_decref(ports);
 		return false;
 	}
-	return tell_addition(query, carry_out(query, json_pack("{ss s{ss so sb si}}", "request", "job-add", "job",
-							       "name", name, "ports", ports, "all_to_all",
-							       all_to_all, "seconds", (int)seconds)));
+	return tell_addition(
+		query, carry_out(query, json_pack("{ss s{ss so sb si}}", "request", "job-add",
+						  "job", "name", name, "ports", ports, "all_to_all",
+						  all_to_all, "seconds", (int)seconds)));
 }
 
 static bool remove_job(struct query *query, const char *name)
 {
 	if (!query_find_manager(query))
 		return false;
-	json_t *outcome = carry_out(query, json_pack("{ss s{ss}}", "request", "job-remove", "job", "name", name));
+	json_t *outcome = carry_out(
+		query, json_pack("{ss s{ss}}", "request", "job-remove", "job", "name", name));
 
 	if (json_is_true(json_object_get(outcome, "existed")))
 		query_summarise(query, "Job %s is removed, and its routes are restored.", name);
@@ -97,7 +107,8 @@ bool run_job(struct query *query)
 	text_clean(name, strlen(name) + 1, name, strlen(name));
 	if (!strcmp(verb, "add"))
 		return add(query, name);
-	if (!strcmp(verb, "remove") && !query->hosts && !query->pairs && !query->pattern && !query->expires)
+	if (!strcmp(verb, "remove") && !query->hosts && !query->pairs && !query->pattern &&
+	    !query->expires)
 		return remove_job(query, name);
 	return WRONG_CALL(query, "usage: ibsmquery job %s", query->command->usage);
 }
@@ -107,7 +118,8 @@ bool run_jobs(struct query *query)
 	json_t *answer = NULL, *job;
 	size_t index;
 	bool answered = query_find_manager(query) &&
-			client_ask(query->socket, json_pack("{ss}", "request", "jobs"), &answer, &query->problem);
+			client_ask(query->socket, json_pack("{ss}", "request", "jobs"), &answer,
+				   &query->problem);
 	json_t *rows = query_list(query, "jobs");
 
 	json_array_foreach(json_object_get(answer, "jobs"), index, job) {

@@ -113,12 +113,14 @@ static void list_hottest(struct query *query, struct collective *job)
 	free(hot);
 }
 
-static void add_flow(struct route_graph *graph, const struct collective *job, uint32_t from, uint32_t to)
+static void add_flow(struct route_graph *graph, const struct collective *job, uint32_t from,
+		     uint32_t to)
 {
 	if (from != to)
-		*APPEND(graph->flows, graph->flow_count) = (struct route_flow){
-			port_of_rank(job, from)->lid, port_of_rank(job, to)->lid, 0, job->flows_per_rank, true
-		};
+		*APPEND(graph->flows, graph->flow_count) =
+			(struct route_flow){ port_of_rank(job, from)->lid,
+					     port_of_rank(job, to)->lid, 0, job->flows_per_rank,
+					     true };
 }
 
 /* The manager's own router is run on the tables. It knows of no other job, as a file has none. */

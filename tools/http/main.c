@@ -42,7 +42,8 @@ static struct addrinfo *read_address(const char *text, struct problem *problem)
 	uint64_t port;
 
 	if (!colon || colon == text || !text_number(colon + 1, &port) || port > UINT16_MAX) {
-		fail(problem, "--listen is ADDRESS:PORT, such as " DEFAULT_ADDRESS ", not %s", text);
+		fail(problem, "--listen is ADDRESS:PORT, such as " DEFAULT_ADDRESS ", not %s",
+		     text);
 		return NULL;
 	}
 	snprintf(host, sizeof(host), "%.*s", (int)(colon - text - 2 * bracket), text + bracket);
@@ -75,8 +76,10 @@ static bool serve(const struct service *service, const struct addrinfo *address,
 	struct server server;
 	sigset_t stops;
 
-	if (listener < 0 || setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) ||
-	    bind(listener, address->ai_addr, address->ai_addrlen) || listen(listener, MOST_CONNECTIONS))
+	if (listener < 0 ||
+	    setsockopt(listener, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) ||
+	    bind(listener, address->ai_addr, address->ai_addrlen) ||
+	    listen(listener, MOST_CONNECTIONS))
 		return fail(problem, "cannot listen on %s: %s", name, strerror(errno));
 	sigemptyset(&stops);
 	sigaddset(&stops, SIGTERM);
@@ -127,7 +130,8 @@ int main(int argc, char **argv)
 	struct reader reader = { .messages = stderr };
 	int status = EXIT_SUCCESS;
 
-	if (!flags_read(&reader, &(struct command_line){ .flags = flags, .owner = &options }, argc, argv))
+	if (!flags_read(&reader, &(struct command_line){ .flags = flags, .owner = &options }, argc,
+			argv))
 		status = EXIT_WRONG_CALL;
 	else if (options.help)
 		print_help();

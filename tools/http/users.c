@@ -15,14 +15,15 @@ struct users {
 	struct lines lines; /* the list points into them */
 	struct user {
 		const char *name, *secret;
-	} *list;
+	} * list;
 	size_t count;
 };
 
 /* "$6$salt$..." and its like, or htpasswd's "{SHA}...". */
 static bool is_hash(const char *secret)
 {
-	return (secret[0] == '$' && strchr(secret + 1, '$')) || !strncmp(secret, "{SHA}", strlen("{SHA}"));
+	return (secret[0] == '$' && strchr(secret + 1, '$')) ||
+	       !strncmp(secret, "{SHA}", strlen("{SHA}"));
 }
 
 static const struct user *find_user(const struct users *users, const char *name)
@@ -77,7 +78,8 @@ struct users *users_load(const char *path, struct problem *problem)
 {
 	struct users *users = allocate(1, sizeof(*users));
 
-	if (is_private(path, problem) && lines_open(&users->lines, path, USERS_SIZE_LIMIT, problem) &&
+	if (is_private(path, problem) &&
+	    lines_open(&users->lines, path, USERS_SIZE_LIMIT, problem) &&
 	    take_lines(users, problem))
 		return users;
 	users_free(users);

@@ -1,4 +1,4 @@
-/* Reads a file of flows. A field is a port GUID, an adapter's name, or that of a server with one. */
+/* Reads a file of flows. A field is a port GUID, or the name of an adapter or its server. */
 #include "tools/input/pairs.h"
 
 #include <ctype.h>
@@ -32,7 +32,8 @@ static void index_name(json_t *names, const char *name, const struct port *port)
 	struct label key = lower_case(name);
 	json_t *guid = guid_json(port->guid), *earlier = json_object_get(names, key.text);
 
-	json_object_set(names, key.text, earlier && !json_equal(earlier, guid) ? json_null() : guid);
+	json_object_set(names, key.text,
+			earlier && !json_equal(earlier, guid) ? json_null() : guid);
 	json_decref(guid);
 }
 
@@ -65,13 +66,15 @@ static bool take_field(struct pairs_file *file, char *field)
 	json_t *found = *text ? json_object_get(file->names, lower_case(text).text) : NULL;
 
 	if (!json_is_string(found))
-		return WRONG_CALL(file->query, "%s:%u: \"%s\" is %s", file->lines.name, file->lines.number, text,
-				  found ? "the name of several ports; name one, as `ibsmquery lids` does"
-					: "neither a port GUID nor a host on the fabric");
+		return WRONG_CALL(
+			file->query, "%s:%u: \"%s\" is %s", file->lines.name, file->lines.number,
+			text,
+			found ? "the name of several ports; name one, as `ibsmquery lids` does"
+			      : "neither a port GUID nor a host on the fabric");
 	return !json_array_append(file->ports, found);
 }
 
-/* With only blanks between them, each of the two may have one blank inside, as "gpu01 mlx5_0" has. */
+/* With only blanks between them, both may have one blank inside, as "gpu01 mlx5_0" has. */
 static char *split_at_blanks(char *line)
 {
 	char *gaps[3];
@@ -116,14 +119,15 @@ static bool take_line(struct pairs_file *file, char *line)
 
 	gap = gap ? gap : split_at_blanks(line);
 	if (!gap || strpbrk(gap + strspn(gap, separators), separators))
-		return WRONG_CALL(file->query, "%s:%u: a line has a sender and a receiver, and nothing else",
+		return WRONG_CALL(file->query,
+				  "%s:%u: a line has a sender and a receiver, and nothing else",
 				  file->lines.name, file->lines.number);
 	*gap = '\0';
 	if (!json_array_size(file->ports) && is_heading(text_unquote(text_trim(line))))
 		return true;
 	if (json_array_size(file->ports) / 2 == MOST_JOB_FLOWS)
-		return fail(&file->query->problem, "%s:%u: a job has at most %d flows", file->lines.name,
-			    file->lines.number, MOST_JOB_FLOWS);
+		return fail(&file->query->problem, "%s:%u: a job has at most %d flows",
+			    file->lines.name, file->lines.number, MOST_JOB_FLOWS);
 	return take_field(file, line) && take_field(file, gap + 1);
 }
 
@@ -132,7 +136,8 @@ bool pairs_read(struct query *query, const char *path, json_t *ports)
 	struct pairs_file file = { .query = query, .ports = ports };
 	bool is_read = true;
 
-	if (!lines_open(&file.lines, strcmp(path, "-") != 0 ? path : "/dev/stdin", PAIRS_SIZE_LIMIT, &query->problem))
+	if (!lines_open(&file.lines, strcmp(path, "-") != 0 ? path : "/dev/stdin", PAIRS_SIZE_LIMIT,
+			&query->problem))
 		return false;
 	for (char *line; is_read && (line = lines_next(&file.lines));)
 		is_read = take_line(&file, text_trim(line));

@@ -74,7 +74,8 @@ def systemd(subnet: Subnet, _kind: str, _standby_kind: str) -> Steps:
               "systemctl set-environment OPTIONS='--users /etc/ibsm/http.users'; "
               "systemctl start ibsm-http")
     subnet.until("it makes no tenant", lambda: "200 OK" in post_tenant(subnet))
-    subnet.do(f"grep -q 0x800a {port_file(4, 'pkeys')}/* && ibsmquery partition remove api_pkey_0xa")
+    subnet.do(f"grep -q 0x800a {port_file(4, 'pkeys')}/* && "
+              "ibsmquery partition remove api_pkey_0xa")
     subnet.do("systemctl unset-environment OPTIONS; systemctl stop ibsm-http")
     yield "the watchdog is fed"
     process = show("MainPID")

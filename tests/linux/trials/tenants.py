@@ -23,7 +23,7 @@ def index0(subnet: Subnet, kind: str, _: str) -> Steps:
         for host in (1, 4):
             subnet.until(f"index 0 is not {key}", f"grep -q {key} {port_file(host, 'pkeys/0')}")
 
-    def observe() -> dict[str, bool]:
+    def observe() -> dict[str, object]:
         subnet.do("sleep 2")
         return {"ipv4": works(subnet, 1, 4, 4), "ipv6": works(subnet, 1, 4, 6)}
 
@@ -85,7 +85,8 @@ def tenants(subnet: Subnet, kind: str, standby_kind: str) -> Steps:
     removed = times_in(subnet.do(f"{on(4)} ping -nD -c1 {address(5)}"))[0]
     first.stop()
     subnet.until("the standby does not take the change",
-                 f"ibsmquery --socket /run/ibsm/{guid(3)}.sock partition add red --index0 {guid(2)}")
+                 f"ibsmquery --socket /run/ibsm/{guid(3)}.sock "
+                 f"partition add red --index0 {guid(2)}")
     subnet.until("it does not reach its new tenant", f"{on(2)} ping -c1 -W.2 {address(4)}")
     yield "the old master returns"
     first.start()
