@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from lab import cabling
 from lab.simulator import LabError, Simulator
-from managers import BUILD, Manager
+from managers import BUILD, Manager, time_query
 
 LARGEST_DUMPED = 1024
 JOB_HOSTS, JOB_REPEATS = 512, 9
@@ -29,24 +29,17 @@ def rate(simulator: Simulator, *words: str) -> dict[str, float]:
     return figures
 
 
-def time_job(manager: Manager, *words: str) -> float:
-    started = time.monotonic()
-    if (answer := manager.program.query("job", *words)).returncode:
-        raise LabError(f"ibsmquery job failed: {answer.stderr}")
-    return (time.monotonic() - started) * 1000
-
-
 def measure_job(simulator: Simulator, manager: Manager, name: str) -> tuple[float | None, ...]:
     """One ring through random hosts, of which only ibsmd can be told."""
     hosts = random.Random(1).sample(simulator.hosts, min(JOB_HOSTS, len(simulator.hosts)))
     ring, times = ",".join(host.name for host in hosts), []
     for _ in range(JOB_REPEATS if name == "ibsmd" else 0):
-        time_job(manager, "remove", "ring")
-        times.append(time_job(manager, "add", "ring", "--hosts", ring))
+        time_query(manager.program, "job", "remove", "ring")
+        times.append(time_query(manager.program, "job", "add", "ring", "--hosts", ring))
     is_rated = len(simulator.hosts) <= LARGEST_DUMPED
     shares = rate(simulator, "load", "--hosts", ring) if is_rated else {}
     if times:
-        time_job(manager, "remove", "ring")
+        time_query(manager.program, "job", "remove", "ring")
     return (shares.get("share"), shares.get("mean_flow_share"),
             statistics.median(times) if times else None)
 

@@ -9,7 +9,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
@@ -17,7 +16,7 @@ from pathlib import Path
 from bandwidth import JOB_HOSTS, LARGEST_DUMPED, measure_history, measure_job
 from lab import cabling
 from lab.simulator import LabError, Simulator
-from managers import BUILD, OPENSM_FLAGS, Manager, port_guid
+from managers import BUILD, OPENSM_FLAGS, Manager, port_guid, time_query
 from plot import repair_plot, share_plot
 
 RADIX_BY_HOSTS = {radix ** 3 // 4: radix for radix in range(4, 50, 2)}
@@ -120,13 +119,6 @@ def measure_paths(simulator, manager):
     cpu_seconds = manager.program.cpu_seconds()
     count, seconds = run_client(simulator, "paths", guids, host=-1)
     return count / seconds, (manager.program.cpu_seconds() - cpu_seconds) / count * 1e6
-
-
-def time_query(ibsmd, *words):
-    started = time.monotonic()
-    if (answer := ibsmd.query(*words)).returncode:
-        raise LabError(f"ibsmquery {words[0]} failed: {answer.stderr}")
-    return (time.monotonic() - started) * 1000
 
 
 def measure_queries(simulator, ibsmd):

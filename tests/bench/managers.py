@@ -52,6 +52,13 @@ def start_opensm(simulator, env):
         "OSM_CACHE_DIR": str(home), "OSM_TMP_DIR": str(home), "LD_LIBRARY_PATH": libraries})
 
 
+def time_query(ibsmd, *words):
+    started = time.monotonic()
+    if (answer := ibsmd.query(*words)).returncode:
+        raise LabError(f"ibsmquery {words[0]} failed: {answer.stderr}")
+    return (time.monotonic() - started) * 1000
+
+
 class Manager:
     """Starts 'ibsmd' or 'OpenSM' on the first host, and waits for it to come to rest."""
 

@@ -42,6 +42,3 @@ bool tenants_are_apart(struct model *model);
 /* `members` is one host list. The command must be accepted. */
 json_t *change_tenant(struct model_manager *manager, bool adds, const char *name,
 		      const char *members);
-
-/* "ffff 0000 8010": a port's P_Key table up to its last key. */
-const char *pkeys_of(const struct model_port *port);

@@ -42,3 +42,15 @@ int main(int argc, char **argv)
 	free(tests);
 	return failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }
+
+const char *pkeys_of(const struct model_port *port)
+{
+	static char text[5 * MODEL_PKEYS + 1];
+	size_t count = MODEL_PKEYS;
+
+	while (count > 1 && !port->set.pkeys[count - 1])
+		count--;
+	for (size_t i = 0; i < count; i++)
+		sprintf(text + 5 * i, " %04x", port->set.pkeys[i]);
+	return text + 1;
+}

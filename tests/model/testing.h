@@ -25,6 +25,9 @@ struct model_test {
 
 void enlist_model_test(struct model_test *test);
 
+/* "ffff 0000 8010": a port's P_Key table up to its last key. */
+const char *pkeys_of(const struct model_port *port);
+
 #define TEST(title) \
 	static void title(struct model *model); \
 	__attribute__((constructor)) static void enlist_##title(void) \

@@ -6,19 +6,6 @@ enum { BLUE = 0x10, RED = 0x20, PATH_PKEY_AT = 50 };
 
 #define GUID(host) (unsigned long long)model->hosts[host]->guid
 
-/* "ffff 0000 8010": a port's table up to its last key. */
-static const char *table_of(const struct model_port *port)
-{
-	static char text[5 * MODEL_PKEYS + 1];
-	size_t count = MODEL_PKEYS;
-
-	while (count > 1 && !port->set.pkeys[count - 1])
-		count--;
-	for (size_t i = 0; i < count; i++)
-		sprintf(text + 5 * i, " %04x", port->set.pkeys[i]);
-	return text + 1;
-}
-
 static uint64_t pkey_sets(const struct model_manager *manager)
 {
 	return model_sent(manager, 1, UMAD_METHOD_SET, UMAD_SM_ATTR_PKEY_TABLE);
@@ -71,9 +58,9 @@ static void assert_tenants_apart(struct model *model)
 {
 	struct model_port **hosts = model->hosts;
 
-	assert_string_equal(table_of(hosts[1]), "7fff 8010");
-	assert_string_equal(table_of(hosts[4]), "7fff 8020");
-	assert_string_equal(table_of(hosts[5]), "7fff 0010");
+	assert_string_equal(pkeys_of(hosts[1]), "7fff 8010");
+	assert_string_equal(pkeys_of(hosts[4]), "7fff 8020");
+	assert_string_equal(pkeys_of(hosts[5]), "7fff 0010");
 	assert_true(model_reaches(hosts[1], hosts[3], BLUE | PKEY_FULL));
 	assert_true(model_reaches(hosts[5], hosts[1], BLUE));
 	assert_false(model_reaches(hosts[1], hosts[4], DEFAULT_PKEY));
@@ -83,7 +70,7 @@ static void assert_tenants_apart(struct model *model)
 	assert_false(can_join(hosts[4], BLUE));
 	for (size_t i = 1; i < model->host_count; i++)
 		assert_true(hosts[i]->peer->set.enforce_in && hosts[i]->peer->set.enforce_out);
-	assert_string_equal(table_of(hosts[4]->peer), "7fff 8020");
+	assert_string_equal(pkeys_of(hosts[4]->peer), "7fff 8020");
 }
 
 TEST(a_fresh_fabric_is_open_and_costs_no_request_for_each_switch_port)
@@ -110,7 +97,7 @@ static enum model_fate check_keys_before_active(struct model *model, struct mode
 
 	(void)mad;
 	if (host->state >= PORT_ARMED)
-		assert_string_equal(table_of(host), "7fff 8020");
+		assert_string_equal(pkeys_of(host), "7fff 8020");
 	if (host->state == PORT_ACTIVE && host->peer->state == PORT_ACTIVE)
 		assert_true(host->peer->set.enforce_in);
 	return FATE_DELIVER;
@@ -158,7 +145,7 @@ TEST(a_reload_closes_and_opens_a_running_fabric)
 
 	model_reconfigure(manager, config_of("[partition default]\nfull = all"));
 	assert_settles(model);
-	assert_string_equal(table_of(model->hosts[1]), "ffff");
+	assert_string_equal(pkeys_of(model->hosts[1]), "ffff");
 	assert_true(model_reaches(model->hosts[1], model->hosts[4], 0xffff));
 }
 
@@ -242,7 +229,7 @@ TEST(a_freed_index_is_not_the_next_to_be_used)
 	assert_settles(model);
 	model_reconfigure(manager, partitions_of("1:ALL; 3:ALL;"));
 	assert_settles(model);
-	assert_string_equal(table_of(model->hosts[1]), "7fff 0001 0000 0003");
+	assert_string_equal(pkeys_of(model->hosts[1]), "7fff 0001 0000 0003");
 }
 
 TEST(index0_follows_the_file_at_once_and_is_never_empty)
@@ -253,10 +240,10 @@ TEST(index0_follows_the_file_at_once_and_is_never_empty)
 	assert_settles(model);
 	model_reconfigure(manager, partitions_of("1,indx0:0x%llx=full; 2:ALL;", GUID(1)));
 	assert_settles(model);
-	assert_string_equal(table_of(model->hosts[1]), "8001 7fff 0002");
+	assert_string_equal(pkeys_of(model->hosts[1]), "8001 7fff 0002");
 	model_reconfigure(manager, partitions_of("2:ALL;"));
 	assert_settles(model);
-	assert_string_equal(table_of(model->hosts[1]), "7fff 0000 0002");
+	assert_string_equal(pkeys_of(model->hosts[1]), "7fff 0000 0002");
 }
 
 TEST(small_tables_and_absent_members_are_reported)
@@ -270,7 +257,7 @@ TEST(small_tables_and_absent_members_are_reported)
 					       (unsigned long long)model->hosts[1]->node->guid));
 	assert_settles(model);
 
-	assert_string_equal(table_of(model->hosts[1]), "7fff 8001");
+	assert_string_equal(pkeys_of(model->hosts[1]), "7fff 8001");
 	assert_int_equal(
 		model_logged(manager, "host1: its P_Key table is too small: 2 slots for 3"), 1);
 	assert_int_equal(model_logged(manager, "too small to enforce host2's"), 1);
@@ -290,7 +277,7 @@ TEST(enforcement_follows_the_cables)
 	model_connect(blue, red_place);
 	model_connect(red, blue_place);
 	assert_settles(model);
-	assert_string_equal(table_of(red_place), "7fff 0000 8010");
+	assert_string_equal(pkeys_of(red_place), "7fff 0000 8010");
 	assert_true(model_reaches(blue, model->hosts[1], BLUE | PKEY_FULL));
 
 	model_unplug(red_place);
@@ -318,7 +305,7 @@ TEST(a_manager_with_no_partitions_keeps_those_that_it_finds)
 
 	struct model_port *stranger = model_add_host(model->hosts[1]->peer->node);
 	assert_settles(model);
-	assert_string_equal(table_of(stranger), "7fff");
+	assert_string_equal(pkeys_of(stranger), "7fff");
 	assert_true(stranger->peer->set.enforce_in);
 	assert_int_equal(model_logged(manager, "host6: its partitions are not known"), 1);
 }
@@ -335,7 +322,7 @@ TEST(a_standby_on_a_limited_port_makes_only_itself_a_full_member)
 	assert_settles(model);
 	model_kill(first);
 	assert_converges(model, 60 * SECONDS);
-	assert_string_equal(table_of(model->hosts[2]), "ffff 8020");
+	assert_string_equal(pkeys_of(model->hosts[2]), "ffff 8020");
 	assert_int_equal(pkey_sets(second), 2);
 	assert_tenants_apart(model);
 }
