@@ -13,7 +13,7 @@ enum {
 
 bool is_vendor_request(const struct model_mad *mad)
 {
-	return is_smp(mad) && mad_attribute(mad) >= 0xff00;
+	return mad_class(mad) == CLASS_NVIDIA || (is_smp(mad) && mad_attribute(mad) >= 0xff00);
 }
 
 void vendor_watch(const struct model_mad *mad)
@@ -140,12 +140,30 @@ static uint16_t show_virtual(const struct model_mad *mad, uint8_t *data)
 	return STATUS_OK;
 }
 
+/* After the key and 32 bytes about the hardware come the firmware's, and then its wide numbers. */
+static uint16_t serve_general_info(struct model_mad *mad)
+{
+	const uint16_t *version = mad->to->node->vendor.firmware;
+	uint8_t *firmware = mad->bytes + 24 + 8 + 32;
+
+	if (mad_attribute(mad) != 0x17 || !version[0])
+		return STATUS_UNSUPPORTED;
+	for (size_t i = 0; i < 3; i++) {
+		firmware[1 + i] = (uint8_t)version[i];
+		put_be(firmware + 36 + 4 * i, 4, version[2] > UINT8_MAX ? version[i] : 0);
+	}
+	memcpy(firmware + 16, "MT_0000000223", sizeof("MT_0000000223"));
+	return STATUS_OK;
+}
+
 uint16_t serve_vendor(struct model_mad *mad)
 {
 	const struct model_node *node = mad->to->node;
 	uint8_t *data = memset(mad->bytes + AT_DATA, 0, 64);
 	bool reads = mad_method(mad) == UMAD_METHOD_GET && node->vendor.modern;
 
+	if (mad_class(mad) == CLASS_NVIDIA)
+		return serve_general_info(mad);
 	switch (reads ? mad_attribute(mad) : 0) {
 	case AR_INFO:
 	case PRIVATE_LFT_INFO:

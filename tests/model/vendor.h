@@ -21,6 +21,7 @@ struct model_vendor_node {
 	bool foreign; /* it has another VendorID, and must be sent no vendor attribute */
 	bool deaf; /* it drops vendor SMPs */
 	bool modern; /* it has the attributes below; any other device says "unsupported" */
+	uint16_t firmware[3]; /* GeneralInfo is unsupported without it */
 	uint8_t planes; /* of an adapter */
 
 	/* What makes a switch adaptive, by the bytes of ARInfo and PrivateLFTInfo. */
