@@ -5,29 +5,90 @@
 #include "routing/walk.h"
 #include "sm/base/memory.h"
 
+struct flow {
+	uint32_t at, target; /* switches */
+	uint32_t most; /* flows on the busiest link of its path */
+	uint16_t lid;
+	uint8_t port; /* by which it leaves `at` */
+};
+
+struct crossing {
+	uint32_t flow, link;
+};
+
+/*
+ * Moves all flows on by one hop at a time, because the processor can fetch many table entries at
+ * once only if none depends on another. A forwarding loop ends at WALK_HOP_LIMIT links.
+ */
+static struct crossing *send_flows(const struct walk *walk, struct flow *flows, uint32_t count,
+				   size_t *crossing_count)
+{
+	struct crossing *crossings = NULL;
+	uint32_t *moving, moving_count = 0;
+
+	ALLOCATE(moving, count);
+	for (uint32_t i = 0; i < count; i++)
+		if (flows[i].at != flows[i].target)
+			moving[moving_count++] = i;
+	for (int hop = 0; moving_count && hop < WALK_HOP_LIMIT; hop++) {
+		uint32_t left = 0;
+
+		crossings =
+			reallocate(crossings, *crossing_count + moving_count, sizeof(*crossings));
+		for (uint32_t i = 0; i < moving_count; i++) {
+			struct flow *flow = &flows[moving[i]];
+
+			flow->port = walk_port(walk, flow->at, flow->lid);
+		}
+		for (uint32_t i = 0; i < moving_count; i++) {
+			struct flow *flow = &flows[moving[i]];
+			uint32_t link = walk_link(walk, flow->at, flow->port);
+
+			if (link == NO_LINK)
+				continue;
+			crossings[(*crossing_count)++] = (struct crossing){ moving[i], link };
+			flow->at = walk->graph->links[link].far;
+			if (flow->at != flow->target)
+				moving[left++] = moving[i];
+		}
+		moving_count = left;
+	}
+	free(moving);
+	return crossings;
+}
+
 /* Each flow gets an equal fraction of the busiest link on its path, or nothing if it is lost. */
 static double permutation(const struct walk *walk, const uint32_t *hosts, const uint32_t *to,
 			  uint32_t count, uint32_t *link_flows)
 {
 	const struct route_end *ends = walk->graph->ends;
-	uint32_t path[WALK_HOP_LIMIT], length;
+	size_t crossing_count = 0;
 	double fraction = 0;
+	struct flow *flows;
+
+	ALLOCATE(flows, count);
+	for (uint32_t i = 0; i < count; i++) {
+		const struct route_end *end = &ends[hosts[to[i]]];
+
+		flows[i] = (struct flow){
+			.at = ends[hosts[i]].sw, .target = end->sw, .most = 1, .lid = end->lid
+		};
+	}
+	struct crossing *crossings = send_flows(walk, flows, count, &crossing_count);
 
 	memset(link_flows, 0, walk->graph->link_count * sizeof(*link_flows));
-	for (uint32_t i = 0; i < count; i++) {
-		walk_path(walk, ends[hosts[i]].sw, &ends[hosts[to[i]]], path, &length);
-		for (uint32_t hop = 0; hop < length; hop++)
-			link_flows[path[hop]]++;
-	}
-	for (uint32_t i = 0; i < count; i++) {
-		uint32_t most = 1;
+	for (size_t i = 0; i < crossing_count; i++)
+		link_flows[crossings[i].link]++;
+	for (size_t i = 0; i < crossing_count; i++) {
+		struct flow *flow = &flows[crossings[i].flow];
 
-		if (!walk_path(walk, ends[hosts[i]].sw, &ends[hosts[to[i]]], path, &length))
-			continue;
-		for (uint32_t hop = 0; hop < length; hop++)
-			most = MAX(most, link_flows[path[hop]]);
-		fraction += 1.0 / most;
+		flow->most = MAX(flow->most, link_flows[crossings[i].link]);
 	}
+	for (uint32_t i = 0; i < count; i++)
+		if (flows[i].at == flows[i].target)
+			fraction += 1.0 / flows[i].most;
+	free(crossings);
+	free(flows);
 	return count ? fraction / count : 0;
 }
 

@@ -225,6 +225,7 @@ static void observe_link(struct router *router, uint32_t x, const struct route_l
 		plug(router, x, given->port, peer, given->far_port);
 		plug(router, peer, given->far_port, x, given->port);
 	}
+	router->delta.new_speed |= cable->gbps && cable->gbps != MAX(given->gbps, 1);
 	cable->gbps = MAX(given->gbps, 1);
 	if (!cable->baseline_gbps)
 		cable->baseline_gbps = cable->gbps;

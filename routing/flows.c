@@ -133,7 +133,7 @@ static void list_flows(struct flows *flows, const struct route_graph *graph)
 	}
 }
 
-static uint32_t heaviest_load(const struct flows *flows, const struct flow *flow)
+uint32_t flow_heaviest_load(const struct flows *flows, const struct flow *flow)
 {
 	uint32_t load = FULL_FLOW;
 
@@ -174,7 +174,7 @@ static void rate_jobs(const struct flows *flows, uint32_t job_count, bool after)
 	SCRATCH(flows->router, counts, job_count);
 	for (uint32_t i = 0; i < flows->count; i++) {
 		uint16_t job = flows->list[i].job;
-		double share = (double)FULL_FLOW / heaviest_load(flows, &flows->list[i]);
+		double share = (double)FULL_FLOW / flow_heaviest_load(flows, &flows->list[i]);
 
 		shares[job].slowest = counts[job]++ ? MIN(shares[job].slowest, share) : share;
 		shares[job].mean += share;
@@ -189,7 +189,7 @@ static void rate_jobs(const struct flows *flows, uint32_t job_count, bool after)
 static void open_crowded_flows(struct flows *flows)
 {
 	for (uint32_t i = 0; i < flows->count; i++)
-		flows->list[i].is_open |= heaviest_load(flows, &flows->list[i]) > FULL_FLOW;
+		flows->list[i].is_open |= flow_heaviest_load(flows, &flows->list[i]) > FULL_FLOW;
 }
 
 static void put_in_force(struct flows *flows)

@@ -45,6 +45,9 @@ void flows_pin_group(struct flows *flows, uint32_t first, uint32_t end);
 void flow_place(struct flows *flows, struct flow *flow);
 void flow_lift(struct flows *flows, struct flow *flow);
 
+/* Of any link on its path, but at least FULL_FLOW. */
+uint32_t flow_heaviest_load(const struct flows *flows, const struct flow *flow);
+
 /* Follows the pins, and elsewhere the current entries. False if that does not arrive in time. */
 bool flow_follow_entries(const struct flows *flows, struct flow *flow);
 

@@ -50,8 +50,8 @@ static void compare(struct route_job *job)
 {
 	struct plan *fresh = router_compute_once(router_engine(job->router), job->graph);
 
-	job->comparison.present = route_rate(job->graph, NULL, job->hosts, job->host_count, NULL);
-	job->comparison.fresh = route_rate(job->graph, fresh, job->hosts, job->host_count, NULL);
+	job->comparison.present = route_rate(job->graph, NULL, job->hosts, job->host_count);
+	job->comparison.fresh = route_rate(job->graph, fresh, job->hosts, job->host_count);
 	plan_release(fresh);
 }
 

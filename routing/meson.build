@@ -1,5 +1,5 @@
 routing = declare_dependency(
-  dependencies: base,
+  dependencies: [base, threads],
   link_with: static_library('routing',
     'graph.c', 'job.c', 'plan.c', 'entries.c',
     'router.c', 'state.c', 'cabling.c', 'lid_routes.c', 'validate.c',

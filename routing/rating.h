@@ -11,7 +11,11 @@ struct route_rating {
 
 /*
  * Rates a plan that was made from this graph or, if `plan` is NULL, the graph's own tables. `hosts`
- * is as for route_bandwidth, and `link_routes`, which may be NULL, as for route_check.
+ * is as for route_bandwidth.
  */
 struct route_rating route_rate(const struct route_graph *graph, const struct plan *plan,
-			       const uint32_t *hosts, uint32_t host_count, uint64_t *link_routes);
+			       const uint32_t *hosts, uint32_t host_count);
+
+/* The graph's own tables, for a caller that waits. `link_routes` gets each link's routes. */
+struct route_rating route_rate_on_threads(const struct route_graph *graph, const uint32_t *hosts,
+					  uint32_t host_count, uint64_t *link_routes);

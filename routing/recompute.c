@@ -149,9 +149,32 @@ static uint32_t pick_by_speed(struct recomputation *r, uint32_t x)
 	return link;
 }
 
+static bool is_crowded(const struct recomputation *r, uint32_t link)
+{
+	return r->marks[r->router->far[link]].crowded_in == r->pass;
+}
+
+/*
+ * The twin of a lost cable would carry double if all senders kept their ports. So they choose
+ * again, as they would if the cable had no twin, from the nearest switch that has another way.
+ */
+static bool has_only_crowded_ways(struct recomputation *r, uint32_t x, uint32_t original)
+{
+	const struct router *router = r->router;
+	uint32_t lost_peer = router->far[original] ? NO_SWITCH : router->cables[original].peer;
+
+	if (!r->route->is_host || (!lost_peer && !is_crowded(r, original)))
+		return false;
+	FOR_EACH_LINK(router, x, link)
+		if (is_candidate(r, x, link) && router->far[link] != lost_peer &&
+		    !is_crowded(r, link))
+			return false;
+	return true;
+}
+
 /*
  * A switch keeps its original or current port if that is a candidate, since each change costs a
- * block write. The exception is a rebalance that picks a new cable.
+ * block write. The exceptions are a rebalance that picks a new cable, and a crowded way.
  */
 static uint32_t choose(struct recomputation *r, uint32_t x)
 {
@@ -166,9 +189,13 @@ static uint32_t choose(struct recomputation *r, uint32_t x)
 		if (was_routed_without(route, router->cables[link].last_usable_at))
 			return link;
 	}
-	if (is_candidate(r, x, original))
+	bool has_no_choice = has_only_crowded_ways(r, x, original);
+
+	if (has_no_choice)
+		r->marks[x].crowded_in = r->pass;
+	if (is_candidate(r, x, original) && (has_no_choice || !is_crowded(r, original)))
 		return original;
-	if (is_candidate(r, x, current))
+	if (is_candidate(r, x, current) && (has_no_choice || !is_crowded(r, current)))
 		return current;
 	return pick_by_speed(r, x);
 }

@@ -9,6 +9,7 @@
 /* A member that ends in `_in` holds the number of a pass, and is true in that pass only. */
 struct switch_mark {
 	uint32_t pending_in, measured_in, on_down_path_in;
+	uint32_t crowded_in; /* its only paths lead over the twin of a cable that is lost */
 	uint32_t hops; /* of its path; while it is pending, of the shortest on offer */
 	uint8_t down_path_port; /* by which the dedicated down path leaves it */
 	uint8_t down_path_hops; /* how many links of its path belong to the down path */

@@ -9,7 +9,7 @@
 #define BUSIEST_LINK_GAIN 1.2
 
 /* A repair waits for the step that is under way, so a step rewrites about this many blocks. */
-enum { BLOCKS_PER_STEP = 4096 };
+enum { BLOCKS_PER_STEP = 512 };
 
 struct ranked_host {
 	char name[ROUTE_NAME_SIZE + 1];
@@ -136,9 +136,8 @@ void route_review_run(struct route_review *review)
 	sort(review->hosts, review->host_count, sizeof(*review->hosts), by_name);
 	for (uint32_t i = 0; i < review->host_count; i++)
 		hosts[i] = review->hosts[i].end;
-	review->comparison.present =
-		route_rate(graph, review->present, hosts, review->host_count, NULL);
-	review->comparison.fresh = route_rate(graph, fresh, hosts, review->host_count, NULL);
+	review->comparison.present = route_rate(graph, review->present, hosts, review->host_count);
+	review->comparison.fresh = route_rate(graph, fresh, hosts, review->host_count);
 	free(hosts);
 	plan_release(fresh);
 	free_inputs(review);

@@ -152,8 +152,8 @@ struct plan *router_compute(struct router *router, const struct route_graph *gra
 		route_adopt(router, graph, &result);
 	if (afresh && router->engine == ROUTE_MINHOP)
 		find_credit_loop(router, graph, &result.cycle);
-	result.may_have_decayed =
-		!result.planned && (result.adopted || (!afresh && has_changed_blocks(router)));
+	result.may_have_decayed = !result.planned && (result.adopted || router->delta.new_speed ||
+						      (!afresh && has_changed_blocks(router)));
 	route_place_flows(router, graph, afresh);
 	router->replanning = false;
 	result.obeys_no_order = router->foreign;

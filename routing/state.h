@@ -117,6 +117,7 @@ struct topology_delta {
 	bool direction_changed; /* for some cable */
 	bool gained; /* some cable became usable */
 	bool speed_changed; /* some cable's speed is not the one its routes were chosen for */
+	bool new_speed; /* and some cable's is not what it last was */
 	bool nothing_missing; /* every known cable is trusted */
 };
 

@@ -2,43 +2,50 @@
  * Chooses the paths of a job's flows so that they share few links, with each other and with earlier
  * jobs. Each takes its cheapest path, where a link's cost rises with the square of its load. Then
  * the flows on shared links choose again, pass after pass, while those links grow dearer, until no
- * link is shared or the effort is spent. The best pass stands.
+ * link is shared or the effort is spent. The best pass stands, and what sharing is left falls on
+ * the job itself where that can spare an earlier one.
  */
-#include "routing/candidates.h"
 #include "routing/flows.h"
 
 enum {
-	MOST_PASSES = 200,
-	MOST_EFFORT = 30 * 1000 * 1000 /* links looked at, after the first pass */
+	PATIENCE = 1000, /* passes in a row that bring no gain */
+	MOST_EFFORT = 20 * 1000 * 1000 /* links looked at in an update, after jobs' first passes */
 };
 
-enum { PENALTY_STEP = FULL_FLOW / 4 /* in the units of a load */, SLOWNESS_ONE = 16 };
+enum { PENALTY_STEP = FULL_FLOW / 16 /* in the units of a load */, SLOWNESS_ONE = 16 };
 
 /* What a unit of load costs. It dwarfs `first_fit`, which only settles ties. */
 enum { LOAD_COST = 1 << 14 };
 
-#define NO_WAY (UINT64_MAX / 4)
+/*
+ * The links of a flow's own two switches cost more, so that a tree is settled from the leaves up.
+ * Once those links are unshared, the flows have room in the levels above.
+ */
+enum { OUTER_WEIGHT = 32 };
+
+#define NO_WAY (UINT64_MAX / 4 / FLOW_HOPS)
 
 /* One of the job's open flows. */
 struct choice {
 	struct flow *flow;
 	uint32_t group, group_end; /* the flows to its LID, of all jobs */
-	struct span
-		links; /* in `reachable`: all links on its shortest legal paths, from near to far */
+	struct span links; /* in `reachable`: those that it may take, from the sender on */
+	uint32_t rests_in; /* the pass after the one in which it last chose */
 	struct flow_path best;
 };
 
 struct steering {
 	struct flows *flows;
 	struct router *router;
-	struct candidates candidates;
 	struct choice *choices;
 	uint32_t choice_count;
 	uint32_t *reachable, reachable_count;
 	uint64_t effort;
+	uint32_t ceiling; /* while earlier jobs are spared: the most load that a link may get */
 
 	/* By link: */
 	uint32_t *penalty, *penalised_in, pass;
+	bool *is_taken; /* by an earlier job */
 	uint16_t *slowness; /* the fastest link's speed over its own, times SLOWNESS_ONE */
 
 	/* By switch index: */
@@ -46,32 +53,79 @@ struct steering {
 		uint64_t cost; /* to the receiver */
 		uint32_t link, seen_in;
 	} * ways;
+	struct distance {
+		uint32_t hops, measured_in; /* to the receiver, by the current entries */
+		uint32_t queued_in;
+	} * distances;
 	uint32_t search, *queue;
 };
 
-static struct span list_reachable(struct steering *s, uint32_t from)
+static uint32_t hops_from(struct steering *s, const struct lid_route *route, uint32_t x)
 {
-	const struct candidates *candidates = &s->candidates;
-	struct span span = { s->reachable_count, 0 };
+	struct distance *distance = &s->distances[x];
+
+	if (distance->measured_in == s->search)
+		return distance->hops;
+	distance->measured_in = s->search;
+	distance->hops = x == route->sw ? 0 : FLOW_HOPS + 1;
+	if (x && x != route->sw)
+		distance->hops =
+			1 + hops_from(s, route,
+				      s->router->far[link_at(s->router, x, route->current[x])]);
+	return distance->hops;
+}
+
+/* Lists the links from `start` to the switches at `middle` hops, each of which is a step closer. */
+static void list_half(struct steering *s, const struct lid_route *route, uint32_t start,
+		      uint32_t middle)
+{
+	const struct router *router = s->router;
+	bool from_receiver = start == route->sw;
 	uint32_t count = 1;
 
-	s->queue[0] = from;
 	s->search++;
+	s->queue[0] = start;
 	for (uint32_t head = 0; head < count; head++) {
-		uint32_t first = link_at(s->router, s->queue[head], 0);
+		uint32_t x = s->queue[head], hops = hops_from(s, route, x);
 
-		for (uint32_t i = 0; i < candidates->count[s->queue[head]]; i++) {
-			uint32_t link = first + candidates->ports[first + i],
-				 y = s->router->far[link];
+		if (hops == middle)
+			return;
+		FOR_EACH_LINK(router, x, link) {
+			uint32_t y = router->far[link];
 
-			*APPEND(s->reachable, s->reachable_count) = link;
-			if (s->ways[y].seen_in != s->search)
+			if (!y || hops_from(s, route, y) != (from_receiver ? hops + 1 : hops - 1))
+				continue;
+			*APPEND(s->reachable, s->reachable_count) =
+				from_receiver ? link_back(router, link) : link;
+			if (s->distances[y].queued_in != s->search)
 				s->queue[count++] = y;
-			s->ways[y].seen_in = s->search;
+			s->distances[y].queued_in = s->search;
 		}
 	}
-	span.end = s->reachable_count;
-	return span;
+}
+
+/*
+ * A flow may take any path that is as long as its usual one. Searching from both ends to the middle
+ * looks at two small parts of a tree, where a search from one end would look at all of it.
+ */
+static struct span list_reachable(struct steering *s, const struct flow *flow)
+{
+	uint32_t first = s->reachable_count;
+
+	s->search++;
+	uint32_t middle = hops_from(s, flow->route, flow->from) / 2;
+
+	list_half(s, flow->route, flow->from, middle);
+	uint32_t low = s->reachable_count;
+
+	list_half(s, flow->route, flow->route->sw, middle);
+	for (uint32_t high = s->reachable_count; low + 1 < high; low++, high--) {
+		uint32_t link = s->reachable[low];
+
+		s->reachable[low] = s->reachable[high - 1];
+		s->reachable[high - 1] = link;
+	}
+	return (struct span){ first, s->reachable_count };
 }
 
 /* Flows between the same two switches share one list. */
@@ -87,20 +141,24 @@ static void find_all_reachable(struct steering *s)
 	for (uint32_t i = 0; i < s->choice_count; i++) {
 		struct choice *choice = &s->choices[keys[i].index];
 
-		if (choice->flow->route->sw != s->candidates.target)
-			route_find_candidates(&s->candidates, choice->flow->route->sw);
 		choice->links = i && keys[i].key == keys[i - 1].key
 					? s->choices[keys[i - 1].index].links
-					: list_reachable(s, choice->flow->from);
+					: list_reachable(s, choice->flow);
 	}
 	free(keys);
 }
 
 static uint64_t link_cost(const struct steering *s, const struct flow *flow, uint32_t link)
 {
-	return LOAD_COST * ((2 * (uint64_t)s->flows->load[link] + flow->weight) *
-				    s->slowness[link] / SLOWNESS_ONE +
-			    s->penalty[link]);
+	if (s->ceiling &&
+	    s->flows->load[link] + flow->weight > (s->is_taken[link] ? FULL_FLOW : s->ceiling))
+		return NO_WAY;
+	bool is_outer =
+		link / s->router->stride == flow->from || s->router->far[link] == flow->route->sw;
+	uint64_t rise = (2 * (uint64_t)s->flows->load[link] + flow->weight) * s->slowness[link] /
+			SLOWNESS_ONE;
+
+	return (rise + s->penalty[link]) * LOAD_COST * (is_outer ? OUTER_WEIGHT : 1);
 }
 
 /*
@@ -144,22 +202,24 @@ static void offer_link(struct steering *s, const struct flow *flow, uint32_t lin
 	}
 }
 
-static void choose_path(struct steering *s, const struct choice *choice)
+/* False if there is none, and then the flow's path is as it was. */
+static bool find_path(struct steering *s, const struct choice *choice)
 {
 	struct flow *flow = choice->flow;
+	struct flow_path path = { 0 };
 	uint32_t x = flow->from;
 
 	s->search++;
 	s->effort += choice->links.end - choice->links.first;
 	for (uint32_t i = choice->links.end; i-- > choice->links.first;)
 		offer_link(s, flow, s->reachable[i]);
-	for (flow->path.length = 0; way_from(s, flow, x)->link && flow->path.length < FLOW_HOPS;) {
-		flow->path.links[flow->path.length++] = s->ways[x].link;
+	while (way_from(s, flow, x)->link && path.length < FLOW_HOPS) {
+		path.links[path.length++] = s->ways[x].link;
 		x = s->router->far[s->ways[x].link];
 	}
-	if (x != flow->route->sw)
-		flow_follow_entries(s->flows, flow);
-	flow_place(s->flows, flow);
+	if (x == flow->route->sw)
+		flow->path = path;
+	return x == flow->route->sw;
 }
 
 static uint64_t excess_on(const struct steering *s, const struct flow *flow)
@@ -171,7 +231,11 @@ static uint64_t excess_on(const struct steering *s, const struct flow *flow)
 	return excess;
 }
 
-/* The flows to one LID bind each other, so they choose again together or not at all. */
+/*
+ * The flows to one LID bind each other, so they choose again together or not at all. Those that
+ * have just chosen rest for a pass, so that it is the flow they have displaced that moves on. That
+ * follows the alternating chains by which the edges of a bipartite graph are coloured.
+ */
 static void make_pass(struct steering *s)
 {
 	for (uint32_t first = 0, end = 0; first < s->choice_count; first = end) {
@@ -181,13 +245,17 @@ static void make_pass(struct steering *s)
 		     end++)
 			must_choose |= !s->choices[end].flow->is_placed ||
 				       excess_on(s, s->choices[end].flow);
-		if (!must_choose)
+		if (!must_choose || s->choices[first].rests_in == s->pass)
 			continue;
+		s->choices[first].rests_in = s->pass + 1;
 		for (uint32_t i = first; i < end; i++)
 			flow_lift(s->flows, s->choices[i].flow);
 		flows_pin_group(s->flows, s->choices[first].group, s->choices[first].group_end);
-		for (uint32_t i = first; i < end; i++)
-			choose_path(s, &s->choices[i]);
+		for (uint32_t i = first; i < end; i++) {
+			if (!find_path(s, &s->choices[i]))
+				flow_follow_entries(s->flows, s->choices[i].flow);
+			flow_place(s->flows, s->choices[i].flow);
+		}
 	}
 }
 
@@ -197,6 +265,7 @@ static uint64_t penalise(struct steering *s)
 	uint64_t score = 0;
 
 	s->pass++;
+	s->effort += s->choice_count;
 	for (uint32_t i = 0; i < s->choice_count; i++) {
 		const struct flow *flow = s->choices[i].flow;
 
@@ -212,19 +281,52 @@ static uint64_t penalise(struct steering *s)
 	return score;
 }
 
+static bool slows_earlier_job(const struct steering *s, const struct flow *flow)
+{
+	for (uint32_t hop = 0; hop < flow->path.length; hop++)
+		if (s->is_taken[flow->path.links[hop]] &&
+		    s->flows->load[flow->path.links[hop]] > FULL_FLOW)
+			return true;
+	return false;
+}
+
+/*
+ * A collective runs at the pace of its slowest flow. So a job that must share a link loses nothing
+ * more if it shares with itself, while an earlier job keeps its full speed.
+ */
+static void spare_earlier_jobs(struct steering *s)
+{
+	for (uint32_t i = 0; i < s->choice_count; i++)
+		s->ceiling = MAX(s->ceiling, flow_heaviest_load(s->flows, s->choices[i].flow));
+	for (const struct choice *choice = s->choices; choice < s->choices + s->choice_count;
+	     choice++) {
+		if (!slows_earlier_job(s, choice->flow) || s->effort > 2 * MOST_EFFORT)
+			continue;
+		flow_lift(s->flows, choice->flow);
+		flows_pin_group(s->flows, choice->group, choice->group_end);
+		s->effort += choice->group_end - choice->group;
+		find_path(s, choice);
+		flow_place(s->flows, choice->flow);
+	}
+	s->ceiling = 0;
+}
+
 static void steer_job(struct steering *s)
 {
-	uint64_t best = UINT64_MAX;
+	uint64_t best = UINT64_MAX, spent = s->effort;
 
 	find_all_reachable(s);
-	for (uint32_t pass = 0; best && pass < MOST_PASSES && (!pass || s->effort < MOST_EFFORT);
-	     pass++) {
+	for (uint32_t i = 0; i < s->reachable_count; i++)
+		s->is_taken[s->reachable[i]] = s->flows->load[s->reachable[i]];
+	for (uint32_t idle = 0; best && idle < PATIENCE && (!idle || s->effort < MOST_EFFORT);
+	     idle++) {
 		make_pass(s);
-		s->effort = pass ? s->effort : 0;
+		s->effort = best == UINT64_MAX ? spent : s->effort;
 		uint64_t score = penalise(s);
 
 		for (uint32_t i = 0; score < best && i < s->choice_count; i++)
 			s->choices[i].best = s->choices[i].flow->path;
+		idle = score < best ? 0 : idle;
 		best = MIN(best, score);
 	}
 	for (uint32_t i = 0; i < s->choice_count; i++) {
@@ -234,6 +336,7 @@ static void steer_job(struct steering *s)
 	}
 	for (uint32_t i = 0; i < s->reachable_count; i++)
 		s->penalty[s->reachable[i]] = 0;
+	spare_earlier_jobs(s);
 	free(s->reachable);
 	s->reachable = NULL;
 	s->reachable_count = 0;
@@ -245,7 +348,8 @@ static void start_steering(struct steering *s)
 	size_t links = (size_t)router->index_count * router->stride;
 	uint32_t fastest = 1;
 
-	route_candidates_init(&s->candidates, router);
+	SCRATCH(router, s->distances, router->index_count);
+	SCRATCH(router, s->is_taken, links);
 	SCRATCH(router, s->penalty, links);
 	SCRATCH(router, s->penalised_in, links);
 	SCRATCH(router, s->slowness, links);
@@ -288,7 +392,7 @@ static struct choice *lift_open_flows(struct flows *flows, uint32_t job_count, u
 
 void flows_steer(struct flows *flows, uint32_t job_count)
 {
-	struct steering s = { .flows = flows, .router = flows->router };
+	struct steering s = { .flows = flows, .router = flows->router, .pass = 1 };
 	uint32_t *ends;
 
 	SCRATCH(flows->router, ends, job_count);

@@ -13,6 +13,7 @@ void walk_init(struct walk *walk, const struct route_graph *graph)
 
 	*walk = (struct walk){ .graph = graph };
 	ALLOCATE(walk->next, count);
+	ALLOCATE(walk->far, count);
 	ALLOCATE(walk->hops, count);
 	ALLOCATE(walk->arrivers, count);
 	ALLOCATE(walk->nth_link, count * PORTS);
@@ -29,35 +30,21 @@ void walk_free(struct walk *walk)
 {
 	free(walk->nth_link);
 	free(walk->next);
+	free(walk->far);
 	free(walk->hops);
 	free(walk->arrivers);
-}
-
-bool walk_path(const struct walk *walk, uint32_t from, const struct route_end *to,
-	       uint32_t links[WALK_HOP_LIMIT], uint32_t *length)
-{
-	uint32_t x = from;
-
-	for (*length = 0; x != to->sw && *length < WALK_HOP_LIMIT;) {
-		uint32_t link = walk_link(walk, x, walk_port(walk, x, to->lid));
-
-		if (link == NO_LINK)
-			break;
-		links[(*length)++] = link;
-		x = walk->graph->links[link].far;
-	}
-	return x == to->sw;
 }
 
 void walk_follow(struct walk *walk, const uint8_t *entries, uint32_t target)
 {
 	const struct route_link *links = walk->graph->links;
 	uint32_t count = walk->graph->switch_count, arrived = 0;
-	uint32_t *next = walk->next, *arrivers = walk->arrivers;
+	uint32_t *next = walk->next, *far = walk->far, *arrivers = walk->arrivers;
 	int32_t *hops = walk->hops;
 
 	for (uint32_t x = 0; x < count; x++) {
 		next[x] = walk_link(walk, x, entries[x]);
+		far[x] = next[x] == NO_LINK ? x : links[next[x]].far;
 		hops[x] = next[x] == NO_LINK ? LOST : UNSEEN;
 	}
 	hops[target] = 0;
@@ -66,14 +53,14 @@ void walk_follow(struct walk *walk, const uint8_t *entries, uint32_t target)
 		uint32_t x = start, length = 0;
 
 		/* A path counts as lost until it meets one that arrives: that also ends a loop. */
-		for (; hops[x] == UNSEEN; x = links[next[x]].far, length++)
+		for (; hops[x] == UNSEEN; x = far[x], length++)
 			hops[x] = LOST;
 		if (hops[x] == LOST)
 			continue;
 		int32_t rest = hops[x];
 
 		x = start;
-		for (uint32_t left = length; left; left--, x = links[next[x]].far) {
+		for (uint32_t left = length; left; left--, x = far[x]) {
 			hops[x] = rest + (int32_t)left;
 			arrivers[arrived + left - 1] = x;
 		}

@@ -18,7 +18,7 @@ struct walk {
 	uint8_t *nth_link; /* by switch and port: which of the switch's links, or ROUTE_NO_PORT */
 
 	/* The last entries followed: */
-	uint32_t *next; /* by switch: the link that it uses */
+	uint32_t *next, *far; /* by switch: the link that it uses, and where that leads */
 	int32_t *hops; /* by switch: to the target, or LOST */
 	uint32_t *arrivers, arriver_count; /* those that are not lost, each after its next hop */
 };
@@ -45,20 +45,19 @@ static inline uint8_t walk_port(const struct walk *walk, uint32_t sw, uint16_t l
 			  : table_port(&walk->graph->switches[sw], lid);
 }
 
-/*
- * Lists the links on the path from one switch to the base LID of an end port, and returns whether
- * the path arrives. A forwarding loop ends at WALK_HOP_LIMIT links.
- */
-bool walk_path(const struct walk *walk, uint32_t from, const struct route_end *to,
-	       uint32_t links[WALK_HOP_LIMIT], uint32_t *length);
-
 /* Follows the entries from every switch to the switch `target`. */
 void walk_follow(struct walk *walk, const uint8_t *entries, uint32_t target);
 
-/* In check.c: route_check, for the tables that the walk follows. */
-void walk_check(struct walk *walk, struct route_verdict *verdict, uint64_t *link_routes);
+/* Each thread has its own record of every link, so more would cost memory for little time. */
+enum { CHECK_THREADS = 4 };
 
-/* In bandwidth.c: route_bandwidth likewise, with a choice of the number of samples. */
+/* In check.c: route_check, for a plan's tables if there is one. The caller is one of the threads.
+ */
+void walk_check(const struct route_graph *graph, const struct plan *plan, unsigned int threads,
+		struct route_verdict *verdict, uint64_t *link_routes);
+
+/* In bandwidth.c: route_bandwidth for the tables that the walk follows, with a choice of the number
+ * of samples. */
 enum { BANDWIDTH_SAMPLES = 48 };
 struct route_bandwidth walk_bandwidth(const struct walk *walk, const uint32_t *hosts,
 				      uint32_t count, int samples);

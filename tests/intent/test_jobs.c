@@ -4,7 +4,7 @@
 #include "sm/base/memory.h"
 #include "tests/intent/operator.h"
 
-enum { LEAVES = 4, SPINES = 4, HOSTS = LEAVES * SPINES };
+enum { LEAVES = 4, SPINES = 4, HOSTS = LEAVES * SPINES, MOST_HOSTS = 128 };
 
 /* Leaf 0 sends to the first host of each other leaf, which a plan reaches through one spine. */
 static const int crowded[] = { 1, 4, 2, 8, 3, 12 };
@@ -17,7 +17,7 @@ static void full_tree(struct model *model)
 static bool give_job(struct model_manager *manager, const char *name, const int *hosts,
 		     size_t count, uint32_t seconds, struct problem *problem)
 {
-	uint64_t guids[2 * HOSTS];
+	uint64_t guids[2 * MOST_HOSTS];
 
 	for (size_t i = 0; i < count; i++)
 		guids[i] = manager->port->node->model->hosts[hosts[i]]->guid;
@@ -58,7 +58,7 @@ static const struct model_port *next_hop(const struct model_port *port, const st
 /* The most flows that the tables put on one link. */
 static unsigned int most_sharing(const struct model *model, const int *hosts, size_t count)
 {
-	const struct model_port *used[3 * HOSTS];
+	const struct model_port *used[5 * MOST_HOSTS];
 	unsigned int most = 0, used_count = 0;
 
 	for (size_t i = 0; i < count; i += 2) {
@@ -95,27 +95,38 @@ TEST(a_job_gets_a_link_for_each_flow_and_its_removal_restores_the_tables)
 	assert_int_equal(model_routes_digest(model), before);
 }
 
-TEST(any_permutation_runs_at_full_speed_on_a_full_tree)
+static void run_permutations(struct model *model, int rounds)
 {
-	full_tree(model);
 	struct model_manager *manager = bring_up(model, NULL);
 	uint64_t before = model_routes_digest(model);
 	unsigned short seed[3] = { 1, 2, 3 };
-	int pairs[2 * HOSTS];
+	int pairs[2 * MOST_HOSTS];
 
-	for (int round = 0; round < 50; round++) {
-		for (size_t i = 0; i < HOSTS; i++) {
+	for (int round = 0; round < rounds; round++) {
+		for (size_t i = 0; i < model->host_count; i++) {
 			size_t other = nrand48(seed) % (i + 1);
 
 			pairs[2 * i] = pairs[2 * i + 1] = (int)i;
 			pairs[2 * i + 1] = pairs[2 * other + 1];
 			pairs[2 * other + 1] = (int)i;
 		}
-		add_job(manager, "a", pairs, COUNT(pairs), 0);
-		assert_int_equal(most_sharing(model, pairs, COUNT(pairs)), 1);
+		add_job(manager, "a", pairs, 2 * model->host_count, 0);
+		assert_int_equal(most_sharing(model, pairs, 2 * model->host_count), 1);
 	}
 	remove_job(manager, "a");
 	assert_int_equal(model_routes_digest(model), before);
+}
+
+TEST(any_permutation_runs_at_full_speed_on_a_full_tree)
+{
+	full_tree(model);
+	run_permutations(model, 50);
+}
+
+TEST(and_on_a_full_tree_of_three_levels)
+{
+	model_tree3(model, 8, 4, 4, 4, 4);
+	run_permutations(model, 50);
 }
 
 /* Here the shortest path is often not a legal one, and the model looks for credit loops. */
@@ -166,6 +177,26 @@ TEST(a_later_job_goes_around_an_earlier_one)
 	for (size_t i = 0; i < COUNT(uplinks); i++)
 		assert_ptr_equal(uplinks[i],
 				 next_hop(model->hosts[0], model->hosts[crowded[2 * i + 1]]));
+}
+
+/*
+ * The earlier jobs hold leaf 0's uplinks to spines 0 and 1, and leaf 1's links from spines 1 and 2.
+ * So only spine 3 is free for two flows from leaf 0 to leaf 1.
+ */
+TEST(a_job_that_must_share_a_link_shares_it_with_itself)
+{
+	static const int earlier[] = { 8, 12, 0, 10, 1, 11, 9, 4, 10, 5 }, later[] = { 2, 6, 3, 7 };
+
+	full_tree(model);
+	struct model_manager *manager = bring_up(model, NULL);
+
+	add_job(manager, "a", earlier, 2, 0);
+	add_job(manager, "b", earlier + 2, 4, 0);
+	add_job(manager, "c", earlier + 6, 4, 0);
+	assert_number(add_job(manager, "d", later, COUNT(later), 0), "after/share", 0.5);
+	assert_int_equal(most_sharing(model, later, COUNT(later)), 2);
+	assert_int_equal(most_sharing(model, (const int[]){ 0, 10, 1, 11, 9, 4, 10, 5, 2, 6 }, 10),
+			 1);
 }
 
 TEST(a_repair_keeps_the_flows_apart)
@@ -248,4 +279,45 @@ TEST(the_command_tells_the_gain_and_a_refusal_changes_nothing)
 	assert_holds(query_text(0, "job remove a"), "is removed");
 	assert_holds(query_text(0, "job remove a"), "There is no job a");
 	serve_end();
+}
+
+TEST(pairs_are_read_by_guid_and_by_name_and_a_bad_line_is_named)
+{
+	full_tree(model);
+	serve(model, config_of("%s", ""));
+	uint64_t before = model_routes_digest(model);
+
+	put_file("pairs", "host1 host4\nhost2\n");
+	assert_holds(query_text(2, "job add a --pairs pairs"), "pairs:2");
+	assert_int_equal(model_routes_digest(model), before);
+	put_file("pairs", "host1 host4\r\n\r\n0x%016" PRIx64 "\thost8\r\nhost3 host12",
+		 model->hosts[2]->guid);
+	assert_number(query_json(0, "job add a --pairs pairs"), "flows", 3);
+	assert_int_equal(most_sharing(model, crowded, COUNT(crowded)), 1);
+	serve_end();
+}
+
+TEST(past_the_limits_a_job_is_refused)
+{
+	full_tree(model);
+	struct model_manager *manager = bring_up(model, NULL);
+	struct job_request job = { "a", .count = 2 * (size_t)(MOST_JOB_FLOWS + 1) };
+	uint64_t *guids = allocate(job.count, sizeof(*guids));
+	struct problem problem;
+
+	for (size_t i = 0; i < job.count; i++)
+		guids[i] = model->hosts[i % 2]->guid;
+	job.guids = guids;
+	assert_false(sm_add_job(manager->sm, &job, &problem));
+	assert_holds(problem.text, "at most 65535 flows");
+	job.count -= 2;
+	for (const char *const *name = (const char *[]){ "a", "b", NULL }; *name; name++) {
+		job.name = *name;
+		assert_true(sm_add_job(manager->sm, &job, &problem));
+		assert_done(outcome_of(manager));
+	}
+	free(guids);
+	assert_false(give_job(manager, "c", crowded, COUNT(crowded), 0, &problem));
+	assert_holds(problem.text, "at most 131072 flows");
+	add_job(manager, "c", crowded, 4, 0);
 }

@@ -86,3 +86,63 @@ TEST(turned_off_it_only_tells_the_loss)
 	assert_int_equal(busiest_uplink(model), LEAVES - 1);
 	assert_null(at(status_of(manager), "route_loss"));
 }
+
+TEST(another_managers_tables_stay_until_a_reroute)
+{
+	model_tree(model, LEAVES, SPINES, SPINES);
+	struct model_manager *rival = model_start_rival(model->hosts[9], 0, 0);
+
+	model_run(model, 10 * SECONDS);
+	uint64_t found = model_routes_digest(model);
+
+	model_kill(rival);
+	struct model_manager *manager = bring_up(model, NULL);
+
+	model_run(model, 60 * SECONDS);
+	assert_int_equal(model_routes_digest(model), found);
+	assert_non_null(at(status_of(manager), "route_loss/fresh"));
+	assert_done(command(manager, sm_reroute));
+	assert_int_equal(busiest_uplink(model), LEAVES - 1);
+}
+
+/* How many other leaves send to that host by way of that spine. */
+static unsigned int senders_through(const struct model *model, const struct model_node *spine,
+				    const struct model_port *to)
+{
+	unsigned int count = 0;
+
+	for (size_t i = 0; i < LEAVES; i++) {
+		const struct model_node *leaf = model->hosts[i * SPINES]->peer->node;
+
+		count += leaf->ports[leaf->lft[to->last_lid]].peer->node == spine;
+	}
+	return count;
+}
+
+TEST(the_twin_of_a_lost_cable_does_not_take_its_whole_load)
+{
+	for (int i = 0; i < LEAVES; i++) {
+		struct model_node *leaf = model_add(model, MODEL_SWITCH, 2 * SPINES, "leaf%d", i);
+
+		for (int host = 0; host < SPINES; host++)
+			model_add_host(leaf);
+	}
+	for (int i = 0; i < SPINES / 2; i++) {
+		struct model_node *spine = model_add(model, MODEL_SWITCH, 2 * LEAVES, "spine%d", i);
+
+		for (int cable = 0; cable < 2 * LEAVES; cable++)
+			model_link(model->switches[cable / 2], spine);
+	}
+	bring_up(model, NULL);
+	uint64_t before = model_routes_digest(model);
+	unsigned int paths = 0;
+
+	model_cut(model_port(model, "spine1", 7));
+	model_run(model, SECONDS);
+	for (int host = 3 * SPINES; host < 4 * SPINES; host++)
+		paths += senders_through(model, model_node(model, "spine1"), model->hosts[host]);
+	assert_in_range(paths, LEAVES - 1, (LEAVES - 1) * 3 / 2);
+	model_mend(model_port(model, "spine1", 7));
+	assert_converges(model, 30 * SECONDS);
+	assert_int_equal(model_routes_digest(model), before);
+}

@@ -158,8 +158,8 @@ static void a_plan_is_rated_like_the_tables_written_from_it(void **state)
 				hosts[count++] = e;
 		struct route_graph *blank = route_graph_copy(&net->graph, false);
 		struct plan *plan = router_compute_once(net->engine, blank);
-		struct route_rating of_plan = route_rate(blank, plan, hosts, count, NULL);
-		struct route_rating of_tables = route_rate(&net->graph, NULL, hosts, count, NULL);
+		struct route_rating of_plan = route_rate(blank, plan, hosts, count);
+		struct route_rating of_tables = route_rate(&net->graph, NULL, hosts, count);
 
 		EXPECT(net, of_plan.busiest_link == (uint64_t)judge_busiest_link(net));
 		EXPECT(net, of_plan.busiest_link == of_tables.busiest_link);

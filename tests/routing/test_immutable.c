@@ -156,7 +156,7 @@ static void a_job_compares_the_tables_as_they_were_when_it_was_made(void **state
 	for (uint32_t end = 0; end < net->graph.end_count; end++)
 		if (net->graph.ends[end].is_host)
 			hosts[count++] = end;
-	struct route_rating before = route_rate(&net->graph, NULL, hosts, count, NULL);
+	struct route_rating before = route_rate(&net->graph, NULL, hosts, count);
 	struct route_job *job =
 		route_job_create_comparing(router, &net->graph, ROUTE_PLAN, hosts, count);
 

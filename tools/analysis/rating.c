@@ -11,7 +11,8 @@ void rating_make(struct rating *rating, struct fabric *fabric)
 	fabric_graph_build(&rating->built, fabric);
 	rating->link_routes = allocate(graph->link_count, sizeof(*rating->link_routes));
 	uint32_t *hosts = fabric_graph_hosts(&rating->built, &count);
-	struct route_rating figures = route_rate(graph, NULL, hosts, count, rating->link_routes);
+	struct route_rating figures =
+		route_rate_on_threads(graph, hosts, count, rating->link_routes);
 
 	rating->verdict = figures.verdict;
 	rating->bandwidth = figures.bandwidth;
