@@ -11,6 +11,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "mad/vendor.h"
+
 #include "mad/smp.h"
 
 enum { PHYSICAL_LINK_UP = 5, MOST_CANDIDATES = 256, METHODS = 128 };
@@ -237,6 +239,7 @@ static int register_agents(struct local_port *port, bool as_manager)
 		    UMAD_SA_METHOD_GET_MULTI } },
 		{ UMAD_CLASS_PERF_MGMT, 1, 0, { 0 } },
 		{ UMAD_CLASS_CONG_MGMT, 2, 0, { 0 } },
+		{ CLASS_MLNX_VENDOR, 1, 0, { 0 } },
 	};
 	enum { LONG_BITS = sizeof(long) * CHAR_BIT };
 

@@ -1,4 +1,4 @@
-/* The layouts of NVIDIA's (Mellanox's) own SMP attributes, which ibsm reads and never writes. */
+/* The layouts of NVIDIA's (Mellanox's) own attributes, which ibsm reads and never writes. */
 #pragma once
 
 #include "mad/wire.h"
@@ -54,3 +54,7 @@ enum { VPORT_GUID_AT = 12 };
 
 /* A vendor's Notice has its trap number at the end. */
 enum { VENDOR_TRAP_NUMBER_AT = 62, TRAP_VPORT_CHANGED = 1144, TRAP_VPORT_STATE_CHANGED = 1146 };
+
+/* GeneralInfo, which vendstat reads too. It is no SMP, and these count from MAD byte 64. */
+enum { CLASS_MLNX_VENDOR = 0x0a, ATTR_GENERAL_INFO = 0x17 };
+enum { FIRMWARE_VERSION_AT = 1, FIRMWARE_PSID_AT = 16, FIRMWARE_WIDE_VERSION_AT = 36 };

@@ -1,7 +1,7 @@
 # From the bottom up: each folder is a library, and uses only folders that come before it.
-foreach folder : ['config', 'fabric', 'intent', 'protocol', 'context', 'held', 'smp', 'election',
-                  'policy', 'mcast', 'sa', 'vendor', 'discover', 'program', 'sweep', 'control',
-                  'daemon']
+foreach folder : ['fabric', 'cabling', 'config', 'intent', 'protocol', 'context', 'held', 'smp',
+                  'election', 'policy', 'mcast', 'sa', 'vendor', 'discover', 'program', 'sweep',
+                  'control', 'daemon']
   subdir(folder)
 endforeach
 

@@ -13,6 +13,7 @@ static bool take_hosts(struct query *query, struct collective *job, const struct
 {
 	json_t *names = hostlist_expand(query->hosts, &query->problem);
 	uint32_t *end_at_lid = allocate(LID_LIMIT, sizeof(*end_at_lid));
+	uint32_t fewest = MAX_ADAPTERS, most = 1;
 	bool good = names;
 
 	for (uint32_t end = 0; end < job->built.graph.end_count; end++)
@@ -26,14 +27,18 @@ static bool take_hosts(struct query *query, struct collective *job, const struct
 		for (size_t at = 0; server && at < server->port_count; at++) {
 			uint32_t *end = &end_at_lid[server->ports[at]->lid];
 
-			if (*end)
+			*APPEND(job->adapters, job->adapter_count) = server->ports[at];
+			if (*end && is_attached(server->ports[at]))
 				job->ranks[job->count++] = *end - 1;
 			*end = 0;
 		}
-		if (job->count == before)
+		fewest = MIN(fewest, job->count - before);
+		most = MAX(most, job->count - before);
+		if (job->count == before && !(server && job->allows_absent))
 			good = fail(&query->problem, "%s is not on the fabric, or is listed twice",
 				    name);
 	}
+	job->rail_share = (double)MIN(fewest, most) / most;
 	query->wrong_call = !good;
 	json_decref(names);
 	free(end_at_lid);
@@ -71,13 +76,14 @@ bool choose_ranks(struct query *query, struct collective *job)
 		last = server;
 	}
 	servers_free(&servers);
-	return chosen && (job->count > 1 ||
+	return chosen && (job->count > 1 || job->allows_absent ||
 			  fail(&query->problem, "a job needs two adapters or more, on switches"));
 }
 
 void collective_free(struct collective *job)
 {
 	fabric_graph_free(&job->built);
+	free(job->adapters);
 	free(job->ranks);
 	free(job->rails);
 	free(job->flows);

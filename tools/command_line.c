@@ -9,6 +9,7 @@
 #include "tools/commands/commands.h"
 
 #define IMPORT "import-opensm"
+#define SCOPE "[--hosts HOSTLIST [--pattern ring] | --job NAME]"
 
 /*
  * Name, usage, purpose, function, least and most arguments, the keys that only JSON shows, and
@@ -17,12 +18,12 @@
  */
 static const struct command commands[] = {
 	{ "status", "", "the manager's role and condition", run_status, 0, 0,
-	  " time uptime_s version totals counter_interval_s reroute_would_help route_loss faults guid port ",
+	  " time uptime_s version totals counter_interval_s reroute_would_help route_loss faults guid port label ",
 	  ANY_MANAGER },
-	{ "health", "[--all] [--ignore KINDS]", "what is wrong, and what to do", run_health, 0, 0,
-	  " faults warnings port ", ANY_MANAGER },
-	{ "events", "[NODE] [--follow] [--since TIME]", "what has happened", run_events, 0, 1,
-	  " serial kind manager guid port far_guid far_port ", ANY_MANAGER },
+	{ "health", "[--all] [--ignore KINDS] " SCOPE, "what is wrong, and what to do", run_health,
+	  0, 0, " faults warnings port ", ANY_MANAGER },
+	{ "events", "[NODE] [--follow] [--since TIME] " SCOPE, "what has happened", run_events, 0,
+	  1, " serial kind manager guid port far_guid far_port ", ANY_MANAGER },
 	{ "nodes", "[NODE]", "switches, adapters and routers", run_nodes, 0, 1, " description ",
 	  BETTER_ON_MASTER },
 	{ "links", "[NODE]", "cables, with their rates", run_links, 0, 1, " gbps ",
@@ -37,8 +38,8 @@ static const struct command commands[] = {
 	{ "isolation", "[NAME...] [--all]", "read the P_Keys back: who can reach whom",
 	  run_isolation, 0, ANY_NUMBER, " isolated leaks read_back port ", ONLY_ON_MASTER },
 	{ "jobs", "", "the declared jobs, and their bandwidth", run_jobs, 0, 0, NULL, ANY_MANAGER },
-	{ "counters", "[NODE] [--all]", "errors and congestion, as rates", run_counters, 0, 1, NULL,
-	  ONLY_ON_MASTER },
+	{ "counters", "[NODE] [--all] " SCOPE, "errors and congestion, as rates", run_counters, 0,
+	  1, NULL, ONLY_ON_MASTER },
 	{ "trace", "A B", "each hop between two nodes, both ways", run_trace, 2, 2,
 	  " reachable gbps share_partition ", ONLY_ON_MASTER },
 	{ "path", "A B", "the rate, MTU and partitions of a pair", run_path, 2, 2, " reachable ",
@@ -48,20 +49,33 @@ static const struct command commands[] = {
 	{ "whatif", "--without LINK|SWITCH ...", "what pulling it would cost", run_whatif, 0, 0,
 	  " cut_off_nodes ", ONLY_ON_MASTER },
 	{ "load", "[--pattern ring|all-to-all|shift] [--hosts HOSTLIST]",
-	  "how a collective would run", run_load, 0, 0, NULL, ONLY_ON_MASTER },
+	  "how a collective would run", run_load, 0, 0, " port ", ONLY_ON_MASTER },
 	{ "diff", "OLD [NEW]", "changes between snapshots or captures", run_diff, 1, 2, " guid ",
 	  BETTER_ON_MASTER },
-	{ "map", "", "a picture, as SVG", run_map, 0, 0, NULL, ONLY_ON_MASTER },
+	{ "report", "[PLAN] [--ticket]", "an acceptance report, or a technician's ticket",
+	  run_report, 0, 1, NULL, BETTER_ON_MASTER },
+	{ "map", SCOPE, "a picture, as SVG", run_map, 0, 0, NULL, ONLY_ON_MASTER },
 	{ "metrics", "", "Prometheus text", run_metrics, 0, 0, NULL, ANY_MANAGER },
-	{ "slurm", "[--hosts HOSTLIST] [--adapters NAMES]", "Slurm's topology.conf", run_slurm, 0,
-	  0, NULL, BETTER_ON_MASTER },
-	{ "topology", "", "the cabling, in ibnetdiscover's form", run_topology, 0, 0, NULL,
-	  BETTER_ON_MASTER },
+	{ "slurm", "[--hosts HOSTLIST] [--adapters NAMES] [--form tree|block|yaml]",
+	  "Slurm's topology", run_slurm, 0, 0, NULL, BETTER_ON_MASTER },
+	{ "topology", "[--csv]", "the cabling, in ibnetdiscover's form or as a sheet", run_topology,
+	  0, 0, NULL, BETTER_ON_MASTER },
 	{ "snapshot", "[FILE]", "save everything, for --file", run_snapshot, 0, 1, NULL,
 	  ANY_MANAGER },
-	{ "drain", "LINK|SWITCH", "move the routes off it", run_drain, 1, 1, " done ",
+	{ "drain", "LINK|SWITCH... [--reason TEXT]", "move the routes off it, and expect no alert",
+	  run_drain, 1, ANY_NUMBER, " done ", ANY_MANAGER },
+	{ "undrain", "LINK|SWITCH...", "let them return", run_undrain, 1, ANY_NUMBER, " done ",
 	  ANY_MANAGER },
-	{ "undrain", "LINK|SWITCH", "let them return", run_undrain, 1, 1, " done ", ANY_MANAGER },
+	{ "disable", "LINK|HOST... [--reason TEXT]", "drain a port, and switch it off", run_disable,
+	  1, ANY_NUMBER, " done ", ANY_MANAGER },
+	{ "enable", "LINK|HOST...", "switch it on again", run_enable, 1, ANY_NUMBER, " done ",
+	  ANY_MANAGER },
+	{ "reset", "LINK|HOST...", "make a link train again", run_reset, 1, ANY_NUMBER, " done ",
+	  ANY_MANAGER },
+	{ "acknowledge", "LINK|NODE... | --all", "forget the errors of what has been repaired",
+	  run_acknowledge, 0, ANY_NUMBER, " done ", ANY_MANAGER },
+	{ "users", "LINK [--all]", "the hosts and jobs whose routes cross it", run_users, 1, 1,
+	  NULL, ONLY_ON_MASTER },
 	{ "forget", "NODE | --all", "accept that it, or its cable, is gone", run_forget, 0, 1,
 	  " done ", ANY_MANAGER },
 	{ "partition",
@@ -123,9 +137,14 @@ static const struct setting flags[] = {
 	{ "pattern", TEXT(pattern, "PATTERN") },
 	{ "hosts", TEXT(hosts, "HOSTLIST") },
 	{ "adapters", TEXT(adapters, "NAMES") },
+	{ "form", TEXT(form, "FORM"), .spelt_out = true },
 	{ "dry-run", read_yes_no, AT(dry_run) },
 	{ "undo", read_yes_no, AT(undo) },
+	{ "csv", read_yes_no, AT(csv), .spelt_out = true },
+	{ "ticket", read_yes_no, AT(ticket), .spelt_out = true },
 	{ "pairs", TEXT(pairs, "FILE"), .spelt_out = true },
+	{ "job", TEXT(job, "NAME"), .spelt_out = true },
+	{ "reason", TEXT(reason, "TEXT"), .spelt_out = true },
 	{ "expires", TEXT(expires, "AGE"), .spelt_out = true },
 	{ "pkey", read_number, AT(partition.pkey), .least = 1, .most = UINT16_MAX, .argument = "N",
 	  .spelt_out = true },
@@ -248,14 +267,43 @@ bool command_line_read(struct query *query, int argc, char **argv)
 	return check_values(query);
 }
 
+static void list_commands(FILE *out)
+{
+	static const char *const tasks[][2] = {
+		{ "See how things stand", "status health events nodes links lids map" },
+		{ "Find out why a job is slow", "load counters trace path users jobs job" },
+		{ "Take something out, and bring it back",
+		  "whatif drain undrain disable enable reset acknowledge forget" },
+		{ "Check the cabling", "diff report topology" },
+		{ "Keep tenants apart", "partition partitions isolation groups" },
+		{ "Look after the routes and the managers",
+		  "check routes reroute resweep reload handover" },
+		{ "Work with other programs", "metrics slurm snapshot " IMPORT },
+	};
+
+	for (size_t i = 0; i < COUNT(tasks); i++) {
+		char *names = or_die(strdup(tasks[i][1]));
+
+		fprintf(out, "%s%s:\n", i ? "\n" : "", tasks[i][0]);
+		for (char *rest = names; rest;) {
+			const struct command *command = command_named(strsep(&rest, " "));
+
+			help_line(out, "", command->name, command->usage, command->purpose);
+		}
+		free(names);
+	}
+}
+
 void command_line_help(const struct query *query, FILE *out)
 {
 	fputs("Usage: ibsmquery [OPTION...] COMMAND [ARGUMENT...]\n"
 	      "Answers questions about an InfiniBand fabric, live or from a file.\n\n",
 	      out);
-	for (const struct command *each = commands; each < commands + COUNT(commands); each++)
-		if (!query->command || query->command == each)
-			help_line(out, "", each->name, each->usage, each->purpose);
+	if (query->command)
+		help_line(out, "", query->command->name, query->command->usage,
+			  query->command->purpose);
+	else
+		list_commands(out);
 	fputs("\nOptions:\n", out);
 	flags_print(out, flags);
 	fputs("\nName a node by its description, LID or GUID, and a link as NODE[PORT] or NODE:PORT.\n"

@@ -31,23 +31,32 @@ static enum match match_of(const struct node *node, const char *text)
 	return strcasecmp(text, server_name(node).text) ? NO_MATCH : BY_SERVER;
 }
 
-/* Of two that match alike, a node that is present beats one that is gone. */
-static struct search find_by_name(const struct fabric *fabric, const char *text)
+/* A host chooses its own name, so any match of a switch beats any other. */
+static int rank_of(const struct node *node, enum match match, bool prefers_gone)
+{
+	return (is_switch(node) * (BY_NAME + 1) + (int)match) * 2 + (node->present != prefers_gone);
+}
+
+static struct search find_by_name(const struct fabric *fabric, const char *text, bool prefers_gone)
 {
 	struct search found = { NO_MATCH, NULL, NULL };
 
 	FOR_EACH_NODE(node, fabric) {
 		enum match match = *text ? match_of(node, text) : NO_MATCH;
+		int lead = rank_of(node, match, prefers_gone) -
+			   (found.best ? rank_of(found.best, found.match, prefers_gone) : -1);
 
-		if (match == NO_MATCH || match < found.match)
+		if (match == NO_MATCH)
 			continue;
-		if (match > found.match || node->present > found.best->present)
+		/* The adapters of one server belong together, whether or not they are there. */
+		if (match == BY_SERVER && found.match == BY_SERVER && lead)
+			found = (struct search){ match, lead > 0 ? node : found.best,
+						 lead > 0 ? found.best : node };
+		else if (lead > 0)
 			found = (struct search){ match, node, NULL };
-		else if (node->present < found.best->present)
-			continue;
-		else if (compare_nodes(&node, &found.best) < 0)
+		else if (!lead && compare_nodes(&node, &found.best) < 0)
 			found = (struct search){ match, node, found.best };
-		else
+		else if (!lead)
 			found.rival = node;
 	}
 	return found;
@@ -105,8 +114,34 @@ static bool cut_port(char *text, unsigned long *number)
 	return true;
 }
 
-/* With `any_adapter`, the name of a server that has several finds the first. */
-static bool find(struct query *query, const char *text, struct place *place, bool any_adapter)
+/* Of a label such as "NAME (0x0002c90300000100)[7]", leaves only the GUID and the port. */
+static void cut_to_guid(char *text)
+{
+	enum { GUID_LENGTH = 18 };
+	char *open = strrchr(text, '(');
+
+	if (!open || open == text || strncmp(open, "(0x", strlen("(0x")) != 0 ||
+	    strcspn(open, ")") != GUID_LENGTH + 1 || !open[GUID_LENGTH + 1])
+		return;
+	memmove(text, open + 1, GUID_LENGTH);
+	memmove(text + GUID_LENGTH, open + GUID_LENGTH + 2, strlen(open + GUID_LENGTH + 1));
+}
+
+/* A name may itself end like a port. But a host's name must not hide a port of another node. */
+static struct search find_with_port(const struct fabric *fabric, char *name, bool prefers_gone,
+				    struct place *place, unsigned long *number)
+{
+	struct search whole = find_by_name(fabric, name, prefers_gone);
+
+	if ((whole.best && is_switch(whole.best)) || !cut_port(name, number))
+		return whole;
+	struct search part = find_by_name(fabric, name, prefers_gone);
+
+	place->by_port_number = part.best || !whole.best || find_by_number(fabric, name, place);
+	return place->by_port_number ? part : whole;
+}
+
+static bool find(struct query *query, const char *text, struct place *place, bool prefers_gone)
 {
 	const struct fabric *fabric = &query->subnet.fabric;
 	char name[2 * NAME_SIZE];
@@ -114,15 +149,13 @@ static bool find(struct query *query, const char *text, struct place *place, boo
 
 	*place = (struct place){ 0 };
 	text_clean(name, sizeof(name), text, strlen(text));
-	struct search found = find_by_name(fabric, name);
+	cut_to_guid(name);
+	struct search found = find_with_port(fabric, name, prefers_gone, place, &number);
 
-	place->by_port_number = !found.best && cut_port(name, &number);
-	if (place->by_port_number)
-		found = find_by_name(fabric, name);
 	if (!find_by_number(fabric, name, place)) {
 		if (!found.best)
 			return refuse_name(query, name);
-		if (found.rival && !(any_adapter && found.match == BY_SERVER))
+		if (found.rival && (found.match != BY_SERVER || place->by_port_number))
 			return WRONG_CALL(query,
 					  "\"%s\" could be %s (0x%016" PRIx64
 					  ") or %s (0x%016" PRIx64
@@ -130,11 +163,13 @@ static bool find(struct query *query, const char *text, struct place *place, boo
 					  name, found.best->name, found.best->guid,
 					  found.rival->name, found.rival->guid);
 		place->node = found.best;
+		if (found.rival)
+			place->server = server_name(found.best);
 	}
 	if (!place->by_port_number)
 		return true;
 	if (!number || number > place->node->port_count)
-		return WRONG_CALL(query, "%s has ports 1 to %u", place->node->name,
+		return WRONG_CALL(query, "%s has ports 1 to %u", node_label(place->node).text,
 				  place->node->port_count);
 	place->port = &place->node->ports[number];
 	place->lid = 0;
@@ -146,15 +181,31 @@ bool find_place(struct query *query, const char *text, struct place *place)
 	return find(query, text, place, false);
 }
 
+bool find_gone_place(struct query *query, const char *text, struct place *place)
+{
+	return find(query, text, place, true);
+}
+
 bool find_argument(struct query *query, struct place *place)
 {
 	*place = (struct place){ 0 };
 	return !query_argument(query) || find_place(query, query_argument(query), place);
 }
 
+bool place_has_node(const struct place *place, const struct node *node)
+{
+	return !place->node || place->node == node ||
+	       (*place->server.text && !strcasecmp(place->server.text, server_name(node).text));
+}
+
+bool place_has_port(const struct place *place, const struct port *port)
+{
+	return place->port ? place->port == port : place_has_node(place, port->node);
+}
+
 bool find_end_port(struct query *query, const char *text, struct place *place)
 {
-	if (!find(query, text, place, true))
+	if (!find_place(query, text, place))
 		return false;
 	FOR_EACH_PORT(port, place->node)
 		if (!place->port && is_attached(port))
@@ -163,27 +214,37 @@ bool find_end_port(struct query *query, const char *text, struct place *place)
 		place->port = end_port_of(place->port);
 	if (!place->port || !is_attached(place->port))
 		return fail(&query->problem, "%s is not attached to the fabric now",
-			    place->port ? port_label(place->port).text : place->node->name);
+			    place->port ? port_label(place->port).text
+					: node_label(place->node).text);
 	if (!place->lid)
 		place->lid = place->port->lid;
 	return place->lid || fail(&query->problem, "%s has no LID", port_label(place->port).text);
 }
 
-struct port *find_link_or_switch(struct query *query, const char *text)
+static bool add_links_or_switch(struct query *query, const char *text, struct port_list *list)
 {
+	size_t before = list->count;
 	struct place place;
-	unsigned int cables = 0;
 
 	if (!find_place(query, text, &place))
-		return NULL;
-	if (place.port || is_switch(place.node))
-		return place.port ? place.port : place.node->ports;
-	FOR_EACH_CABLE_PORT(port, place.node) {
-		cables += far_end(port) != NULL;
-		place.port = far_end(port) ? port : place.port;
+		return false;
+	if (place.port || is_switch(place.node)) {
+		*APPEND(list->ports, list->count) = place.port ? place.port : place.node->ports;
+		return true;
 	}
-	if (cables == 1)
-		return place.port;
-	WRONG_CALL(query, "%s has %u cables; name one as NODE[PORT]", place.node->name, cables);
-	return NULL;
+	FOR_EACH_NODE(node, &query->subnet.fabric)
+		FOR_EACH_CABLE_PORT(port, node)
+			if (far_end(port) && !is_switch(node) && place_has_node(&place, node))
+				*APPEND(list->ports, list->count) = port;
+	sort(list->ports + before, list->count - before, sizeof(*list->ports), compare_ports);
+	return list->count > before ||
+	       WRONG_CALL(query, "%s has no cable", node_label(place.node).text);
+}
+
+bool find_links_or_switches(struct query *query, const struct words *texts, struct port_list *list)
+{
+	for (size_t i = 0; i < texts->count; i++)
+		if (!add_links_or_switch(query, texts->items[i], list))
+			return false;
+	return true;
 }

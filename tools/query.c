@@ -23,7 +23,8 @@ void query_free(struct query *query)
 {
 	char *texts[] = { query->socket,   query->file,   query->output,  query->names_file,
 			  query->routing,  query->since,  query->pattern, query->hosts,
-			  query->adapters, query->ignore, query->pairs,   query->expires };
+			  query->adapters, query->ignore, query->pairs,   query->expires,
+			  query->job,      query->reason, query->form };
 
 	for (size_t i = 0; i < COUNT(texts); i++)
 		free(texts[i]);

@@ -33,7 +33,8 @@ struct query {
 	struct words arguments, tables, without;
 	char *socket, *file, *output, *names_file, *routing;
 	char *since, *pattern, *hosts, *adapters, *ignore, *pairs, *expires;
-	bool json, all, dump, follow, dry_run, undo, help, version;
+	char *job, *reason, *form;
+	bool json, all, dump, follow, dry_run, undo, csv, ticket, help, version;
 	uint8_t lmc;
 	struct partition_flags {
 		uint16_t pkey;

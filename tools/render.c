@@ -49,7 +49,7 @@ static bool is_shown(const struct printer *printer, const char *key)
 
 static bool is_time(const char *key)
 {
-	return !strcmp(key, "time") || !strcmp(key, "expires");
+	return !strcmp(key, "time") || !strcmp(key, "expires") || !strcmp(key, "since");
 }
 
 static void format_number(char text[CELL_SIZE], const char *key, const json_t *value)
@@ -73,7 +73,7 @@ static void format_number(char text[CELL_SIZE], const char *key, const json_t *v
 static const char *text_of(char scratch[CELL_SIZE], const char *key, const json_t *value)
 {
 	if (json_is_object(value))
-		value = json_object_get(value, "name");
+		value = json_object_get(value, json_object_get(value, "label") ? "label" : "name");
 	if (json_is_string(value))
 		return json_string_value(value);
 	if (json_is_boolean(value))

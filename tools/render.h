@@ -15,9 +15,9 @@ struct printer {
 struct printer printer_for(FILE *out, bool json, const char *json_only);
 
 /*
- * In text, a list of objects is a table, an object with a "name" is that name, and "time" and
- * "expires" are dates. A "summary" stands alone, and a "remedy" goes beneath the last row that has
- * it.
+ * In text, a list of objects is a table, an object with a "name" is its "label" or that name, and
+ * "time" and "since" and "expires" are dates. A "summary" stands alone, and a "remedy" goes beneath
+ * the last row that has it.
  */
 void render(struct printer *printer, json_t *result);
 

@@ -57,14 +57,6 @@ void add_bandwidth_row(json_t *rows, struct fabric *fabric, const char *when)
 	rating_free(&rating);
 }
 
-json_t *port_json(const struct port *port)
-{
-	if (!port)
-		return json_null();
-	return json_pack("{ss so si}", "name", port_label(port).text, "guid",
-			 guid_json(port->node->guid), "port", port->number);
-}
-
 json_t *gbps_json(uint32_t mbps)
 {
 	if (!mbps)

@@ -1,6 +1,7 @@
 /* What a command answers with: members of one JSON object, or a document in a format of its own. */
 #pragma once
 
+#include "sm/protocol/protocol.h"
 #include "tools/query.h"
 
 /* Adds a member to the result, and takes over the value. */
@@ -21,6 +22,5 @@ void add_row(json_t *rows, const char *format, ...);
 /* Adds the main figures of the tables as they stand, for a comparison. */
 void add_bandwidth_row(json_t *rows, struct fabric *fabric, const char *when);
 
-json_t *port_json(const struct port *port); /* null for NULL */
 json_t *gbps_json(uint32_t mbps); /* null for 0 */
 json_t *rounded_json(double value); /* to 3 decimals */

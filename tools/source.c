@@ -22,11 +22,38 @@ bool query_find_manager(struct query *query)
 	return query->socket;
 }
 
+/* ibnetdiscover -p and iblinkinfo show neither node GUIDs nor LMCs. */
+static bool is_known_by_ports(const struct node *node)
+{
+	return !field64(node->info, IB_NODE_GUID_F);
+}
+
+/*
+ * Up to ConnectX-3, a port's GUID is its node's plus its number. Later adapters of one card have
+ * GUIDs in a row, so one that the fabric has is a neighbour's.
+ */
+static const char *name_by_ports(const struct names *names, const struct fabric *fabric,
+				 const struct node *node)
+{
+	FOR_EACH_CABLE_PORT(port, node) {
+		uint64_t guid = port->guid - port->number;
+		const char *name = port->guid ? names_find(names, port->guid) : NULL;
+
+		if (!name && port->guid && !fabric_port(fabric, guid))
+			name = names_find(names, guid);
+		if (name)
+			return name;
+	}
+	return NULL;
+}
+
 static void apply_names(const struct query *query, struct fabric *fabric)
 {
 	FOR_EACH_NODE(node, fabric) {
 		const char *name = names_find(query->names, node->guid);
 
+		if (!name && is_known_by_ports(node))
+			name = name_by_ports(query->names, fabric, node);
 		if (name)
 			node_set_name(node, name);
 	}
@@ -72,7 +99,34 @@ bool query_fetch(struct query *query, unsigned int sections, struct buffer *byte
 	return true;
 }
 
-/* The tables were made for the LIDs that a capture shows, so those are taken as they are. */
+/* The tables were made for the LIDs and states that a capture shows, so those are taken. */
+static void take_as_captured(struct fabric *fabric, struct port *port)
+{
+	port_take_lid(fabric, port, field(port->info, IB_PORT_LID_F),
+		      field(port->info, IB_PORT_LMC_F));
+	if (field(port->info, IB_PORT_STATE_F))
+		port->state = field(port->info, IB_PORT_STATE_F);
+}
+
+/* Tables that name no ports cannot make up for a capture that shows no LMC. */
+static void note_unchecked_lids(const struct fabric *fabric)
+{
+	FOR_EACH_NODE(node, fabric) {
+		FOR_EACH_CABLE_PORT(port, node) {
+			if (!is_known_by_ports(node) || !port->lid || port->lmc || port->lid % 2 ||
+			    !port->peer || !is_switch(port->peer->node) ||
+			    fabric->by_lid[port->lid + 1] ||
+			    switch_port_for(port->peer->node, port->lid + 1) != port->peer->number)
+				continue;
+			fprintf(stderr,
+				"ibsmquery: %s seems to have several LIDs, and only the first is "
+				"checked; ibnetdiscover without -p shows the LMC\n",
+				port_label(port).text);
+			return;
+		}
+	}
+}
+
 static bool load_tables(struct query *query)
 {
 	struct fabric *fabric = &query->subnet.fabric;
@@ -82,24 +136,17 @@ static bool load_tables(struct query *query)
 			node->tables->lft_size = 0;
 		FOR_EACH_PORT(port, node)
 			if (query->subnet.is_capture)
-				port_take_lid(fabric, port, field(port->info, IB_PORT_LID_F),
-					      field(port->info, IB_PORT_LMC_F));
+				take_as_captured(fabric, port);
 	}
-	for (size_t i = 0; i < query->tables.count; i++) {
-		const char *path = query->tables.items[i];
-		size_t size;
-		char *bytes = read_file(path, TABLES_SIZE_LIMIT, &size, &query->problem);
-		bool read = bytes && tables_read(fabric, path, bytes, size, &query->problem);
-
-		free(bytes);
-		if (!read)
+	for (size_t i = 0; i < query->tables.count; i++)
+		if (!tables_read(fabric, query->tables.items[i], &query->problem))
 			return false;
-	}
 	FOR_EACH_NODE(node, fabric)
 		if (is_switch(node) && node->present && !node->tables->lft_size)
 			return fail(&query->problem,
 				    "--tables has no table for %s (0x%016" PRIx64 ")", node->name,
 				    node->guid);
+	note_unchecked_lids(fabric);
 	return true;
 }
 

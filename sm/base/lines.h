@@ -25,3 +25,12 @@ bool lines_from(struct lines *lines, const char *name, const char *bytes, size_t
 char *lines_next(struct lines *lines);
 
 void lines_close(struct lines *lines);
+
+typedef bool line_visitor(void *context, char *line);
+
+/*
+ * Reads a file of any size in little memory. A visitor that fails says why in `problem`, and the
+ * file and line are put before that. `lines` keeps the count, and needs no closing.
+ */
+bool lines_visit(struct lines *lines, const char *path, size_t limit, line_visitor *visit,
+		 void *context, struct problem *problem);

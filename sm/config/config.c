@@ -5,7 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "sm/base/lines.h"
 #include "sm/config/node_names.h"
+#include "sm/config/opensm_flags.h"
 #include "sm/config/opensm_partitions.h"
 #include "sm/config/sections/sections.h"
 #include "sm/config/syntax/command_line.h"
@@ -42,6 +44,9 @@ void config_destroy(struct config *config)
 	free(config->partitions_file);
 	free(config->names_file);
 	names_free(config->names);
+	cabling_plan_free(&config->plan);
+	free(config->plan_file);
+	free(config->sheet);
 	partitions_destroy(config->partitions);
 	free(config->services);
 	if (config->congestion)
@@ -61,7 +66,9 @@ static void print_help(void)
 
 static bool read_flags(struct reader *reader, struct config *config, int argc, char **argv)
 {
-	const struct command_line syntax = { .flags = global_section.keys, .owner = config };
+	const struct command_line syntax = { .flags = global_section.keys,
+					     .owner = config,
+					     .explain_foreign = explain_opensm_flag };
 
 	return flags_read(reader, &syntax, argc, argv);
 }
@@ -99,6 +106,19 @@ static void read_main_file(struct reader *reader, struct config *config, const s
 	}
 }
 
+static void read_cabling_plan(struct reader *reader, struct config *config)
+{
+	struct problem problem;
+
+	config->sheet =
+		read_file(config->plan_file, SHEET_SIZE_LIMIT, &config->sheet_size, &problem);
+	if (config->sheet && cabling_plan_read(&config->plan, config->plan_file, config->sheet,
+					       config->sheet_size, &problem))
+		return;
+	fprintf(reader->messages, "%s\n", problem.text);
+	reader->errors++;
+}
+
 static void read_named_files(struct reader *reader, struct config *config)
 {
 	if (config->partitions_file && config->partitions)
@@ -106,6 +126,8 @@ static void read_named_files(struct reader *reader, struct config *config)
 			 config->partitions_file);
 	else if (config->partitions_file)
 		config->partitions = opensm_partitions_read(reader, config->partitions_file);
+	if (config->plan_file)
+		read_cabling_plan(reader, config);
 	if (config->names_file) {
 		config->names = names_load(config->names_file, reader->messages);
 		reader->errors += !config->names;

@@ -5,6 +5,7 @@
  *   syntax/              how flags, INI files and values are read, whatever they mean
  *   partitions.c         partitions and their members, from whichever source
  *   opensm_partitions.c  OpenSM's partitions.conf
+ *   opensm_flags.c       hints for OpenSM's flags
  *   node_names.c         the node-name-map
  */
 #pragma once
@@ -15,6 +16,7 @@
 #include <stdio.h>
 
 #include "routing/router.h"
+#include "sm/cabling/cabling.h"
 #include "sm/config/partitions.h"
 
 #define DEFAULT_STATE_DIR "/var/lib/ibsm"
@@ -64,6 +66,7 @@ struct config {
 	unsigned int master_timeout; /* seconds that an unresponsive master gets */
 	unsigned int counter_interval; /* seconds; 0 never polls */
 	unsigned int max_path_gbps; /* for hosts that refuse new rate codes; 0 is no ceiling */
+	unsigned int drain_errors; /* new errors at which a switch link is drained; 0 is never */
 	bool multi_plane; /* take over even a fabric of several planes */
 	bool rebalance; /* move routes that have decayed, unasked */
 
@@ -72,7 +75,10 @@ struct config {
 	uint16_t m_key_lease; /* seconds */
 	uint8_t m_key_protection; /* the level, 0 to 3 */
 
-	char *file, *partitions_file, *names_file; /* NULL unless named */
+	char *file, *partitions_file, *names_file, *plan_file; /* NULL unless named */
+	char *sheet; /* the bytes of the cabling plan, which clients are given */
+	size_t sheet_size;
+	struct cabling_plan plan;
 	struct names *names;
 	struct partition_set *partitions; /* NULL: as the fabric has them */
 

@@ -8,10 +8,12 @@
 #include <ctype.h>
 #include <search.h>
 
+#include "mad/speed.h"
 #include "sm/base/memory.h"
 #include "sm/config/syntax/reader.h"
 
-enum { LINK_LOCAL_SCOPE = 2, SCOPE_COUNT = 16 };
+enum { LINK_LOCAL_SCOPE = 2, SCOPE_COUNT = 16, IPOIB_HEADER = 4 };
+enum { LARGEST_MTU_CODE = 5, LARGEST_RATE_CODE = 25 };
 
 /* What a rule's header, or an mgid line, says. */
 struct flags {
@@ -85,14 +87,60 @@ static const char *const flag_names[] = {
 	"mtu", "rate", "scope", "Q_Key", "TClass", "sl", "FlowLabel", "ipoib", "defmember", "indx0",
 };
 
+/* The code that stands for "4096" or "4K" bytes, or for "100" or "100G" Gb/s; or else 0. */
+static unsigned int code_meant(enum flag flag, const char *text)
+{
+	char *unit;
+	double amount = strtod(text, &unit);
+	double bytes = tolower((unsigned char)*unit) == 'k' ? 1024 * amount : amount;
+
+	/* IPoIB's own MTU is 4 bytes less, and people write that too. */
+	for (unsigned int code = 1; flag == MTU && code <= LARGEST_MTU_CODE; code++)
+		if (bytes == 128 << code || bytes == (128 << code) - IPOIB_HEADER)
+			return code;
+	for (unsigned int code = 2; flag == RATE && code <= LARGEST_RATE_CODE; code++)
+		if (1000 * amount == rate_code_mbps(code))
+			return code;
+	return 0;
+}
+
+static struct hint code_hint(enum flag flag, const char *text)
+{
+	unsigned int code = code_meant(flag, text);
+	struct hint hint = { "" };
+
+	if (code && flag == MTU)
+		snprintf(hint.text, sizeof(hint.text), "; for %u bytes write mtu=%u", 128U << code,
+			 code);
+	else if (code)
+		snprintf(hint.text, sizeof(hint.text), "; for %g Gb/s write rate=%u",
+			 rate_code_mbps(code) / 1000.0, code);
+	else if (flag == MTU)
+		hint = (struct hint){ "; they stand for 256, 512, 1024, 2048 and 4096 bytes" };
+	else if (flag == RATE)
+		hint = (struct hint){
+			"; 3 is 10 Gb/s, 7 is 40, 12 is 56, 16 is 100, 17 is 200 and 21 is 400"
+		};
+	return hint;
+}
+
+/* A few codes are also speeds, and read as codes they may keep every host out of the group. */
+static void set_rate(struct reader *reader, struct flags *flags, uint8_t code, const char *text)
+{
+	flags->group.rate = code;
+	if (code_meant(RATE, text) && rate_code_mbps(code) > 1000U * code)
+		remark(reader, "rate=%u is a code, and means %g Gb/s%s", code,
+		       rate_code_mbps(code) / 1000.0, code_hint(RATE, text).text);
+}
+
 static void read_group_flag(struct reader *reader, struct flags *flags, enum flag flag,
 			    const char *text)
 {
 	static const struct {
 		uint32_t least, most;
 	} ranges[] = {
-		[MTU] = { 1, 5 },
-		[RATE] = { 2, 25 },
+		[MTU] = { 1, LARGEST_MTU_CODE },
+		[RATE] = { 2, LARGEST_RATE_CODE },
 		[SCOPE] = { 1, 15 },
 		[Q_KEY] = { 0, UINT32_MAX },
 		[TCLASS] = { 0, 255 },
@@ -102,13 +150,13 @@ static void read_group_flag(struct reader *reader, struct flags *flags, enum fla
 	uint64_t value;
 
 	if (!text_c_number(text, &value) || value < ranges[flag].least || value > ranges[flag].most)
-		complain(reader, "%s must be a %s from %u to %u, not '%.64s'", flag_names[flag],
+		complain(reader, "%s must be a %s from %u to %u, not '%.64s'%s", flag_names[flag],
 			 flag == MTU || flag == RATE ? "code" : "number", ranges[flag].least,
-			 ranges[flag].most, text);
+			 ranges[flag].most, text, code_hint(flag, text).text);
 	else if (flag == MTU)
 		flags->group.mtu = (uint8_t)value;
 	else if (flag == RATE)
-		flags->group.rate = (uint8_t)value;
+		set_rate(reader, flags, (uint8_t)value, text);
 	else if (flag == SCOPE)
 		flags->scopes |= 1U << value;
 	else if (flag == Q_KEY)
@@ -317,6 +365,10 @@ static void read_member(struct parser *parser, struct item item)
 		.index0 = parser->flags.index0,
 	};
 
+	if (names_virtual_ports(item.name)) {
+		remark(parser->reader, VIRTUAL_PORTS_WORD " names no port, as " NO_VIRTUAL_PORTS);
+		return;
+	}
 	if (word < 0 && (!text_c_number(item.name, &member.guid) || !member.guid))
 		complain(parser->reader,
 			 "a member is a port GUID with 0x, ALL, SELF or the like, not '%.64s'%s",
@@ -401,6 +453,10 @@ struct partition_set *opensm_partitions_read(struct reader *reader, const char *
 
 	if (!reader_open(reader, &lines, path))
 		return NULL;
+	if (reader_refuses_opensm_conf(reader, &lines, "rules such as NAME=PKEY : MEMBERS;")) {
+		lines_close(&lines);
+		return NULL;
+	}
 	parser.set = partitions_create();
 	for (char *line; (line = reader_next_line(reader, &lines));)
 		read_line(&parser, line);

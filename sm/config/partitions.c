@@ -71,6 +71,12 @@ struct group_setting broadcast_group(uint16_t pkey)
 	return group;
 }
 
+bool names_virtual_ports(const char *text)
+{
+	return !strncasecmp(text, "ALL_V", strlen("ALL_V")) ||
+	       text_same_name(text, VIRTUAL_PORTS_WORD);
+}
+
 int members_compare(const struct partition_member *a, const struct partition_member *b)
 {
 	return a->kind != b->kind ? compare_u64(a->kind, b->kind) : compare_u64(a->guid, b->guid);
@@ -109,18 +115,40 @@ const struct group_setting *partition_broadcast_group(const struct partition *pa
 	return NULL;
 }
 
+#define HOSTS_ARE_LIMITED \
+	"so hosts are limited members of it: there they reach the manager, but not each other"
+
+/* A template may have left a list empty. The members that every set starts with have no line. */
+static void remark_on_empty(const struct partition_set *set, struct reader *reader)
+{
+	bool has_members[MAX_PARTITIONS] = { false };
+
+	for (size_t i = 0; i < set->member_count; i++)
+		has_members[set->members[i].partition] |= set->members[i].line != 0;
+	for (size_t i = 0; i < set->count; i++) {
+		reader->line = set->list[i].line;
+		if (has_members[i] || !reader->line)
+			continue;
+		if (i)
+			remark(reader, "partition %s has no members", set->list[i].name);
+		else
+			remark(reader,
+			       "the default partition (0x7fff) lists no members, " HOSTS_ARE_LIMITED);
+	}
+}
+
 void partitions_finish_file(struct partition_set *set, struct reader *reader)
 {
 	const struct group_setting broadcast = broadcast_group(DEFAULT_PKEY);
 	struct partition *partition = &set->list[0];
 
 	partitions_sort_members(set);
+	remark_on_empty(set, reader);
 	reader->line = partition->line;
 	if (!partition->line) {
 		*APPEND(partition->groups, partition->group_count) = broadcast;
 		remark(reader,
-		       "the default partition (0x7fff) is not mentioned, so hosts are limited "
-		       "members of it: there they reach the manager, but not each other");
+		       "the default partition (0x7fff) is not mentioned, " HOSTS_ARE_LIMITED);
 	} else if (!partition_broadcast_group(partition)) {
 		remark(reader,
 		       "the default partition has no ipoib, so its interfaces (ib0) stay down");

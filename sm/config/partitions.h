@@ -43,6 +43,13 @@ enum member_kind {
 /* OpenSM's word for each kind. In the place of MEMBER_PORT, which needs none, is "NONE". */
 extern const char *const opensm_member_words[MEMBER_PORT + 1];
 
+/* NVIDIA's word for all virtual ports. It is one letter from ALL_CAS, which is no substitute. */
+#define VIRTUAL_PORTS_WORD "ALL_VCAS"
+#define NO_VIRTUAL_PORTS "virtual ports are not supported"
+
+/* Whether the text is that word, or begins so far like it that it can be no other. */
+bool names_virtual_ports(const char *text);
+
 /* One mention of a port, or of a kind of port, in a partition. */
 struct partition_member {
 	uint64_t guid; /* for MEMBER_PORT */

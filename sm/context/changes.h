@@ -14,8 +14,11 @@ struct context;
 enum change {
 	/* In the fabric. */
 	CHANGE_LINK, /* a cable was found or lost */
+	CHANGE_TRUNK_TRAP, /* a switch without hosts says that one of its links has changed */
 	CHANGE_LINK_RATE, /* of an Active link between switches */
 	CHANGE_LINK_USE, /* routes must leave a link, or may return to it */
+	CHANGE_LINK_ERRORS, /* a link between switches has counted new ones */
+	CHANGE_NODE_NAME,
 	CHANGE_NODE_KIND, /* its NodeDescription makes it a host, or no longer one */
 	CHANGE_SWITCH_RESET,
 	CHANGE_DR_PATH_SUSPECT, /* a switch's directed route has lost a cable or a request */
@@ -37,6 +40,7 @@ enum change {
 	CHANGE_TENANTS, /* by a command, which makes the tasks of its own ports due */
 	CHANGE_LFTS_FOUND, /* LFTs were read that routes are to start from */
 	CHANGE_LFT_WRITTEN,
+	CHANGE_ROUTE_TO_US, /* which a switch's traps take */
 	CHANGE_PLAN_UNFIT, /* mending the routes in force is not enough */
 	CHANGE_BETTER_ROUTES, /* the router is to take some from a review */
 	CHANGE_MULTICAST_TREES, /* members have joined or left, or an MFT is to be tried again */
@@ -88,6 +92,10 @@ enum need {
 	NEED_FACTS_FOLLOWED = 1 << 19,
 	NEED_TENANTS_FOLLOWED = 1 << 20,
 	NEED_JOBS_FOLLOWED = 1 << 21,
+
+	NEED_ERRORS_JUDGED = 1 << 22,
+	NEED_CABLING_COMPARED = 1 << 23, /* with the cabling plan */
+	NEED_REPAIR_FIRST = 1 << 24, /* hosts that are not up yet can wait for the next sweep */
 };
 
 enum { CAUSE_SIZE = 160 };

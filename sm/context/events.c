@@ -48,7 +48,7 @@ void report(struct context *context, enum severity severity, enum event_kind kin
 void report_at(struct context *context, const struct port *port, enum severity severity,
 	       enum event_kind kind, const char *format, ...)
 {
-	const struct port *far = port->peer ? port->peer : port->last_peer;
+	const struct port *far = far_end(port);
 	bool about_host = !is_switch(port->node) || (far && !is_switch(far->node));
 	struct event event = { .near = { port->node->guid, port->number },
 			       .severity = severity,
@@ -116,7 +116,7 @@ const char *event_kind_name(enum event_kind kind)
 		[EVENT_ROUTING] = "routing", [EVENT_TRAP] = "trap",       [EVENT_SA] = "sa",
 		[EVENT_POLICY] = "policy",   [EVENT_COMMAND] = "command", [EVENT_STATE] = "state",
 		[EVENT_ERRORS] = "errors",   [EVENT_AUDIT] = "audit",     [EVENT_TENANT] = "tenant",
-		[EVENT_JOB] = "job",
+		[EVENT_JOB] = "job",         [EVENT_CABLING] = "cabling",
 	};
 
 	return names[kind];

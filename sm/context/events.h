@@ -28,6 +28,7 @@ enum event_kind {
 	EVENT_AUDIT,
 	EVENT_TENANT,
 	EVENT_JOB,
+	EVENT_CABLING,
 	EVENT_KINDS,
 };
 

@@ -3,6 +3,7 @@
 
 #include "sm/base/memory.h"
 #include "sm/control/jobs.h"
+#include "sm/control/ports.h"
 #include "sm/control/tenants.h"
 #include "sm/sweep/status.h"
 
@@ -16,12 +17,12 @@ struct control_request {
 	struct caller caller;
 
 	/* The arguments; 0 where absent. */
-	const char *name;
+	const char *name, *user, *reason;
 	uint64_t node;
 	json_int_t port, command;
 	int follow, dry_run, undo;
 	unsigned int sections;
-	json_t *partition, *job;
+	json_t *partition, *job, *places;
 };
 
 static bool send_status(struct control_request *request)
@@ -57,14 +58,21 @@ static bool resweep(struct control_request *request)
 	return sm_resweep(request->sm, &request->problem);
 }
 
-static bool drain(struct control_request *request)
+static bool command_ports(struct control_request *request)
 {
-	return sm_drain(request->sm, request->node, request->port, true, &request->problem);
-}
+	static const char *const verbs[] = {
+		[VERB_DRAIN] = "drain",     [VERB_UNDRAIN] = "undrain",
+		[VERB_DISABLE] = "disable", [VERB_ENABLE] = "enable",
+		[VERB_RESET] = "reset",     [VERB_ACKNOWLEDGE] = "acknowledge",
+	};
+	struct port_request ports = { .place = { request->node, request->port },
+				      .places = request->places,
+				      .user = request->user,
+				      .reason = request->reason };
 
-static bool undrain(struct control_request *request)
-{
-	return sm_drain(request->sm, request->node, request->port, false, &request->problem);
+	while (strcmp(verbs[ports.verb], request->name) != 0)
+		ports.verb++;
+	return port_request(request->sm, &ports, request->caller, &request->problem);
 }
 
 static bool forget(struct control_request *request)
@@ -130,8 +138,12 @@ static const struct handler {
 	{ "snapshot", false, send_snapshot },
 	{ "reroute", true, reroute },
 	{ "handover", true, hand_over },
-	{ "drain", true, drain },
-	{ "undrain", true, undrain },
+	{ "drain", true, command_ports },
+	{ "undrain", true, command_ports },
+	{ "disable", true, command_ports },
+	{ "enable", true, command_ports },
+	{ "reset", true, command_ports },
+	{ "acknowledge", true, command_ports },
 	{ "forget", true, forget },
 	{ "reload", true, reload },
 	{ "resweep", true, resweep },
@@ -173,17 +185,21 @@ static bool read_arguments(struct control_request *request, json_t *object)
 		return fail(&request->problem, "ibsmd " IBSM_VERSION " speaks only protocol %d",
 			    PROTOCOL_VERSION);
 	if (json_unpack_ex(object, &error, JSON_STRICT,
-			   "{sI ss s?s s?I s?b s?o s?b s?b s?I s?o s?o}", "version", &version,
-			   "request", &request->name, "node", &node, "port", &request->port,
-			   "follow", &request->follow, "sections", &sections, "dry_run",
-			   &request->dry_run, "undo", &request->undo, "command", &request->command,
-			   "partition", &request->partition, "job", &request->job))
+			   "{sI ss s?s s?I s?b s?o s?b s?b s?I s?o s?o s?o s?s s?s}", "version",
+			   &version, "request", &request->name, "node", &node, "port",
+			   &request->port, "follow", &request->follow, "sections", &sections,
+			   "dry_run", &request->dry_run, "undo", &request->undo, "command",
+			   &request->command, "partition", &request->partition, "job",
+			   &request->job, "places", &request->places, "user", &request->user,
+			   "reason", &request->reason))
 		return fail(&request->problem, "bad request: %s", error.text);
 	/* Any other request would be carried out in earnest. */
 	if ((request->dry_run && strcmp(request->name, "reload") != 0) ||
 	    (request->undo && strcmp(request->name, "handover") != 0))
 		return fail(&request->problem,
 			    "bad request: only reload has a dry_run, and only handover an undo");
+	if (request->places && !strcmp(request->name, "forget"))
+		return fail(&request->problem, "bad request: forget takes one \"node\"");
 	if (node && (!text_number(node, &request->node) || !request->node))
 		return fail(&request->problem, "%s is not a GUID", node);
 	if (request->port < 0 || request->port > MAX_PORTS)

@@ -54,7 +54,7 @@ static void write_nodes(struct buffer *out, const struct sm *sm)
 
 static void fill_port(struct port_record *record, const struct port *port)
 {
-	const struct port *far = port->peer ? port->peer : port->last_peer;
+	const struct port *far = far_end(port);
 
 	PUT(record->guid, port->guid);
 	PUT(record->lid, port->lid);
@@ -62,7 +62,8 @@ static void fill_port(struct port_record *record, const struct port *port)
 	fields_put(port_fields, record, port);
 	if (port->rate.speed == FDR10)
 		record->speed = QDR;
-	record->flags |= port->drained * PORT_DRAINED | port->held_down * PORT_HELD_DOWN;
+	record->flags |= port->drained * PORT_DRAINED | port->disabled * PORT_DISABLED |
+			 port->held_down * PORT_HELD_DOWN;
 	if (far) {
 		record->flags |= port->peer ? PORT_LINKED : PORT_LOST_LINK;
 		PUT(record->far_node, far->node->index);
@@ -134,6 +135,20 @@ static void write_policy(struct buffer *out, const struct sm *sm)
 	}
 }
 
+static void write_jobs(struct buffer *out, const struct sm *sm)
+{
+	FOR_EACH_RECORD(record, sm_context(sm)->intent, RECORD_JOB)
+		add_line(out, record->value);
+}
+
+static void write_cabling(struct buffer *out, const struct sm *sm)
+{
+	const struct config *config = sm_context(sm)->config;
+
+	if (config->sheet)
+		memcpy(buffer_extend(out, config->sheet_size), config->sheet, config->sheet_size);
+}
+
 static void write_groups(struct buffer *out, const struct sm *sm)
 {
 	FOR_EACH_GROUP(group, sm_sa(sm)) {
@@ -191,6 +206,22 @@ static void write_vendor(struct buffer *out, const struct sm *sm)
 				fill_virtual_ports(record, port->vendor.virtual_ports);
 			of_node = (struct vendor_node){ 0 };
 		}
+	}
+}
+
+static void write_firmware(struct buffer *out, const struct sm *sm)
+{
+	FOR_EACH_NODE(node, &sm_context(sm)->fabric) {
+		const struct firmware *firmware = &node->vendor.firmware;
+
+		if (!firmware->version[0])
+			continue;
+		struct firmware_record *record = add_record(out, sizeof(*record));
+
+		PUT(record->node, node->index);
+		for (size_t i = 0; i < COUNT(record->version); i++)
+			PUT(record->version[i], firmware->version[i]);
+		put_text(record->psid, sizeof(record->psid), firmware->psid);
 	}
 }
 
@@ -297,7 +328,8 @@ void snapshot_begin(struct snapshot_writer *writer, const struct sm *sm, unsigne
 		[SECTION_NODES] = write_nodes,           [SECTION_PORTS] = write_ports,
 		[SECTION_PARTITIONS] = write_partitions, [SECTION_GROUPS] = write_groups,
 		[SECTION_MEMBERS] = write_members,       [SECTION_VENDOR] = write_vendor,
-		[SECTION_POLICY] = write_policy,
+		[SECTION_POLICY] = write_policy,         [SECTION_JOBS] = write_jobs,
+		[SECTION_CABLING] = write_cabling,       [SECTION_FIRMWARE] = write_firmware,
 	};
 	struct snapshot_header *header = add_record(out, sizeof(*header));
 
@@ -305,6 +337,10 @@ void snapshot_begin(struct snapshot_writer *writer, const struct sm *sm, unsigne
 		sections |= SECTION(VENDOR);
 	if (sections & SECTION(PARTITIONS))
 		sections |= SECTION(POLICY);
+	if ((sections & SECTION(TABLE)) && !only_guid)
+		sections |= SECTION(JOBS);
+	if ((sections & SECTION(PORT_INFO)) && !only_guid)
+		sections |= SECTION(CABLING) | SECTION(FIRMWARE);
 	if (sections & SECTION(COUNTERS))
 		sections |= SECTION(WIDE_COUNTERS);
 	put_text(header->magic, sizeof(header->magic), SNAPSHOT_MAGIC);

@@ -8,8 +8,15 @@
 /* Hosts are busy joining groups and asking for paths just after the subnet comes up. */
 #define FIRST_POLL_DELAY (5 * SECONDS)
 
-/* On a large fabric the interval grows instead, so that a manager at rest stays at rest. */
-enum { MOST_PORTS_PER_SECOND = 250 };
+/*
+ * On a large fabric the interval grows instead. An agent is safe at any pace, as it gets one
+ * request at a time; this spares the manager's processor and its port.
+ */
+enum { MOST_PORTS_PER_SECOND = 10000 };
+
+/* A repair that begins must wait behind the requests of one turn, so turns are small. */
+enum { PORTS_PER_TURN = 100 };
+#define LONGEST_PAUSE SECONDS
 
 enum step { ASK_ABILITIES, READ_ERRORS, READ_DATA };
 
@@ -47,7 +54,7 @@ static struct port_counters *counters_of(struct port *port)
 /* One agent serves all the ports of a switch, so port 0 remembers what it can do. */
 static uint8_t abilities_of(struct port *port)
 {
-	return counters_of(end_port_of(port))->flags & ~COUNTERS_FAILED;
+	return counters_of(end_port_of(port))->flags & ~(COUNTERS_FAILED | COUNTERS_GRAVE);
 }
 
 static bool can_poll(const struct port *port)
@@ -99,23 +106,60 @@ static void take_data(struct port_counters *counters, uint64_t sent, uint64_t re
 	counters->data_readings += counters->data_readings < READINGS;
 }
 
+static void forget_cable_errors(struct port_counters *counters)
+{
+	counters->cable_errors = counters->quiet_seconds = counters->noisy_seconds = 0;
+	counters->grave_errors = 0;
+	counters->drain_refused = false;
+	counters->flags &= ~COUNTERS_GRAVE;
+}
+
 /* Rare errors would pass unseen if only the last interval were remembered. */
 static void remember_cable_errors(struct port_counters *counters)
 {
 	const uint64_t *now = counters->errors[LATEST], *before = counters->errors[PREVIOUS];
-	uint32_t quiet = counters->quiet_seconds + (counters->interval_ms + 500ULL) / 1000;
-	uint32_t total = counters->cable_errors;
+	uint32_t seconds = MIN((counters->interval_ms + 500ULL) / 1000, ERROR_MEMORY_SECONDS);
 
+	if (counters->cable_errors) {
+		counters->quiet_seconds += seconds;
+		counters->noisy_seconds =
+			MIN(counters->noisy_seconds + seconds, ERROR_MEMORY_SECONDS);
+	}
+	if ((errors_are_a_fault(counters) ? counters->quiet_seconds : counters->noisy_seconds) >=
+	    ERROR_MEMORY_SECONDS)
+		forget_cable_errors(counters);
 	/* Every link counts some errors while it trains, as when its host reboots. */
-	if (now[COUNTER_LINK_DOWNED] <= before[COUNTER_LINK_DOWNED])
-		for (int i = 0; i < CABLE_COUNTERS; i++)
-			total += MIN(now[i] >= before[i] ? now[i] - before[i] : now[i], UINT16_MAX);
-	if (total > counters->cable_errors)
-		quiet = 0;
-	if (quiet >= ERROR_MEMORY_SECONDS)
-		total = quiet = 0;
-	counters->cable_errors = total < UINT16_MAX ? total : UINT16_MAX;
-	counters->quiet_seconds = quiet;
+	if (now[COUNTER_LINK_DOWNED] > before[COUNTER_LINK_DOWNED])
+		return;
+	for (int i = 0; i < CABLE_COUNTERS; i++) {
+		uint32_t added = MIN(now[i] >= before[i] ? now[i] - before[i] : now[i], UINT16_MAX);
+
+		counters->cable_errors = MIN(counters->cable_errors + added, UINT16_MAX);
+		counters->quiet_seconds = added ? 0 : counters->quiet_seconds;
+		if (i != COUNTER_SYMBOL_ERRORS)
+			counters->grave_errors = MIN(counters->grave_errors + added, UINT8_MAX);
+	}
+	if (counters->grave_errors >= FAULTY_GRAVE_ERRORS)
+		counters->flags |= COUNTERS_GRAVE;
+}
+
+/* The next reading is the new start, so that what was counted before the repair stays out. */
+void link_acknowledge(struct discovery *discovery, struct port *port)
+{
+	struct port *ends[] = { port, far_end(port) ? far_end(port) : port };
+
+	if (port->held_down)
+		change_note_because(discovery->context, CHANGE_LINK_USE, "a repaired link");
+	flapping_forget(ends[0], ends[1]);
+	/* A cable that is still down has been lost once, which health tells from one never laid. */
+	ends[0]->link_losses = ends[1]->link_losses = !port->peer;
+	for (int i = 0; i < 2; i++) {
+		if (!ends[i]->counters)
+			continue;
+		forget_cable_errors(ends[i]->counters);
+		ends[i]->counters->readings = 0;
+		task_add(discovery->scheduler, ends[i], TASK_COUNTERS);
+	}
 }
 
 static void take_errors(struct port_counters *counters, const uint8_t *data, uint32_t now_ms)
@@ -168,10 +212,12 @@ static void take_answer(void *owner, struct port *port, const struct request *re
 	/* A narrow reading and a wide one differ by more than what was counted between them. */
 	if ((counters->flags ^ abilities) & COUNTERS_WIDE_ERRORS)
 		counters->readings = 0;
-	counters->flags = abilities;
+	counters->flags = abilities | (counters->flags & COUNTERS_GRAVE);
 	if (request->step == READ_ERRORS || (abilities & COUNTERS_WIDE_ERRORS))
 		take_errors(counters, data, (uint32_t)(discovery->context->now / MILLISECONDS));
 	report_burst(discovery, port, errors_before);
+	if (counters->cable_errors > errors_before && is_switch_link(port))
+		change_note(discovery->context, CHANGE_LINK_ERRORS);
 	if (request->step == READ_DATA)
 		take_data(counters, field64(data, IB_PC_EXT_XMT_BYTES_F),
 			  field64(data, IB_PC_EXT_RCV_BYTES_F));
@@ -201,23 +247,36 @@ const struct task counters_task = {
 	.failed = take_failure,
 };
 
-/* Each second of the interval has its share of the nodes. */
-uint64_t counters_run(struct discovery *discovery)
+/* The firmware's version is read along with the first poll, which spreads those Gets out too. */
+static void poll_port(struct discovery *discovery, struct port *port)
+{
+	if (!can_poll(port) || task_is_due(port, TASK_COUNTERS))
+		return;
+	task_add(discovery->scheduler, port, TASK_COUNTERS);
+	firmware_ask(discovery->vendor, end_port_of(port));
+}
+
+/* Each turn of the interval has its share of the nodes. */
+uint64_t counters_run(struct discovery *discovery, bool sweep_is_idle)
 {
 	unsigned int interval = discovery->context->config->counter_interval;
+	uint32_t ports = discovery->fabric->port_total;
+	uint64_t now = discovery->context->now;
 
 	if (!discovery->counters_due || !interval ||
-	    discovery->context->now > discovery->counters_due + FIRST_POLL_DELAY)
-		discovery->counters_due = discovery->context->now + FIRST_POLL_DELAY;
-	if (discovery->context->now < discovery->counters_due || !interval)
+	    now > discovery->counters_due + FIRST_POLL_DELAY)
+		discovery->counters_due = now + FIRST_POLL_DELAY;
+	if (now < discovery->counters_due || !interval)
 		return discovery->counters_due;
-	if (interval < discovery->fabric->port_total / MOST_PORTS_PER_SECOND)
-		interval = discovery->fabric->port_total / MOST_PORTS_PER_SECOND;
-	for (uint64_t i = discovery->counters_due / SECONDS % interval;
-	     i < discovery->fabric->node_count; i += interval)
+	if (!sweep_is_idle && now < discovery->counters_due + LONGEST_PAUSE)
+		return discovery->counters_due + LONGEST_PAUSE;
+	interval = MAX(interval, ports / MOST_PORTS_PER_SECOND);
+	uint64_t turns = MAX(interval, ports / PORTS_PER_TURN);
+
+	for (uint64_t i = discovery->counters_turn++ % turns; i < discovery->fabric->node_count;
+	     i += turns)
 		FOR_EACH_CABLE_PORT(port, discovery->fabric->nodes[i])
-			if (can_poll(port) && !task_is_due(port, TASK_COUNTERS))
-				task_add(discovery->scheduler, port, TASK_COUNTERS);
-	discovery->counters_due += SECONDS;
+			poll_port(discovery, port);
+	discovery->counters_due += interval * SECONDS / turns;
 	return discovery->counters_due;
 }

@@ -65,5 +65,6 @@ struct discovery *discovery_create(struct election *election, struct multicast *
 void discovery_destroy(struct discovery *discovery)
 {
 	free(discovery->losses);
+	free(discovery->successions);
 	free(discovery);
 }

@@ -36,6 +36,17 @@ void node_forget(struct discovery *discovery, struct node *node);
 void gone_store(struct discovery *discovery);
 void gone_recall(struct discovery *discovery);
 
+/*
+ * Finds the switches that have replaced others, which are then freed. At a takeover, the first adds
+ * what the drains' records show; a standby, which may not write records, drops what it has seen.
+ */
+void successions_recall(struct discovery *discovery);
+void successions_decide(struct discovery *discovery);
+void successions_drop(struct discovery *discovery);
+
+/* The cable has been repaired, so its errors, losses and hold-down no longer count. */
+void link_acknowledge(struct discovery *discovery, struct port *port);
+
 /* Logs the links that were lost, once it is known which went with a whole switch. */
 void links_report_losses(struct discovery *discovery);
 
@@ -47,7 +58,9 @@ void trap_receive(struct discovery *discovery, const struct packet *packet);
 /* Each of these says when to call it again. */
 uint64_t own_port_run(struct discovery *discovery, bool sweep_is_idle);
 uint64_t light_sweep_run(struct discovery *discovery); /* only between sweeps */
-uint64_t counters_run(struct discovery *discovery); /* only once the subnet has come up */
+
+/* Only once the subnet has come up. */
+uint64_t counters_run(struct discovery *discovery, bool sweep_is_idle);
 
 /* Something may have changed, and we do not know where. */
 void light_sweep_soon(struct discovery *discovery);
@@ -86,6 +99,7 @@ bool switch_has_unread_ports(const struct node *sw);
 
 /* Nothing known keeps the port from becoming Active. */
 bool port_is_fit(const struct port *port);
+bool may_be_disabled(const struct port *port);
 
 /* Gives the port a fault, which degrades the subnet and keeps it from Active; reports it once. */
 void port_set_fault(struct discovery *discovery, struct port *port, enum port_fault fault,

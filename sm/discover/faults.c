@@ -33,12 +33,20 @@ enum port_fault port_reported_fault(const struct port *port)
 	return discovery_of(port)->reported_fault;
 }
 
+/* A manager may since have been moved behind a port that was disabled. */
+bool may_be_disabled(const struct port *port)
+{
+	return !port->peer || !discovery_of(port->peer)->is_own;
+}
+
 bool port_is_fit(const struct port *port)
 {
 	enum port_fault own = end_port_of(port)->fault;
 
 	/* A switch that takes no table would forward by whatever it holds, which may loop. */
 	if (own == FAULT_REFUSED || own == FAULT_BAD_REPLY)
+		return false;
+	if (port->disabled && may_be_disabled(port))
 		return false;
 	return port->state >= PORT_INIT && !port->fault && !port->node->unresponsive &&
 	       (!is_end_port(port) || port->lid);

@@ -134,6 +134,7 @@ static void recall_node(struct discovery *discovery, const struct record *record
 	if (!node)
 		return;
 	node_attach_records(node);
+	node->discovery->reported_gone = true;
 	memcpy(node->info, info, sizeof(info));
 	memcpy(node->description, description, sizeof(node->description));
 	node_rename(discovery, node);
@@ -145,12 +146,19 @@ static void recall_node(struct discovery *discovery, const struct record *record
 	}
 }
 
-static void recall_cable(const struct fabric *fabric, const struct record *record)
+static void recall_cable(struct discovery *discovery, const struct record *record)
 {
+	const struct fabric *fabric = discovery->fabric;
 	struct scan key = scan_key(record), value = scan_value(record);
 	struct port *near = scan_port(&key, fabric), *far = scan_port(&value, fabric);
 
-	if (!near || !far || near->peer || far->peer)
+	if (!near || !far)
+		return;
+	if (near->peer)
+		succession_note(discovery, far->node->guid, near->peer);
+	if (far->peer)
+		succession_note(discovery, near->node->guid, far->peer);
+	if (near->peer || far->peer)
 		return;
 	port_connect(near, far);
 	port_disconnect(near);
@@ -186,5 +194,5 @@ void gone_recall(struct discovery *discovery)
 	FOR_EACH_RECORD(record, discovery->context->intent, RECORD_GONE_NODE)
 		recall_node(discovery, record);
 	FOR_EACH_RECORD(record, discovery->context->intent, RECORD_LOST_CABLE)
-		recall_cable(discovery->fabric, record);
+		recall_cable(discovery, record);
 }

@@ -10,11 +10,12 @@ struct port_discovery {
 	uint8_t doubted_answers; /* NodeInfo from its neighbour, in a row, that was not believed */
 	uint8_t reported_fault;
 	bool unconfirmed; /* its neighbour is to be read once more when the link is Active */
+	bool is_own; /* the manager runs on it */
 	bool link_announced; /* its link has been Active */
 };
 
 struct node_discovery {
-	bool reported_unresponsive;
+	bool reported_unresponsive, reported_gone;
 	bool ports_unread; /* of a switch: read them all, whatever PortStateChange says */
 	struct port_discovery ports[];
 };
@@ -31,7 +32,7 @@ struct discovery {
 	uint64_t own_port_at, light_sweep_at, light_swept_at;
 	uint64_t retry_at, retry_delay;
 	uint64_t hold_ends; /* the first hold-down to run out */
-	uint64_t counters_due;
+	uint64_t counters_due, counters_turn;
 	bool met_overdue; /* this sweep has waited for a host in vain */
 
 	struct link_loss {
@@ -39,6 +40,11 @@ struct discovery {
 		uint8_t numbers[2];
 	} * losses; /* that are yet to be logged */
 	size_t loss_count;
+
+	struct succession {
+		uint64_t old_guid, new_guid;
+	} * successions; /* one for each cable that has moved from one switch to another */
+	size_t succession_count;
 };
 
 static inline struct port_discovery *discovery_of(const struct port *port)
@@ -89,6 +95,11 @@ void switch_doubt_ports(struct node *sw);
 /* Keeps the cabling, but reads every port and table again. */
 void distrust_everything(struct discovery *discovery);
 
+/* replacement.c */
+
+/* The cable at that port, which led to the switch with that GUID, now leads to `far`. */
+void succession_note(struct discovery *discovery, uint64_t old_guid, const struct port *far);
+
 /* overdue.c; see struct failure_handlers. */
 
 bool overdue_allows(const void *owner, const struct port *port, const struct request *request);
@@ -103,7 +114,7 @@ void flapping_note_loss(struct discovery *discovery, struct port *port);
 /* The port has sent trap 129, 130 or 131. */
 void flapping_note_errors(struct discovery *discovery, struct port *port);
 
-/* These two are joined by a cable that is new to them. */
+/* These two are joined by a cable that is new to them, or has been repaired. */
 void flapping_forget(struct port *a, struct port *b);
 
 /* Ends the hold-downs that have run out, and says when the next one does. */

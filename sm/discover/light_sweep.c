@@ -246,8 +246,8 @@ static void sweep_lightly(struct discovery *discovery)
 	discovery->light_swept_at = discovery->context->now;
 	if (!election_may_write(discovery->election))
 		return;
-	FOR_EACH_NODE(node, discovery->fabric)
-		if (is_switch(node) && node->present && !node->unresponsive)
+	FOR_EACH_SWITCH(node, discovery->fabric)
+		if (node->present && !node->unresponsive)
 			task_add(discovery->scheduler, node->ports, TASK_CHECK_STATE);
 }
 

@@ -74,8 +74,9 @@ void links_report_losses(struct discovery *discovery)
 
 		if (near && far && !went_with_switch(discovery, near) &&
 		    !went_with_switch(discovery, far))
-			report_at(discovery->context, near, SEVERITY_WARNING, EVENT_LINK,
-				  "link down: %s - %s", port_label(near).text,
+			report_at(discovery->context, near,
+				  is_in_maintenance(near) ? SEVERITY_INFO : SEVERITY_WARNING,
+				  EVENT_LINK, "link down: %s - %s", port_label(near).text,
 				  port_label(far).text);
 	}
 	discovery->loss_count = 0;
@@ -111,6 +112,10 @@ void link_found(struct discovery *discovery, struct port *near, struct port *far
 	uint8_t hops = is_switch(near->node) ? near->node->tasks->hops + 1 : 1;
 	bool arrives = !node->present;
 
+	if (near->last_peer)
+		succession_note(discovery, near->last_peer->node->guid, far);
+	if (far->last_peer)
+		succession_note(discovery, far->last_peer->node->guid, near);
 	if (near->last_peer != far)
 		flapping_forget(near, far);
 	port_connect(near, far);

@@ -94,6 +94,7 @@ static void take_own_identity(struct discovery *discovery, const struct identity
 		return;
 	if (!local)
 		local = discovery->fabric->local = end_port_of(enrol(discovery, seen));
+	discovery_of(local)->is_own = true;
 	node_arrives(discovery, local, 0);
 	if (!is_switch(local->node)) {
 		task_add(discovery->scheduler, local, TASK_READ_PORT);
@@ -288,8 +289,8 @@ const struct task read_neighbour_task = {
 
 void identify_behind_unresponsive(struct discovery *discovery)
 {
-	FOR_EACH_NODE(node, discovery->fabric) {
-		if (!is_switch(node) || !node->present || node->unresponsive)
+	FOR_EACH_SWITCH(node, discovery->fabric) {
+		if (!node->present || node->unresponsive)
 			continue;
 		const struct port *before = dr_path_last_hop(discovery->scheduler, node->ports);
 		if (before && before->node->unresponsive)

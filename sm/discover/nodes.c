@@ -1,6 +1,8 @@
 /* What follows when a node arrives, departs or becomes unresponsive. */
 #include "sm/discover/internal.h"
 
+#include "sm/intent/drains.h"
+
 void node_arrives(struct discovery *discovery, struct port *ingress, uint8_t hops)
 {
 	struct node *node = ingress->node;
@@ -9,9 +11,14 @@ void node_arrives(struct discovery *discovery, struct port *ingress, uint8_t hop
 	scheduler_forgive(node);
 	if (!is_switch(node))
 		return;
+	if (node->discovery->reported_gone && has_announced(discovery->election))
+		report_at(discovery->context, node->ports, SEVERITY_INFO, EVENT_NODE,
+			  "switch %s is back", node_label(node).text);
+	node->discovery->reported_gone = false;
 	FOR_EACH_PORT(port, node)
-		port->drained = is_drained_in(discovery->context->intent, port);
+		drain_follow(discovery->context->intent, port);
 	dr_path_set(ingress, hops);
+	vendor_forget(node->ports);
 	/*
 	 * Port 0's old CapabilityMask may have come through a cable that was moved unseen, and
 	 * would put a bit in the next Get that this switch refuses.
@@ -32,9 +39,12 @@ static void switch_departs(struct discovery *discovery, struct node *sw)
 		port_reset(discovery, port);
 		port->state = PORT_UNKNOWN;
 	}
-	if (has_announced(discovery->election))
-		report_at(discovery->context, sw->ports, SEVERITY_WARNING, EVENT_NODE,
-			  "switch %s is gone, with %u adapter ports", sw->name, adapters);
+	sw->discovery->reported_gone = has_announced(discovery->election);
+	if (sw->discovery->reported_gone)
+		report_at(discovery->context, sw->ports,
+			  sw->ports[0].drained ? SEVERITY_INFO : SEVERITY_WARNING, EVENT_NODE,
+			  "switch %s is gone, with %u adapter ports", node_label(sw).text,
+			  adapters);
 	if (sw->unresponsive)
 		change_note(discovery->context, CHANGE_FAULT);
 	sw->present = sw->unresponsive = sw->discovery->reported_unresponsive = false;
@@ -46,8 +56,8 @@ static void switch_departs(struct discovery *discovery, struct node *sw)
 
 void drop_unreachable_switches(struct discovery *discovery)
 {
-	FOR_EACH_NODE(node, discovery->fabric)
-		if (is_switch(node) && node->present && !dr_path_exists(node))
+	FOR_EACH_SWITCH(node, discovery->fabric)
+		if (node->present && !dr_path_exists(node))
 			switch_departs(discovery, node);
 }
 
@@ -87,7 +97,7 @@ void node_unanswered(struct discovery *discovery, struct node *node)
 	retry_faults_soon(discovery);
 	if (node != discovery->scheduler->local_stub)
 		report_at(discovery->context, node->ports, SEVERITY_ERROR, EVENT_FAULT,
-			  "%s has stopped answering", node->name);
+			  "%s has stopped answering", node_label(node).text);
 	if (is_switch(node))
 		election_switch_unresponsive(discovery->election, node);
 	/*
@@ -116,11 +126,11 @@ void node_revive(struct discovery *discovery, struct node *node)
 		return;
 	if (node->discovery->reported_unresponsive)
 		report_at(discovery->context, node->ports, SEVERITY_INFO, EVENT_FAULT,
-			  "%s answers again", node->name);
+			  "%s answers again", node_label(node).text);
 	node->unresponsive = node->discovery->reported_unresponsive = false;
 	scheduler_forgive(node);
 	change_note(discovery->context, CHANGE_NODE_RESPONDS);
-	cause_name(discovery->context, "%s answers again", node->name);
+	cause_name(discovery->context, "%s answers again", node_label(node).text);
 	read_again(discovery, node);
 	/*
 	 * The sweep under way may have passed the host's switch already, and leave its port in
@@ -155,8 +165,8 @@ void rediscover(struct discovery *discovery)
 {
 	struct port *local = discovery->fabric->local;
 
-	FOR_EACH_NODE(node, discovery->fabric)
-		if (is_switch(node) && node->present)
+	FOR_EACH_SWITCH(node, discovery->fabric)
+		if (node->present)
 			switch_departs(discovery, node);
 	if (local) {
 		if (local->peer)

@@ -38,6 +38,10 @@ static enum port_state state_shown(const struct port *port)
 	/* The state of a base port 0 means nothing; state 5 is Active with a passing error. */
 	if (is_base_port_0(port))
 		return PORT_ACTIVE;
+	/* The physical state may show first that a port has been switched off. */
+	if (port->number &&
+	    (shows_disabled(port) || field(port->info, IB_PORT_PHYS_STATE_F) == PHYSICAL_POLLING))
+		return PORT_DOWN;
 	if (state == PORT_UNKNOWN)
 		return port->state ? port->state : PORT_DOWN;
 	return state > PORT_ACTIVE ? PORT_ACTIVE : state;

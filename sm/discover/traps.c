@@ -70,8 +70,11 @@ static void take_notice(struct discovery *discovery, struct port *sender, const 
 {
 	switch (field(notice, IB_NOTICE_TRAP_NUMBER_F)) {
 	case UMAD_SM_LINK_STATE_CHANGED_TRAP:
-		if (!sender->number)
-			read_soon(discovery, sender, TASK_READ_SWITCH);
+		if (sender->number)
+			break;
+		read_soon(discovery, sender, TASK_READ_SWITCH);
+		if (tasks_of(sender)->deferred && !switch_has_hosts(sender->node))
+			change_note(discovery->context, CHANGE_TRUNK_TRAP);
 		break;
 	case UMAD_SM_LOCAL_CHANGES_TRAP:
 		take_local_change(discovery, sender);

@@ -26,6 +26,12 @@ enum counter {
 
 enum { ERROR_MEMORY_SECONDS = 3600 };
 
+/*
+ * So many new errors within an hour are a fault. A link may have a few symbol errors, while each of
+ * the others has cost a packet or a retraining.
+ */
+enum { FAULTY_ERRORS = 120, FAULTY_GRAVE_ERRORS = 10 };
+
 enum reading { LATEST, PREVIOUS, READINGS };
 
 enum counter_flag {
@@ -34,6 +40,7 @@ enum counter_flag {
 	COUNTERS_WAIT = 4,
 	COUNTERS_FAILED = 8, /* the last poll got no good answer */
 	COUNTERS_WIDE_ERRORS = 16, /* the error and wait counters have 64 bits too */
+	COUNTERS_GRAVE = 32, /* FAULTY_GRAVE_ERRORS of the `cable_errors` are no symbol errors */
 };
 
 /* The value at which an error counter sticks in PortCounters. */
@@ -59,8 +66,16 @@ struct port_counters {
 	uint64_t errors[READINGS][ERROR_COUNTERS];
 	uint32_t read_ms; /* the low bits of the manager's clock */
 	uint32_t interval_ms; /* between the two readings */
-	uint16_t cable_errors; /* seen to be counted, until an hour passes without one */
+	uint16_t cable_errors; /* new in the last hour; or if they are a fault, until a quiet one */
 	uint16_t quiet_seconds; /* since the last of those */
+	uint16_t noisy_seconds; /* since the first of those; not in snapshots, like the next two */
+	uint8_t grave_errors;
+	bool drain_refused; /* the log has said why these errors did not drain it */
 	uint8_t readings, data_readings; /* how many of the two are valid */
 	uint8_t flags;
 };
+
+static inline bool errors_are_a_fault(const struct port_counters *counters)
+{
+	return counters->cable_errors >= FAULTY_ERRORS || (counters->flags & COUNTERS_GRAVE);
+}

@@ -1,16 +1,13 @@
 /* What a fabric has: nodes, ports, cables and tables. */
 #include "sm/fabric/fabric.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "sm/base/memory.h"
-#include "sm/base/text.h"
 
 void fabric_init(struct fabric *fabric)
 {
 	*fabric = (struct fabric){
 		.by_lid = allocate(LID_LIMIT, sizeof(*fabric->by_lid)),
+		.names = allocate(1, sizeof(*fabric->names)),
 		.subnet_prefix = DEFAULT_SUBNET_PREFIX,
 	};
 }
@@ -33,6 +30,7 @@ struct node *node_create(uint64_t guid, enum node_type type, uint8_t port_count)
 
 void node_destroy(struct node *node)
 {
+	node_drop_name(node);
 	FOR_EACH_PORT(port, node) {
 		free(port->pkeys);
 		free(port->counters);
@@ -59,6 +57,8 @@ void fabric_free(struct fabric *fabric)
 	for (uint32_t i = 0; i < fabric->node_count; i++)
 		node_destroy(fabric->nodes[i]);
 	free(fabric->nodes);
+	free(fabric->switches);
+	free(fabric->names);
 	free(fabric->by_lid);
 	*fabric = (struct fabric){ 0 };
 }
@@ -71,7 +71,12 @@ struct node *fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_typ
 	struct node *node = node_create(guid, type, port_count);
 
 	node->index = fabric->node_count;
+	node->names = fabric->names;
 	*APPEND(fabric->nodes, fabric->node_count) = node;
+	if (is_switch(node)) {
+		node->tables->index = fabric->switch_count;
+		*APPEND(fabric->switches, fabric->switch_count) = node;
+	}
 	fabric->port_total += port_count;
 	index_add(&fabric->nodes_by_guid, &node->guid);
 	return node;
@@ -97,6 +102,12 @@ void fabric_remove_node(struct fabric *fabric, struct node *node)
 	fabric->port_total -= node->port_count;
 	fabric->nodes[node->index] = fabric->nodes[--fabric->node_count];
 	fabric->nodes[node->index]->index = node->index;
+	if (is_switch(node)) {
+		struct node *last = fabric->switches[--fabric->switch_count];
+
+		last->tables->index = node->tables->index;
+		fabric->switches[last->tables->index] = last;
+	}
 	node_destroy(node);
 }
 
@@ -157,16 +168,6 @@ void port_connect(struct port *a, struct port *b)
 	b->peer = a;
 }
 
-void node_set_name(struct node *node, const char *mapped_name)
-{
-	if (mapped_name)
-		text_clean(node->name, NAME_SIZE, mapped_name, strlen(mapped_name));
-	else
-		text_clean(node->name, NAME_SIZE, (const char *)node->description, SMP_DATA);
-	if (!node->name[0])
-		snprintf(node->name, NAME_SIZE, "0x%016" PRIx64, node->guid);
-}
-
 void switch_grow_table(struct node *sw, uint32_t lids)
 {
 	struct switch_tables *tables = sw->tables;
@@ -193,18 +194,6 @@ bool switch_has_hosts(const struct node *sw)
 		if (port->peer && is_host(port->peer->node))
 			return true;
 	return false;
-}
-
-struct label port_label(const struct port *port)
-{
-	const struct node *node = port->node;
-	struct label label;
-
-	if (port->number == 0 || (node->port_count == 1 && !is_switch(node)))
-		snprintf(label.text, sizeof(label.text), "%s", node->name);
-	else
-		snprintf(label.text, sizeof(label.text), "%s[%u]", node->name, port->number);
-	return label;
 }
 
 const char *port_fault_text(enum port_fault fault)

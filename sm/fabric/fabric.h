@@ -47,15 +47,16 @@ struct port {
 	uint8_t fault; /* enum port_fault */
 	struct link_rate rate;
 	bool drained; /* by the operator; on port 0 of a switch, the whole switch */
+	bool disabled; /* by the operator, and then it is drained too */
 	bool held_down; /* for flapping */
 	uint16_t pkey_count;
 	uint32_t link_losses;
+	struct vendor_port vendor;
 	uint8_t info[SMP_DATA]; /* PortInfo as last read or written, without its M_Key */
 	uint64_t guid; /* end ports */
 	uint16_t *pkeys; /* its P_Key table, without the empty slots at the end */
 	struct port *last_peer; /* where a link that is gone used to lead */
 	struct port_counters *counters; /* NULL until first polled; one allocation */
-	struct vendor_port vendor;
 	struct flapping flapping;
 };
 
@@ -63,6 +64,7 @@ struct switch_tables {
 	uint8_t info[SMP_DATA]; /* SwitchInfo as last read or written */
 	uint8_t *lft; /* the forwarding table in force, by LID */
 	uint32_t lft_size; /* a whole number of blocks; other LIDs are dropped */
+	uint32_t index; /* in the fabric's list of switches */
 	uint32_t route_index; /* in the graph that was last built */
 	bool running; /* it has an Active link, so its tables may be carrying traffic */
 
@@ -83,6 +85,8 @@ struct node {
 	uint8_t description[SMP_DATA]; /* as it came: any bytes, perhaps with no end */
 	uint8_t info[NODE_INFO_SIZE]; /* NodeInfo, as read through any one port */
 	char name[NAME_SIZE]; /* safe to print: from the name map, description or GUID */
+	bool is_nameless; /* so `name` is its GUID */
+	struct index *names; /* its fabric's; NULL if it belongs to none */
 	struct vendor_node vendor;
 
 	/*
@@ -97,9 +101,10 @@ struct node {
 };
 
 struct fabric {
-	struct node **nodes;
-	uint32_t node_count, port_total;
+	struct node **nodes, **switches; /* the switches are among the nodes too */
+	uint32_t node_count, switch_count, port_total;
 	struct index nodes_by_guid, ports_by_guid;
+	struct index *names; /* how many nodes bear each; see names.c */
 	struct port **by_lid; /* LID_LIMIT entries; a departed port keeps its LIDs */
 	uint16_t top_lid;
 	uint16_t inherited_top; /* the highest LinearFDBTop among the running switches taken over */
@@ -111,6 +116,11 @@ struct fabric {
 #define FOR_EACH_NODE(each, fabric) \
 	for (struct node *each = fabric_node_at(fabric, 0); each; \
 	     (each) = fabric_node_at(fabric, (each)->index + 1))
+
+/* The body may add nodes, but not remove any. */
+#define FOR_EACH_SWITCH(each, fabric) \
+	for (struct node *each = fabric_switch_at(fabric, 0); each; \
+	     (each) = fabric_switch_at(fabric, (each)->tables->index + 1))
 
 /* All ports that exist: from 0 on a switch, otherwise from 1. */
 #define FOR_EACH_PORT(each, of) \
@@ -147,9 +157,6 @@ void port_connect(struct port *a, struct port *b);
 void port_disconnect(struct port *port);
 void port_forget_last_peer(struct port *port);
 
-/* Names it `mapped_name` if that is not NULL, or else by its description. */
-void node_set_name(struct node *node, const char *mapped_name);
-
 /* Grows the table to hold at least that many LIDs; new entries drop. */
 void switch_grow_table(struct node *sw, uint32_t lids);
 
@@ -158,17 +165,48 @@ bool is_host(const struct node *node);
 
 bool switch_has_hosts(const struct node *sw);
 
-/* "leaf1[7]", or the bare name for port 0 and for an adapter's only port. */
+/* names.c */
+
 struct label {
-	char text[NAME_SIZE + sizeof("[254]")];
+	char text[NAME_SIZE + sizeof(" (0x0123456789abcdef)[254]")];
 };
 
+/* Names it `mapped_name` if that is not NULL, or else by its description. */
+void node_set_name(struct node *node, const char *mapped_name);
+void node_drop_name(struct node *node);
+
+/* Another node has it too, or it reads as something else. A switch keeps its name against a host.
+ */
+bool name_is_ambiguous(const struct node *node);
+
+/*
+ * For people: "leaf1", and "leaf1[7]" but for port 0 and an adapter's only port. An ambiguous name
+ * is followed by the node's GUID, and ibsmquery takes the whole label back.
+ */
+struct label node_label(const struct node *node);
 struct label port_label(const struct port *port);
+
+/* The same without a GUID, for JSON that has it beside the name. */
+struct label port_name(const struct port *port);
+
+/* "leaf1" for "MF0;leaf1:MQM8700/U1". */
+struct label shortened_name(const char *name);
+
+static inline struct label short_name(const struct node *node)
+{
+	return shortened_name(node->name);
+}
+
 const char *port_fault_text(enum port_fault fault);
 
 static inline struct node *fabric_node_at(const struct fabric *fabric, uint32_t index)
 {
 	return index < fabric->node_count ? fabric->nodes[index] : NULL;
+}
+
+static inline struct node *fabric_switch_at(const struct fabric *fabric, uint32_t index)
+{
+	return index < fabric->switch_count ? fabric->switches[index] : NULL;
 }
 
 static inline struct port *fabric_port_at_lid(const struct fabric *fabric, unsigned int lid)
@@ -201,6 +239,28 @@ static inline struct port *end_port_of(const struct port *port)
 static inline uint64_t port_capabilities(const struct port *port)
 {
 	return capabilities_in(end_port_of(port)->info);
+}
+
+/* Where the port's cable leads, or last led. */
+static inline struct port *far_end(const struct port *port)
+{
+	return port->peer ? port->peer : port->last_peer;
+}
+
+/* Its cable is being worked on: one of the two ends is drained, or the switch that it is in. */
+static inline bool is_in_maintenance(const struct port *port)
+{
+	const struct port *far = far_end(port) ? far_end(port) : port;
+
+	return port->drained || port->node->ports[0].drained || far->drained ||
+	       far->node->ports[0].drained;
+}
+
+enum { PHYSICAL_POLLING = 2, PHYSICAL_DISABLED = 3 };
+
+static inline bool shows_disabled(const struct port *port)
+{
+	return field(port->info, IB_PORT_PHYS_STATE_F) == PHYSICAL_DISABLED;
 }
 
 /* A cable between two different switches. */

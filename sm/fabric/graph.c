@@ -3,6 +3,15 @@
 
 #include "sm/base/memory.h"
 
+/* No other hosts' routes cross a leaf, and its own hosts need all its cables while it runs. */
+static bool is_leaf(const struct node *sw)
+{
+	FOR_EACH_CABLE_PORT(port, sw)
+		if (is_switch_link(port) && switch_has_hosts(port->peer->node))
+			return false;
+	return switch_has_hosts(sw);
+}
+
 /*
  * An unresponsive switch cannot learn new routes, but its own hosts are best served by the old
  * ones.
@@ -11,7 +20,8 @@ static bool is_avoided(const struct port *port)
 {
 	const struct node *sw = port->node;
 
-	return port->drained || port->held_down || port->fault || sw->ports[0].drained ||
+	return port->drained || port->held_down || port->fault ||
+	       (sw->ports[0].drained && !is_leaf(sw)) ||
 	       ((sw->unresponsive || sw->ports[0].fault) && !switch_has_hosts(sw));
 }
 
@@ -21,8 +31,9 @@ static bool can_carry_routes(const struct port *port)
 
 	if (link_has_mark(port, MARK_MANAGEMENT))
 		return false;
-	return link_is_active(port) || !(port->fault || peer->fault || port->node->unresponsive ||
-					 peer->node->unresponsive);
+	return link_is_active(port) ||
+	       !(port->fault || peer->fault || port->disabled || peer->disabled ||
+		 port->node->unresponsive || peer->node->unresponsive);
 }
 
 static void add_link(struct fabric_graph *built, struct port *port)
@@ -78,14 +89,33 @@ static void add_switch(struct fabric_graph *built, struct node *node)
 	};
 }
 
+/* Every repair builds the graph, and on a large fabric each port is a miss in the cache. */
+static void prefetch_ports(const struct node *sw)
+{
+	FOR_EACH_PORT(port, sw) {
+		__builtin_prefetch(port);
+		__builtin_prefetch(&port->vendor.marks);
+	}
+}
+
+static void prefetch_peers(const struct node *sw)
+{
+	FOR_EACH_CABLE_PORT(port, sw) {
+		if (port->peer) {
+			__builtin_prefetch(port->peer);
+			__builtin_prefetch(&port->peer->vendor.marks);
+		}
+	}
+}
+
 void fabric_graph_build(struct fabric_graph *built, struct fabric *fabric)
 {
 	struct route_graph *graph = &built->graph;
 	size_t ports = 0;
 
 	*built = (struct fabric_graph){ 0 };
-	FOR_EACH_NODE(node, fabric) {
-		if (!is_switch(node) || !node->present)
+	FOR_EACH_SWITCH(node, fabric) {
+		if (!node->present)
 			continue;
 		node->tables->route_index = graph->switch_count;
 		*APPEND(built->switches, graph->switch_count) = node;
@@ -96,8 +126,13 @@ void fabric_graph_build(struct fabric_graph *built, struct fabric *fabric)
 	graph->ends = reallocate(NULL, ports, sizeof(*graph->ends));
 	built->link_ports = reallocate(NULL, ports, sizeof(*built->link_ports));
 	built->end_ports = reallocate(NULL, ports, sizeof(*built->end_ports));
-	for (uint32_t i = 0; i < graph->switch_count; i++)
+	for (uint32_t i = 0; i < graph->switch_count; i++) {
+		if (i + 2 < graph->switch_count)
+			prefetch_ports(built->switches[i + 2]);
+		if (i + 1 < graph->switch_count)
+			prefetch_peers(built->switches[i + 1]);
 		add_switch(built, built->switches[i]);
+	}
 }
 
 void fabric_graph_free(struct fabric_graph *built)

@@ -67,8 +67,8 @@ uint32_t lids_capacity(const struct fabric *fabric)
 {
 	uint32_t capacity = LID_LIMIT;
 
-	FOR_EACH_NODE(node, fabric)
-		if (is_switch(node) && node->present && switch_lid_capacity(node) < capacity)
+	FOR_EACH_SWITCH(node, fabric)
+		if (node->present && switch_lid_capacity(node) < capacity)
 			capacity = switch_lid_capacity(node);
 	return capacity;
 }

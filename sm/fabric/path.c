@@ -67,29 +67,50 @@ bool path_arrives(const struct fabric *fabric, const struct node *sw, unsigned i
 	return false;
 }
 
-static bool follow(const struct port *from, const struct port *to, unsigned int lid,
-		   struct path *path)
+/* One direction of a path. */
+struct way {
+	const struct port *at, *to;
+	unsigned int lid;
+};
+
+static bool has_arrived(const struct way *way)
 {
-	const struct port *at = from;
-
-	if (from->number == 0 || from == to)
-		narrow(path, from);
-	for (unsigned int links = 0; end_port_of(at) != to; links++) {
-		const struct port *out = path_exit(at, lid);
-
-		if (!out || links == PATH_MAX_LINKS || (links && !is_switch(at->node)))
-			return false;
-		narrow(path, out);
-		at = out->peer;
-	}
-	return from == to || !is_switch(to->node) || switch_port_for(to->node, lid) == 0;
+	return end_port_of(way->at) == way->to;
 }
 
+static bool advance(struct way *way, unsigned int links, struct path *path)
+{
+	if (has_arrived(way))
+		return true;
+	const struct port *out = path_exit(way->at, way->lid);
+
+	if (!out || links == PATH_MAX_LINKS || (links && !is_switch(way->at->node)))
+		return false;
+	narrow(path, out);
+	way->at = out->peer;
+	return true;
+}
+
+static bool is_delivered(const struct way *way)
+{
+	return !is_switch(way->to->node) || switch_port_for(way->to->node, way->lid) == 0;
+}
+
+/* The two directions take turns, so that the processor waits for both at once. */
 bool path_walk(const struct port *from, unsigned int from_lid, const struct port *to,
 	       unsigned int to_lid, struct path *path)
 {
+	struct way there = { from, to, to_lid }, back = { to, from, from_lid };
+
 	*path = (struct path){ .mtu = MTU_4096, .mbps = UINT32_MAX };
-	if (!follow(from, to, to_lid, path) || !follow(to, from, from_lid, path))
+	if (from->number == 0 || from == to)
+		narrow(path, from);
+	if (to->number == 0)
+		narrow(path, to);
+	for (unsigned int links = 0; !has_arrived(&there) || !has_arrived(&back); links++)
+		if (!advance(&there, links, path) || !advance(&back, links, path))
+			return false;
+	if (from != to && (!is_delivered(&there) || !is_delivered(&back)))
 		return false;
 	if (path->mbps == UINT32_MAX)
 		path->mbps = NOMINAL_MBPS;

@@ -64,7 +64,7 @@ struct statement adaptive_statement(const struct port *port_0)
 	struct statement statement = { "" };
 	const char *separator = "";
 
-	add_words(&statement, "switch %s %s adaptive (", sw->name,
+	add_words(&statement, "switch %s %s adaptive (", node_label(sw).text,
 		  sw->vendor.rewritten ? "is still" : "was left");
 	for (size_t i = 0; i < COUNT(modes); i++) {
 		if (sw->vendor.adaptive_modes & modes[i].mode) {

@@ -21,7 +21,14 @@ enum adaptive_mode {
 
 #define ADAPTIVE_FAULT "is adaptive, so its routes are unverified"
 
+/* All zero unless the device has told it. */
+struct firmware {
+	uint32_t version[3];
+	char psid[16 + 1]; /* names the board that it is made for; safe to print */
+};
+
 struct vendor_node {
+	struct firmware firmware;
 	uint8_t adaptive_modes; /* of a switch, as last read */
 	bool rewritten; /* an adaptive switch has been sent its whole table */
 	bool aggregation; /* it is the aggregation node inside a switch */

@@ -23,12 +23,17 @@ struct held {
 	uint8_t retries_to_skip;
 };
 
+/* What the operator has asked to be done to a port once. */
+enum port_order { ORDER_NONE, ORDER_ENABLE, ORDER_RESET };
+
 struct port_held {
 	struct held port_info, qos, congestion;
 	struct held pkeys; /* unless it is unknown, port->pkeys has the table as last seen */
 	uint32_t port_info_shown; /* a digest of our fields as it showed them when it took them */
 	uint8_t congestion_blocks; /* of its congestion control table */
 	uint8_t restarts; /* of its link by us, since that was last Active */
+	uint8_t order; /* enum port_order, until the port has been given it */
+	uint8_t disablings; /* Sets since it was last seen disabled, or ordered to be */
 	bool configured; /* it has taken some PortInfo of ours, and has not been reset since */
 	bool qos_table_differs; /* the one that its task has just read */
 	bool qos_refused; /* some table, since its task began */

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "sm/base/memory.h"
+#include "sm/intent/drains.h"
 #include "sm/intent/lids.h"
 #include "sm/intent/partitions.h"
 #include "sm/intent/tenants.h"

@@ -23,17 +23,6 @@ struct key mlid_key(unsigned int mlid)
 	return key_of(RECORD_MLID, "0x%04x", mlid);
 }
 
-struct key drain_key(uint64_t node_guid, unsigned int port)
-{
-	return key_of(RECORD_DRAIN, GUID_WORD " %u", node_guid, port);
-}
-
-bool is_drained_in(const struct intent *intent, const struct port *port)
-{
-	return intent_has_any(intent, RECORD_DRAIN) &&
-	       intent_value(intent, drain_key(port->node->guid, port->number).text);
-}
-
 bool lid_record_read(const struct record *record, struct lid_record *lid)
 {
 	struct scan key = scan_key(record), value = scan_value(record);

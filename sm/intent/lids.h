@@ -1,4 +1,4 @@
-/* The records of LIDs, which guid2lid is a quick view of, and the keys of MLIDs and drains. */
+/* The records of LIDs, which guid2lid is a quick view of, and the keys of MLIDs. */
 #pragma once
 
 #include "sm/fabric/lids.h"
@@ -14,10 +14,6 @@ struct lid_record {
 struct key lid_key(unsigned int lid);
 struct key lid_value(uint64_t guid, unsigned int lmc);
 struct key mlid_key(unsigned int mlid);
-
-/* Port 0 stands for the whole switch. */
-struct key drain_key(uint64_t node_guid, unsigned int port);
-bool is_drained_in(const struct intent *intent, const struct port *port);
 
 /* False if it is not sound. */
 bool lid_record_read(const struct record *record, struct lid_record *lid);

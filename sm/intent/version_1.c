@@ -4,6 +4,7 @@
 #include "mad/sa.h"
 #include "sm/base/memory.h"
 #include "sm/intent/codec.h"
+#include "sm/intent/drains.h"
 #include "sm/intent/lids.h"
 #include "sm/intent/words.h"
 

@@ -178,8 +178,8 @@ void addresses_assign(struct program *program, bool degraded)
 	unsigned int highest = fabric->top_lid;
 	while (highest && !(fabric->by_lid[highest] && is_attached(fabric->by_lid[highest])))
 		highest--;
-	FOR_EACH_NODE(node, fabric)
-		if (is_switch(node) && node->present)
+	FOR_EACH_SWITCH(node, fabric)
+		if (node->present)
 			check_capacity(program, node, highest);
 }
 

@@ -44,13 +44,16 @@ struct program {
 
 extern const struct task configure_task, activate_task, claim_switch_task, read_lft_task,
 	write_lft_task, mft_task, read_pkeys_task, write_pkeys_task, write_qos_task,
-	congestion_task, audit_task;
+	congestion_task, audit_task, switch_port_task;
 
 /* Each says whether the port may hold something else than it should. */
 bool port_info_is_behind(const struct program *program, const struct port *port);
 bool pkeys_are_behind(const struct program *program, const struct port *port);
 bool qos_is_behind(const struct program *program, const struct port *port);
 bool congestion_is_behind(const struct program *program, const struct port *port);
+
+/* A Set of PortInfo that changes nothing yet but the state, unless that is PORT_UNKNOWN. */
+void request_set_port(struct request *request, const struct port *port, enum port_state state);
 
 /* Set partition enforcement, and VLHighLimit, in a PortInfo that is about to be written. */
 void enforcement_port_info(const struct program *program, const struct port *port, uint8_t *info);

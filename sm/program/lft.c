@@ -399,7 +399,12 @@ static void write_table_answered(void *owner, struct port *port, const struct re
 			resume_under_new_top(program, port, request);
 		return;
 	}
+	uint16_t own_lid = program->fabric->local->lid;
+	uint8_t port_to_us = switch_port_for(port->node, own_lid);
+
 	memcpy(tables->lft + request->modifier * ROUTE_BLOCK, request->data, ROUTE_BLOCK);
+	if (switch_port_for(port->node, own_lid) != port_to_us)
+		change_note(program->context, CHANGE_ROUTE_TO_US);
 	set_bit(tables->held->known_blocks, request->modifier, true);
 	program->context->totals.blocks++;
 	program->fabric->lft_serial++;

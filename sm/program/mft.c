@@ -25,7 +25,7 @@ static void extend_table(struct program *program, struct multicast_switch *sw)
 		sw->reported_too_small = true;
 		report_at(program->context, sw->node->ports, SEVERITY_WARNING, EVENT_SA,
 			  "%s has room for only %u MLIDs: other groups cannot cross it",
-			  sw->node->name, room_in(sw));
+			  node_label(sw->node).text, room_in(sw));
 	}
 	if (count > blocks_for(room_in(sw)))
 		count = blocks_for(room_in(sw));
@@ -215,7 +215,7 @@ static void give_up_top(struct program *program, struct multicast_switch *sw, in
 			 held);
 	report_at(program->context, sw->node->ports, SEVERITY_WARNING, EVENT_FAULT,
 		  "%s refuses MulticastFDBTop (status 0x%x), which is not sent again%s",
-		  sw->node->name, (unsigned int)status, risk);
+		  node_label(sw->node).text, (unsigned int)status, risk);
 	sw->refuses_top = true;
 }
 
@@ -233,7 +233,8 @@ static bool take_refusal(void *owner, struct port *port, const struct request *r
 	if (setting_failed(program, &port->node->tables->held->mft)) {
 		change_note(program->context, CHANGE_FAULT);
 		report_at(program->context, port, SEVERITY_WARNING, EVENT_FAULT,
-			  "%s refuses to %s its multicast table (status 0x%x)", port->node->name,
+			  "%s refuses to %s its multicast table (status 0x%x)",
+			  node_label(port->node).text,
 			  request->method == UMAD_METHOD_GET ? "show" : "change",
 			  (unsigned int)status);
 	}

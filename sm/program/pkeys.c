@@ -321,7 +321,7 @@ static bool next_write(void *owner, struct port *port, struct request *request)
 		report_at(
 			program->context, port, SEVERITY_ERROR, EVENT_POLICY,
 			"%s: its P_Key table is too small to enforce %s's partitions: %zu slots for %zu",
-			port_label(port).text, port->peer->node->name, table_size(port),
+			port_label(port).text, node_label(port->peer->node).text, table_size(port),
 			keys.count);
 		return false;
 	}

@@ -91,8 +91,7 @@ static uint32_t shown_digest(const struct port *port, const uint8_t *info)
 }
 
 /* A Set writes the whole attribute; 0 leaves a state, width or speed as it is. */
-static void request_set_port(struct request *request, const struct port *port,
-			     enum port_state state)
+void request_set_port(struct request *request, const struct port *port, enum port_state state)
 {
 	static const enum MAD_FIELDS unchanged[] = {
 		IB_PORT_PHYS_STATE_F,

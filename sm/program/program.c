@@ -28,6 +28,7 @@ struct program *program_create(struct election *election, struct policy *policy,
 	task_register(scheduler, TASK_CHANGE_LFT, &write_lft_task, program);
 	task_register(scheduler, TASK_ACTIVATE_SWITCH_LINK, &activate_task, program);
 	task_register(scheduler, TASK_ACTIVATE_HOST, &activate_task, program);
+	task_register(scheduler, TASK_SWITCH_PORT, &switch_port_task, program);
 	task_register(scheduler, TASK_MFT, &mft_task, program);
 	task_register(scheduler, TASK_CONGESTION, &congestion_task, program);
 	task_register(scheduler, TASK_AUDIT, &audit_task, program);

@@ -60,6 +60,12 @@ bool awaits_restarted_link(const struct program *program);
 /* Between sweeps: ends that wait when its time is up. */
 void restarts_run(struct program *program);
 
+/* physical_state.c */
+
+/* Has the next sweep give a switch's port that order, or with none disable it if it is to be. */
+void port_order(struct program *program, struct port *port, enum port_order order);
+bool port_awaits_switching(const struct program *program, const struct port *port);
+
 /* lft.c */
 
 /* For a switch that is new or was reset: reads its LFT if that is in use, else writes all. */

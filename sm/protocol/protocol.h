@@ -15,6 +15,10 @@ enum { REQUEST_SIZE_LIMIT = 4096, OWNER_REQUEST_SIZE_LIMIT = 4 << 20 };
 /* A string, as many readers keep only 53 bits of a number. */
 json_t *guid_json(uint64_t guid);
 
+/* `name`, `guid` and `port`; and `label`, if the name is ambiguous. Null for NULL. */
+struct port;
+json_t *port_json(const struct port *port);
+
 enum condition {
 	CONDITION_NO_LINK,
 	CONDITION_DISCOVERING,
@@ -27,5 +31,3 @@ enum condition {
 };
 
 const char *condition_name(enum condition condition);
-
-enum { MOST_JOBS = 4096, MOST_FLOWS = 1 << 17, MOST_JOB_FLOWS = 65535, JOB_NAME_SIZE = 64 };

@@ -17,6 +17,9 @@ enum section {
 	SECTION_MEMBERS,
 	SECTION_VENDOR,
 	SECTION_POLICY,
+	SECTION_JOBS,
+	SECTION_CABLING,
+	SECTION_FIRMWARE,
 	/* From here to the end, each node that has any has a section of its own. */
 	SECTION_TABLE,
 	SECTION_COUNTERS,
@@ -34,7 +37,9 @@ enum section {
  * These come with the section that they add to. A client does not name them, since an older
  * manager would refuse the whole request.
  */
-#define SUPPLEMENTS (SECTION(VENDOR) | SECTION(POLICY) | SECTION(WIDE_COUNTERS))
+#define SUPPLEMENTS \
+	(SECTION(VENDOR) | SECTION(POLICY) | SECTION(JOBS) | SECTION(CABLING) | \
+	 SECTION(FIRMWARE) | SECTION(WIDE_COUNTERS))
 
 /* Records are made of bytes alone, so they have no padding. Numbers are big-endian. */
 #define GET(member) get_be(member, sizeof(member))
@@ -57,7 +62,14 @@ struct node_record {
 	uint8_t info[NODE_INFO_SIZE], description[SMP_DATA], name[NAME_SIZE - 1];
 };
 
-enum { PORT_LINKED = 1, PORT_LOST_LINK = 2, PORT_DRAINED = 4, PORT_HELD_DOWN = 8, PORT_LOCAL = 16 };
+enum {
+	PORT_LINKED = 1,
+	PORT_LOST_LINK = 2,
+	PORT_DRAINED = 4,
+	PORT_HELD_DOWN = 8,
+	PORT_LOCAL = 16,
+	PORT_DISABLED = 32,
+};
 
 /* In the order of the nodes: from port 0 on a switch, otherwise from port 1. */
 struct port_record {
@@ -89,6 +101,11 @@ struct vendor_record {
 	uint8_t node[4], port, flags, marks, adaptive_modes;
 	uint8_t capacity[2], top_index[2], waiting[2], active[2], down[2];
 	uint8_t proof_index[2], proof, revision;
+};
+
+/* For each node that has told it. */
+struct firmware_record {
+	uint8_t node[4], version[3][4], psid[16];
 };
 
 struct counters_record {

@@ -99,6 +99,7 @@ void scheduler_list(struct scheduler *scheduler, struct node *node)
 	if (!node->tasks->listed)
 		*APPEND(scheduler->listed, scheduler->listed_count) = node;
 	node->tasks->listed = true;
+	node->tasks->only_lft_changes = false;
 }
 
 void task_add(struct scheduler *scheduler, struct port *port, enum task_id task)
@@ -107,8 +108,13 @@ void task_add(struct scheduler *scheduler, struct port *port, enum task_id task)
 	tasks_of(port)->due |= TASK_BIT(task);
 	if (port->number)
 		port->node->tasks->cable_tasks |= TASK_BIT(task);
-	if (urgency_of(task) == FOREGROUND)
+	if (urgency_of(task) == FOREGROUND) {
+		struct node_tasks *tasks = port->node->tasks;
+		bool had_other_work = tasks->listed && !tasks->only_lft_changes;
+
 		scheduler_list(scheduler, port->node);
+		tasks->only_lft_changes = task == TASK_CHANGE_LFT && !had_other_work;
+	}
 	/*
 	 * Behind hundreds of unresponsive hosts, an SMInfo poll would come so late that its manager
 	 * seemed dead.
@@ -334,6 +340,9 @@ void scheduler_begin_sweep(struct scheduler *scheduler)
 {
 	scheduler->sweep_started = scheduler->context->now;
 	scheduler->sweep_has_sent = false;
+	/* The last sweep was cut short, and a switch that it left behind gets a whole look. */
+	for (size_t i = 0; i < scheduler->listed_count; i++)
+		scheduler->listed[i]->tasks->only_lft_changes = false;
 }
 
 void scheduler_renew_effort(struct scheduler *scheduler)

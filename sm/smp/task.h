@@ -43,6 +43,7 @@ enum task_id {
 	TASK_CHANGE_LFT,
 	TASK_MFT,
 	TASK_ACTIVATE_HOST,
+	TASK_SWITCH_PORT,
 	TASK_CONFIRM_NEIGHBOUR,
 	/* In the background: when nothing else wants the wire, and no sweep waits for them. */
 	TASK_POLL_MANAGER,
@@ -148,6 +149,7 @@ struct node_tasks {
 	uint8_t failures; /* requests given up since it last answered */
 	bool background_waiting;
 	bool listed;
+	bool only_lft_changes; /* it is listed for nothing else, so its ports need no visit */
 	struct port_tasks ports[];
 };
 

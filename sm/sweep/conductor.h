@@ -2,7 +2,9 @@
 #pragma once
 
 #include "sm/program/program.h"
+#include "sm/sweep/cabling_watch.h"
 #include "sm/sweep/jobs.h"
+#include "sm/sweep/maintenance.h"
 #include "sm/sweep/outcomes.h"
 #include "sm/sweep/planning.h"
 #include "sm/sweep/rebalancing.h"
@@ -32,11 +34,13 @@ struct sm {
 	struct planning planning;
 	struct rebalancing rebalancing;
 	struct jobs jobs;
+	struct cabling_watch cabling_watch;
 	struct verdict verdict;
 	struct saving saving;
 	struct recording recording;
 	struct reloading reloading;
 	struct outcomes outcomes;
+	uint64_t errors_judged_at;
 	uint64_t expected_at; /* when we asked to be run next */
 };
 

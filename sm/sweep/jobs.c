@@ -1,4 +1,4 @@
-/* Keeps the jobs' records, and carries out the commands that change them. */
+/* Gives the router the jobs' flows, and carries out the commands that change them. */
 #include "sm/sweep/jobs.h"
 
 #include <ctype.h>
@@ -15,61 +15,6 @@ void jobs_free(struct jobs *jobs)
 		free(jobs->list[i].ports);
 	free(jobs->list);
 	*jobs = (struct jobs){ 0 };
-}
-
-static size_t flows_among(size_t ports, bool all_to_all)
-{
-	return all_to_all ? ports * (ports - 1) : ports / 2;
-}
-
-/* A state file is read without regard to letter case. */
-static struct key job_key(const char *name)
-{
-	struct key key = key_of(RECORD_JOB, "%s", name);
-
-	for (char *at = key.text; *at; at++)
-		*at = (char)tolower(*at);
-	return key;
-}
-
-static void count_fan_outs(struct declared_job *job)
-{
-	size_t count = job->port_count / 2;
-	struct keyed_port {
-		uint64_t guid;
-		struct job_port *port;
-	} *senders = allocate(count, sizeof(*senders));
-
-	for (size_t i = 0; i < count; i++)
-		senders[i] = (struct keyed_port){ job->ports[2 * i].guid, &job->ports[2 * i] };
-	sort(senders, count, sizeof(*senders), compare_u64_at);
-	for (size_t first = 0, end = 0; first < count; first = end) {
-		while (end < count && senders[end].guid == senders[first].guid)
-			end++;
-		for (size_t i = first; i < end; i++)
-			senders[i].port->fan_out = end - first;
-	}
-	free(senders);
-}
-
-/* A record that is not sound gives a job without flows. */
-static struct declared_job read_job(const struct record *record)
-{
-	struct declared_job job = { .stamp = record->stamp, .index = NOT_PLANNED };
-	struct scan scan = scan_value(record);
-
-	scan_text(&scan, job.name, sizeof(job.name));
-	text_clean(job.name, sizeof(job.name), job.name, sizeof(job.name));
-	job.expires_at = scan_u64(&scan);
-	job.all_to_all = scan_number(&scan, true);
-	while (scan_has_more(&scan) &&
-	       flows_among(job.port_count, job.all_to_all) <= MOST_JOB_FLOWS)
-		APPEND(job.ports, job.port_count)->guid = scan_u64(&scan);
-	if (scan.bad || flows_among(job.port_count, job.all_to_all) > MOST_JOB_FLOWS)
-		job.port_count = 0;
-	if (!job.all_to_all)
-		count_fan_outs(&job);
-	return job;
 }
 
 static bool is_read_from(const struct declared_job *job, const struct record *record)
@@ -99,7 +44,9 @@ void jobs_follow_intent(struct sm *sm)
 			old.list[at].ports = NULL;
 			next = at + 1;
 		} else {
-			*job = read_job(record);
+			*job = job_read(record->value);
+			job->stamp = record->stamp;
+			job->index = NOT_PLANNED;
 			job->is_new = !is_taking_over(sm->election);
 		}
 		jobs->flow_count += flows_among(job->port_count, job->all_to_all);

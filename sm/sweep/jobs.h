@@ -2,28 +2,11 @@
 #pragma once
 
 #include "sm/fabric/graph.h"
-#include "sm/intent/intent.h"
+#include "sm/intent/jobs.h"
 #include "sm/protocol/protocol.h"
 
 struct sm;
 struct outcome;
-
-/* A record as it was last read, so that no plan has to read all flows again. */
-struct declared_job {
-	char name[JOB_NAME_SIZE];
-	struct stamp stamp;
-	uint64_t expires_at; /* microseconds since 1970, or 0 */
-	struct job_port {
-		uint64_t guid;
-		uint16_t lid; /* as last looked up */
-		uint16_t fan_out; /* of a sender */
-	} * ports; /* senders and receivers in turn; or with `all_to_all`, each port once */
-	size_t port_count;
-	bool all_to_all;
-	bool is_new; /* the router has yet to choose its paths */
-	uint32_t index; /* in the router's latest job, or NOT_PLANNED */
-	struct route_job_figures figures; /* `before` is from when its paths were chosen */
-};
 
 struct jobs {
 	struct declared_job *list; /* the oldest first */

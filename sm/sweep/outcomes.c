@@ -8,6 +8,9 @@
 /* A failed write is retried after 250 ms and again after 500, and may well succeed then. */
 #define RETRY_PATIENCE (2 * SECONDS)
 
+/* A link that is reset has to train, which takes an optical cable many seconds. */
+#define TRAINING_PATIENCE (45 * SECONDS)
+
 #define LONGEST_LOAD (15 * SECONDS)
 #define LONGEST_WRITING (120 * SECONDS)
 #define LONGEST_STORING (15 * SECONDS)
@@ -51,6 +54,7 @@ static void outcome_free(struct outcome *outcome)
 	json_decref(outcome->acceptance);
 	json_decref(outcome->result);
 	free(outcome->port_guids);
+	free(outcome->places);
 }
 
 struct outcome *outcome_open(struct sm *sm, enum command command)
@@ -159,6 +163,11 @@ static bool writes_congestion_control(const struct sm *sm)
 	return false;
 }
 
+static uint64_t patience_for(const struct outcome *outcome)
+{
+	return outcome->command == COMMAND_RESET ? TRAINING_PATIENCE : RETRY_PATIENCE;
+}
+
 static void judge(struct sm *sm, struct outcome *outcome)
 {
 	uint64_t now = sm->context->now;
@@ -170,13 +179,16 @@ static void judge(struct sm *sm, struct outcome *outcome)
 	json_array_clear(json_object_get(outcome->result, "left"));
 	size_t left = list_unfinished(sm, outcome);
 
-	if (left && now < outcome->judged_at + RETRY_PATIENCE)
+	if (left && now < outcome->judged_at + patience_for(outcome))
 		return;
 	if (left)
 		note_failure(
 			outcome,
 			json_string(
-				"the fabric has not acknowledged all of it, and ibsmd keeps trying"));
+				outcome->command == COMMAND_RESET ||
+						outcome->command == COMMAND_ENABLE
+					? "not all ports have done as they were told"
+					: "the fabric has not acknowledged all of it, and ibsmd keeps trying"));
 	end_writing(sm, outcome);
 }
 
@@ -216,7 +228,7 @@ static void run_writing(struct sm *sm, struct outcome *outcome)
 				    "resweep");
 	} else if (outcome->is_swept && sweep_is_idle(sm) && election_may_write(sm->election) &&
 		   (outcome->judged_at == NEVER ||
-		    sm->context->now >= outcome->judged_at + RETRY_PATIENCE)) {
+		    sm->context->now >= outcome->judged_at + patience_for(outcome))) {
 		judge(sm, outcome);
 	}
 	if (outcome->phase == PHASE_WRITING &&
@@ -311,7 +323,8 @@ void outcomes_note_sweep(struct sm *sm)
 /* They do not write to the intent, so they have nothing to lose to a disk or a standby. */
 static bool changes_only_fabric(const struct outcome *outcome)
 {
-	return reads_back(outcome) || outcome->command == COMMAND_REROUTE;
+	return reads_back(outcome) || outcome->command == COMMAND_REROUTE ||
+	       outcome->command == COMMAND_RESET;
 }
 
 uint64_t outcomes_run(struct sm *sm)

@@ -3,13 +3,14 @@
 
 #include <jansson.h>
 
-#include "sm/base/text.h"
-
-struct sm;
+#include "sm/sweep/sm.h"
 
 enum command {
 	COMMAND_DRAIN,
 	COMMAND_UNDRAIN,
+	COMMAND_DISABLE,
+	COMMAND_ENABLE,
+	COMMAND_RESET,
 	COMMAND_REROUTE,
 	COMMAND_RELOAD,
 	COMMAND_PREVIEW, /* a reload as a dry run */
@@ -33,8 +34,12 @@ struct outcome {
 	uint64_t number;
 	enum command command;
 	enum phase phase;
-	uint64_t node_guid; /* with the port: what is drained */
-	uint8_t port;
+	struct awaited_place {
+		struct port_place place;
+		uint32_t link_losses; /* before the command, like the next */
+		bool was_inactive;
+	} * places; /* that it takes out of service, or brings back */
+	size_t place_count;
 	uint64_t *port_guids; /* whose P_Keys a tenant's change concerns; freed once they are judged
 			       */
 	size_t port_count;

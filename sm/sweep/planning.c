@@ -93,7 +93,7 @@ static void report_cycle(struct sm *sm, const char *what)
 
 	for (uint32_t i = 0; i < cycle->length && i < ROUTE_CYCLE_MAX && used < sizeof(text); i++)
 		used += snprintf(text + used, sizeof(text) - used, "%s%s[%u]", i ? " -> " : "",
-				 sm->planning.built.switches[cycle->hops[i].sw]->name,
+				 node_label(sm->planning.built.switches[cycle->hops[i].sw]).text,
 				 cycle->hops[i].port);
 	report(sm->context, SEVERITY_WARNING, EVENT_ROUTING, "%s: %s", what, text);
 }

@@ -40,8 +40,8 @@ void rebalancing_sign_tables(struct sm *sm)
 	rebalancing->signed_serial = sm->planning.serial;
 	rebalancing->sign_after = sm->context->now + SECONDS;
 	draft_begin(&draft);
-	FOR_EACH_NODE(node, sm->fabric) {
-		if (!is_switch(node) || !node->present || !switch_has_hosts(node))
+	FOR_EACH_SWITCH(node, sm->fabric) {
+		if (!node->present || !switch_has_hosts(node))
 			continue;
 		draft_guid(&draft, node->guid);
 		draft_number(&draft, table_digest(node));

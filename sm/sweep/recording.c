@@ -14,31 +14,6 @@ void recording_start(struct sm *sm)
 	settings_store(context);
 }
 
-static void report_drain(struct sm *sm, const struct port *port, const char *what)
-{
-	report_at(sm->context, port, SEVERITY_INFO, EVENT_COMMAND, "%s %s", port_label(port).text,
-		  what);
-}
-
-static void follow_drains(struct sm *sm)
-{
-	FOR_EACH_NODE(node, sm->fabric) {
-		FOR_EACH_PORT(port, node) {
-			if (!is_switch(node) ||
-			    port->drained == is_drained_in(sm->context->intent, port))
-				continue;
-			port->drained = !port->drained;
-			if (is_taking_over(sm->election))
-				continue;
-			report_drain(sm, port,
-				     port->drained
-					     ? "is drained, as another manager was told"
-					     : "is no longer drained, as another manager was told");
-			planning_note_drain(sm, port->drained);
-		}
-	}
-}
-
 void recording_take_over(struct sm *sm)
 {
 	/* Another manager's newer partitions outrank an edit that was made here meanwhile. */
@@ -50,11 +25,9 @@ void recording_take_over(struct sm *sm)
 	needs_take(sm->context, NEED_JOBS_FOLLOWED);
 	jobs_follow_intent(sm);
 	gone_recall(sm->discovery);
-	follow_drains(sm);
-	FOR_EACH_NODE(node, sm->fabric)
-		FOR_EACH_PORT(port, node)
-			if (port->drained && node->present)
-				report_drain(sm, port, "was drained earlier, and stays so");
+	successions_recall(sm->discovery);
+	maintenance_follow_intent(sm);
+	maintenance_report(sm);
 }
 
 void recording_write(struct sm *sm)
@@ -128,7 +101,7 @@ uint64_t recording_run(struct sm *sm)
 	struct context *context = sm->context;
 
 	if (needs_take(context, NEED_DRAINS_FOLLOWED))
-		follow_drains(sm);
+		maintenance_follow_intent(sm);
 	recording_follow_partitions(sm);
 	if (is_taking_over(sm->election)) {
 		record_as_standby(sm);

@@ -18,8 +18,8 @@ void recording_take_over(struct sm *sm);
 void recording_write(struct sm *sm);
 void recording_write_all(struct sm *sm);
 
-/* Follows what a merge has changed, and writes what is due. Says when to call again. */
 /* Takes up the partitions and tenants that a merge has brought, if any. */
 void recording_follow_partitions(struct sm *sm);
 
+/* Follows what a merge has changed, and writes what is due. Says when to call again. */
 uint64_t recording_run(struct sm *sm);

@@ -24,6 +24,9 @@ static char *global_text(const struct config *config)
 		config->master_timeout, config->counter_interval, config->max_path_gbps,
 		config->multi_plane, config->m_key != 0, config->m_key_lease,
 		config->m_key_protection, config->rebalance);
+	if (config->drain_errors || config->sheet)
+		fprintf(draft.file, "%u %u ", config->drain_errors,
+			digest_of(config->sheet, config->sheet_size));
 	return draft_end(&draft);
 }
 

@@ -40,6 +40,7 @@ void sm_destroy(struct sm *sm)
 {
 	planning_free(&sm->planning);
 	jobs_free(&sm->jobs);
+	free(sm->cabling_watch.told);
 	route_review_destroy(sm->rebalancing.review);
 	outcomes_free(&sm->outcomes);
 	free(sm->saving.authors.list);
@@ -130,12 +131,14 @@ static uint64_t run_timers(struct sm *sm)
 		next = sooner(next, light_sweep_run(sm->discovery));
 	}
 	planning_run(sm);
+	maintenance_run(sm);
 	next = sooner(next, jobs_run(sm));
+	next = sooner(next, cabling_watch_run(sm));
 	next = sooner(next, rebalancing_run(sm));
 	next = sooner(next, audit_run(sm->program, sweep_is_idle(sm)));
 	next = sooner(next, vendor_run(sm->vendor));
 	if (has_announced(sm->election))
-		next = sooner(next, counters_run(sm->discovery));
+		next = sooner(next, counters_run(sm->discovery, sweep_is_idle(sm)));
 	return next;
 }
 

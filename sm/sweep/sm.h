@@ -8,6 +8,7 @@
 #include <jansson.h>
 
 #include "sm/context/context.h"
+#include "sm/intent/jobs.h"
 #include "sm/protocol/protocol.h"
 
 struct sm;
@@ -73,9 +74,42 @@ bool sm_hand_over(struct sm *sm, struct problem *problem);
 bool sm_undo_handover(struct sm *sm, struct problem *problem);
 void sm_reload(struct sm *sm, bool dry_run);
 
-/* Moves routes off a switch's link, or back; port 0 means the whole switch. */
-bool sm_drain(struct sm *sm, uint64_t node_guid, uint8_t port, bool drained,
-	      struct problem *problem);
+enum port_verb {
+	VERB_DRAIN,
+	VERB_UNDRAIN,
+	VERB_DISABLE,
+	VERB_ENABLE,
+	VERB_RESET,
+	VERB_ACKNOWLEDGE
+};
+
+/* Port 0 means the whole switch. */
+struct port_place {
+	uint64_t node_guid;
+	uint8_t port;
+};
+
+struct port_command {
+	enum port_verb verb;
+	const struct port_place *places; /* to acknowledge none is to acknowledge all */
+	size_t count;
+	const char *who, *reason; /* either may be NULL */
+};
+
+/* It is accepted for all the places, or for none. */
+bool sm_command_ports(struct sm *sm, const struct port_command *command, struct problem *problem);
+
+/* Drains or undrains one place. */
+static inline bool sm_drain(struct sm *sm, uint64_t node_guid, uint8_t port, bool drained,
+			    struct problem *problem)
+{
+	const struct port_place place = { node_guid, port };
+
+	return sm_command_ports(sm,
+				&(struct port_command){ drained ? VERB_DRAIN : VERB_UNDRAIN, &place,
+							1, NULL, NULL },
+				problem);
+}
 
 /* Accepts that a node and its lost cables are gone for good; GUID 0 means all that are gone. */
 bool sm_forget(struct sm *sm, uint64_t node_guid, struct problem *problem);

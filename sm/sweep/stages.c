@@ -15,6 +15,8 @@ static void visit_ports(struct sm *sm, void (*visit)(struct sm *, struct port *)
 	for (size_t i = 0; sm->stages.visits_ports && i < sm->scheduler->listed_count; i++) {
 		struct node *node = sm->scheduler->listed[i];
 
+		if (node->tasks->only_lft_changes)
+			continue;
 		task_spend(sm->scheduler, 1);
 		FOR_EACH_PORT(port, node)
 			if (node->present && (port->peer || !port->number))
@@ -89,8 +91,10 @@ static void read_port_tables(struct sm *sm, struct port *port)
 
 static bool begin_reading_tables(struct sm *sm)
 {
-	if (!election_decide(sm->election) || election_is_barred(sm->election))
+	if (!election_decide(sm->election) || election_is_barred(sm->election)) {
+		successions_drop(sm->discovery);
 		return false;
+	}
 	sm->stages.visits_ports |=
 		sm->scheduler->sweep_has_sent || is_needed(sm->context, NEED_ROUTES);
 	if (is_taking_over(sm->election))
@@ -114,8 +118,8 @@ static bool is_outnumbered(const struct sm *sm)
 
 	if (!sm->stages.strange_switches)
 		return false;
-	FOR_EACH_NODE(node, sm->fabric)
-		routed += is_switch(node) && node->tables->held->routed;
+	FOR_EACH_SWITCH(node, sm->fabric)
+		routed += node->tables->held->routed;
 	return sm->stages.strange_switches > routed;
 }
 
@@ -167,6 +171,7 @@ static bool begin_configuring(struct sm *sm)
 	sm->stages.configured++;
 	if (is_taking_over(sm->election))
 		recording_take_over(sm);
+	successions_decide(sm->discovery);
 	choose_addresses(sm, adopts);
 	if (is_taking_over(sm->election) || is_needed(sm->context, NEED_PORT_SETTINGS) ||
 	    sm->stages.found_running_ports) {
@@ -195,8 +200,8 @@ static bool add_table_tasks(struct sm *sm, enum task_id task)
 
 	if (!sm->stages.visits_ports)
 		return false;
-	FOR_EACH_NODE(node, sm->fabric) {
-		if (!is_switch(node) || (task == TASK_FILL_LFT && node->tables->running) ||
+	FOR_EACH_SWITCH(node, sm->fabric) {
+		if ((task == TASK_FILL_LFT && node->tables->running) ||
 		    !lft_is_behind(sm->program, node))
 			continue;
 		task_add(sm->scheduler, node->ports, task);
@@ -309,6 +314,18 @@ static bool begin_hosts(struct sm *sm)
 	return true;
 }
 
+/* A port is switched off only when no route is left on it. */
+static bool begin_switching_ports(struct sm *sm)
+{
+	for (size_t i = 0; sm->stages.visits_ports && i < sm->scheduler->listed_count; i++)
+		if (is_switch(sm->scheduler->listed[i]) &&
+		    !sm->scheduler->listed[i]->tasks->only_lft_changes)
+			FOR_EACH_CABLE_PORT(port, sm->scheduler->listed[i])
+				if (port_awaits_switching(sm->program, port))
+					task_add(sm->scheduler, port, TASK_SWITCH_PORT);
+	return true;
+}
+
 static void confirm_port(struct sm *sm, struct port *port)
 {
 	if (link_is_unconfirmed(port) && !(port->peer && port->peer->node->unresponsive))
@@ -366,6 +383,7 @@ static const struct stage stages[] = {
 	{ "changing tables", TASK_BIT(TASK_CHANGE_LFT), begin_changing, change_further },
 	{ "writing multicast", TASK_BIT(TASK_MFT), begin_multicast, multicast_further },
 	{ "activating hosts", TASK_BIT(TASK_ACTIVATE_HOST), begin_hosts, NULL },
+	{ "switching ports", TASK_BIT(TASK_SWITCH_PORT), begin_switching_ports, NULL },
 	{ "confirming cables", TASK_BIT(TASK_CONFIRM_NEIGHBOUR) | TASK_BIT(TASK_CONFIGURE),
 	  begin_confirming, NULL },
 	{ "checking adaptive switches", TASK_BIT(TASK_ASK_VENDOR), begin_vendor_review,

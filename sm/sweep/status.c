@@ -4,12 +4,13 @@
 #include <inttypes.h>
 
 #include "sm/base/memory.h"
+#include "sm/intent/drains.h"
 #include "sm/protocol/protocol.h"
 #include "sm/sweep/conductor.h"
 #include "sm/sweep/dry_run.h"
 #include "sm/sweep/settings.h"
 
-enum { MOST_NAMED = 100 };
+enum { MOST_NAMED = 100, MOST_DRAINS_NAMED = 2000 };
 
 enum condition sm_condition(const struct sm *sm)
 {
@@ -97,7 +98,7 @@ static json_t *manager_json(const struct sm *sm, const struct peer_manager *mana
 {
 	const struct port *port = manager->port;
 
-	return json_pack("{ss so si ss si sb sb ss sb}", "name", port_label(port).text, "guid",
+	return json_pack("{ss so si ss si sb sb ss sb}", "name", port_name(port).text, "guid",
 			 guid_json(port->guid), "lid",
 			 port->lid ? port->lid : (int)field(port->info, IB_PORT_LID_F), "state",
 			 state_name(manager->state), "priority", manager->priority, "self", self,
@@ -202,16 +203,56 @@ static json_t *totals_json(const struct sm *sm)
 
 static void name_port(json_t *list, const struct port *port, const char *reason)
 {
-	if (json_array_size(list) < MOST_NAMED)
+	if (json_array_size(list) >= MOST_NAMED)
+		return;
+	json_t *row = port_json(port);
+
+	json_object_set_new(row, "reason", json_string(reason));
+	json_array_append_new(list, row);
+}
+
+/* A switch that is away for its repair is listed too. */
+static json_t *drains_json(const struct sm *sm)
+{
+	json_t *list = json_array();
+	struct drain drain;
+
+	FOR_EACH_NODE(node, sm->fabric) {
+		FOR_EACH_PORT(port, node) {
+			if (!port->drained || json_array_size(list) == MOST_DRAINS_NAMED ||
+			    !drain_read(sm->context->intent, port, &drain))
+				continue;
+			json_t *row = port_json(port);
+
+			json_object_update_new(
+				row, json_pack("{ss so ss? ss?}", "state",
+					       drain.disables ? "disabled" : "drained", "since",
+					       drain.since ? json_real(seconds(drain.since))
+							   : json_null(),
+					       "by", *drain.who ? drain.who : NULL, "reason",
+					       *drain.reason ? drain.reason : NULL));
+			json_array_append_new(list, row);
+		}
+	}
+	return list;
+}
+
+static json_t *classes_json(const struct config *config)
+{
+	json_t *list = json_array();
+
+	for (const struct traffic_class *class = config->classes;
+	     class < config->classes + config->class_count; class ++)
 		json_array_append_new(list,
-				      json_pack("{ss so si ss*}", "name", port_label(port).text,
-						"guid", guid_json(port->node->guid), "port",
-						port->number, "reason", reason));
+				      json_pack("{so si si sb}", "name", text_json(class->name),
+						"sl", class->sl, "share_percent", class->share,
+						"high_priority", class->high_priority));
+	return list;
 }
 
 static json_t *census_json(const struct fabric *fabric)
 {
-	json_t *degraded = json_array(), *drained = json_array();
+	json_t *degraded = json_array();
 	int switches = 0, adapters = 0, link_ends = 0, faults = 0;
 
 	FOR_EACH_NODE(node, fabric) {
@@ -231,12 +272,10 @@ static json_t *census_json(const struct fabric *fabric)
 			faults += port->fault != FAULT_NONE;
 			if (port->fault)
 				name_port(degraded, port, port_fault_text(port->fault));
-			if (port->drained)
-				name_port(drained, port, NULL);
 		}
 	}
-	return json_pack("{si si si si so so}", "switches", switches, "adapters", adapters, "links",
-			 link_ends / 2, "faults", faults, "degraded", degraded, "drained", drained);
+	return json_pack("{si si si si so}", "switches", switches, "adapters", adapters, "links",
+			 link_ends / 2, "faults", faults, "degraded", degraded);
 }
 
 json_t *status_json(const struct sm *sm)
@@ -259,6 +298,8 @@ json_t *status_json(const struct sm *sm)
 		"totals", totals_json(sm));
 
 	json_object_update_new(status, census_json(sm->fabric));
+	json_object_set_new(status, "drained", drains_json(sm));
+	json_object_set_new(status, "classes", classes_json(sm->context->config));
 	json_object_set_new(status, "config_differences", differences_json(sm));
 	add_troubles(status, sm);
 	if (planes_sign(sm->vendor))

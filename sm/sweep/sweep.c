@@ -74,6 +74,7 @@ static void finish(struct sm *sm, bool completed)
 
 	sweep_follow_election(sm);
 	sweep->stage = NULL;
+	sweep->has_given_way &= !completed;
 	links_report_losses(sm->discovery);
 	program_report_sweep(sm->program);
 	scheduler_allow(sm->scheduler, 0);
@@ -115,7 +116,8 @@ static void start(struct sm *sm)
 	sweep->blocks_before = sm->context->totals.blocks;
 	sweep->plans_before = sm->planning.serial;
 	cause_advance(sm->context);
-	needs_take(sm->context, NEED_SWEEP | NEED_LOG_LINE | NEED_DR_PATHS_BY_LFT);
+	needs_take(sm->context,
+		   NEED_SWEEP | NEED_LOG_LINE | NEED_DR_PATHS_BY_LFT | NEED_REPAIR_FIRST);
 	scheduler_begin_sweep(sm->scheduler);
 	discovery_begin_sweep(sm->discovery);
 	if (is_needed(sm->context, NEED_REDISCOVERY)) {
@@ -183,12 +185,31 @@ static bool send_requests(struct sm *sm)
 	return false;
 }
 
+/*
+ * Bringing thousands of hosts up takes long, and those that are up may be losing traffic meanwhile.
+ * A sweep gives way only once, so that no stream of traps can keep the others down.
+ */
+static void give_way_to_repair(struct sm *sm)
+{
+	struct sweep *sweep = &sm->sweep;
+
+	if (!sweep->stage ||
+	    !(sweep->stage->tasks &
+	      (TASK_BIT(TASK_ACTIVATE_HOST) | TASK_BIT(TASK_CONFIRM_NEIGHBOUR))) ||
+	    sweep->has_given_way || scheduler_stage_is_done(sm->scheduler) ||
+	    !needs_take(sm->context, NEED_REPAIR_FIRST))
+		return;
+	sweep->has_given_way = true;
+	change_note(sm->context, CHANGE_SWEEP_OVERTAKEN);
+}
+
 void sweep_run(struct sm *sm)
 {
 	struct sweep *sweep = &sm->sweep;
 
 	for (scheduler_renew_effort(sm->scheduler);;) {
 		sweep_follow_election(sm);
+		give_way_to_repair(sm);
 		if (needs_take(sm->context, NEED_ABORT) && sweep->stage)
 			finish(sm, false);
 		if (!sweep->stage && earliest_start(sm) <= sm->context->now)

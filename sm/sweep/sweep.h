@@ -15,6 +15,7 @@ struct sweep_record {
 struct sweep {
 	const struct stage *stage; /* NULL between sweeps */
 	uint64_t started;
+	bool has_given_way; /* to a repair, and none has ended since */
 	uint64_t smps_before, blocks_before, plans_before;
 	uint64_t spent_until; /* a storm of sweeps is slowed down */
 	struct sweep_record last; /* that changed something */

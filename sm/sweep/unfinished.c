@@ -20,9 +20,11 @@ static bool is_on_a_route(const struct node *sw, unsigned int lid, const struct 
 	return false;
 }
 
-/* A drained switch keeps routes of its own, which carry nothing but its management. */
+/* A drained switch keeps routes of its own, which carry nothing but its management. Its own
+ * hosts keep theirs too. */
 static size_t list_routes_out_of(const struct sm *sm, struct outcome *outcome,
-				 const struct port *out, const bool *has_hosts)
+				 const struct port *out, const bool *has_hosts,
+				 const struct node *drained)
 {
 	const struct node *sw = out->node;
 	unsigned int routes = 0;
@@ -31,7 +33,8 @@ static size_t list_routes_out_of(const struct sm *sm, struct outcome *outcome,
 		const struct port *target = sm->fabric->by_lid[lid];
 
 		routes += sw->tables->lft[lid] == out->number && target && is_attached(target) &&
-			  is_host(target->node) && is_on_a_route(sw, lid, sw, has_hosts);
+			  is_host(target->node) && target->peer->node != drained &&
+			  is_on_a_route(sw, lid, sw, has_hosts);
 	}
 	if (routes)
 		outcome_add(outcome, "left", "%s still carries the routes to %u host LID%s%s",
@@ -40,29 +43,68 @@ static size_t list_routes_out_of(const struct sm *sm, struct outcome *outcome,
 	return routes > 0;
 }
 
-static size_t list_routes_left(const struct sm *sm, struct outcome *outcome)
+static size_t list_routes_left(const struct sm *sm, struct outcome *outcome,
+			       const struct port *drained)
 {
-	const struct node *node = fabric_node(sm->fabric, outcome->node_guid);
 	size_t left = 0;
 
-	if (!node || outcome->port > node->port_count)
-		return 0;
-	if (!node->ports[outcome->port].drained) {
-		outcome_add(outcome, "left", "it has been undrained meanwhile");
+	if (!drained->drained) {
+		outcome_add(outcome, "left", "%s has been undrained meanwhile",
+			    port_label(drained).text);
 		return 1;
 	}
 	bool *has_hosts = allocate(sm->fabric->node_count, sizeof(*has_hosts));
 
 	FOR_EACH_NODE(each, sm->fabric)
 		has_hosts[each->index] = is_switch(each) && switch_has_hosts(each);
-	FOR_EACH_CABLE_PORT(port, node) {
-		if (!is_switch_link(port) || (outcome->port && port->number != outcome->port))
+	FOR_EACH_CABLE_PORT(port, drained->node) {
+		if (!is_switch_link(port) || (drained->number && port != drained))
 			continue;
-		left += list_routes_out_of(sm, outcome, port->peer, has_hosts);
-		if (outcome->port)
-			left += list_routes_out_of(sm, outcome, port, has_hosts);
+		left += list_routes_out_of(sm, outcome, port->peer, has_hosts,
+					   drained->number ? NULL : drained->node);
+		if (drained->number)
+			left += list_routes_out_of(sm, outcome, port, has_hosts, NULL);
 	}
 	free(has_hosts);
+	return left;
+}
+
+/* Judged by what the port showed when it was last read. */
+static const char *switching_left(const struct outcome *outcome,
+				  const struct awaited_place *awaited, const struct port *port)
+{
+	if (outcome->command == COMMAND_DISABLE)
+		return shows_disabled(port) ? NULL : "does not show as disabled";
+	if (outcome->command == COMMAND_ENABLE)
+		return port->node->present && shows_disabled(port) ? "still shows as disabled"
+								   : NULL;
+	if (outcome->command != COMMAND_RESET)
+		return NULL;
+	if (!link_is_active(port))
+		return "has no Active link again yet";
+	return port->link_losses == awaited->link_losses && !awaited->was_inactive
+		       ? "has not taken the reset"
+		       : NULL;
+}
+
+static size_t list_places(const struct sm *sm, struct outcome *outcome)
+{
+	size_t left = 0;
+
+	for (size_t i = 0; i < outcome->place_count; i++) {
+		const struct awaited_place *awaited = &outcome->places[i];
+		const struct node *node = fabric_node(sm->fabric, awaited->place.node_guid);
+
+		if (!node || awaited->place.port > node->port_count)
+			continue;
+		const struct port *port = &node->ports[awaited->place.port];
+		const char *lack = switching_left(outcome, awaited, port);
+
+		if (lack)
+			outcome_add(outcome, "left", "%s %s", port_label(port).text, lack);
+		left += outcome->command == COMMAND_DRAIN ? list_routes_left(sm, outcome, port)
+							  : lack != NULL;
+	}
 	return left;
 }
 
@@ -73,37 +115,44 @@ static const char *excuse_of(const struct port *port)
 	return port->fault == FAULT_REFUSED ? ": it refuses" : "";
 }
 
-/* A drain is hindered only by the switches at its own cables. */
-static bool concerns(const struct outcome *outcome, const struct node *sw)
+static bool is_at(struct port_place place, const struct node *sw)
 {
-	if (outcome->command != COMMAND_DRAIN)
-		return true;
 	FOR_EACH_CABLE_PORT(port, sw) {
 		const struct port *far = port->peer;
 
-		if (far && far->node->guid == outcome->node_guid &&
-		    (!outcome->port || far->number == outcome->port))
+		if (far && far->node->guid == place.node_guid &&
+		    (!place.port || far->number == place.port))
 			return true;
 	}
-	return outcome->port && sw->guid == outcome->node_guid;
+	return place.port && sw->guid == place.node_guid;
+}
+
+/* A drain is hindered only by the switches at its own cables, and so is a port that is switched. */
+static bool concerns(const struct outcome *outcome, const struct node *sw)
+{
+	for (size_t i = 0; i < outcome->place_count; i++)
+		if (is_at(outcome->places[i].place, sw))
+			return true;
+	return !outcome->place_count || outcome->command == COMMAND_UNDRAIN;
 }
 
 static size_t list_tables(const struct sm *sm, struct outcome *outcome)
 {
 	size_t left = 0;
 
-	FOR_EACH_NODE(node, sm->fabric) {
-		if (!is_switch(node) || !node->present || !concerns(outcome, node))
+	FOR_EACH_SWITCH(node, sm->fabric) {
+		if (!node->present || !concerns(outcome, node))
 			continue;
 		unsigned int blocks = lft_blocks_left(sm->program, node);
 
 		if (blocks)
 			outcome_add(outcome, "left",
 				    "%s has not acknowledged %u block%s of its forwarding table%s",
-				    node->name, blocks, blocks == 1 ? "" : "s",
+				    node_label(node).text, blocks, blocks == 1 ? "" : "s",
 				    excuse_of(node->ports));
 		if (multicast_is_refused(node))
-			outcome_add(outcome, "left", "%s refuses its multicast table", node->name);
+			outcome_add(outcome, "left", "%s refuses its multicast table",
+				    node_label(node).text);
 		left += blocks || multicast_is_refused(node);
 	}
 	return left;
@@ -158,7 +207,7 @@ static size_t list_ports(const struct sm *sm, struct outcome *outcome)
 			continue;
 		if (reads && node->unresponsive) {
 			outcome_add(outcome, "left", "%s could not be read: it does not answer",
-				    node->name);
+				    node_label(node).text);
 			left++;
 			continue;
 		}
@@ -193,7 +242,7 @@ size_t list_unfinished(const struct sm *sm, struct outcome *outcome)
 			    "the new routes fail their own check, and are not written");
 		return 1;
 	}
-	size_t left = outcome->command == COMMAND_DRAIN ? list_routes_left(sm, outcome) : 0;
+	size_t left = list_places(sm, outcome);
 
 	/* A reload in the middle of a takeover can be overtaken by another manager's copy. */
 	if (outcome->command == COMMAND_RELOAD && sm->policy->is_keeping) {

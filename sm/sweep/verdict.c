@@ -30,11 +30,11 @@ static struct census take_census(const struct sm *sm)
 		if (node_is_overdue(node))
 			census.any_overdue = true;
 		else if (node->unresponsive)
-			note_fault(&census, node->name, "does not answer");
+			note_fault(&census, node_label(node).text, "does not answer");
 		if (is_switch(node) && multicast_is_refused(node))
-			note_fault(&census, node->name, "refuses its multicast table");
+			note_fault(&census, node_label(node).text, "refuses its multicast table");
 		if (node->vendor.adaptive_modes)
-			note_fault(&census, node->name, ADAPTIVE_FAULT);
+			note_fault(&census, node_label(node).text, ADAPTIVE_FAULT);
 		FOR_EACH_PORT(port, node) {
 			census.adapter_ports += port->number && is_attached(port);
 			census.any_lagging |= link_lags(port);

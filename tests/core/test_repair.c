@@ -25,6 +25,32 @@ TEST(a_cut_cable_is_mended_in_milliseconds_and_its_return_undoes_that)
 	assert_int_equal(model_routes_digest(model), before);
 }
 
+static size_t active_hosts(const struct model *model)
+{
+	size_t active = 0;
+
+	for (size_t i = 0; i < model->host_count; i++)
+		active += model->hosts[i]->state == PORT_ACTIVE;
+	return active;
+}
+
+TEST(a_repair_does_not_wait_for_the_last_host_to_come_up)
+{
+	model_tree(model, 40, 2, 30);
+	struct model_port *cable = model_port(model, "leaf9", 32);
+
+	model->agent_time = 500;
+	model_start(model->hosts[0], NULL);
+	while (active_hosts(model) < 40)
+		assert_true(model_step(model, 60 * SECONDS));
+	assert_true(model_load(cable) > 0);
+	model_cut(cable);
+	while (model_load(cable))
+		assert_true(model_step(model, 60 * SECONDS));
+	assert_in_range(active_hosts(model), 40, model->host_count / 2);
+	assert_settles(model);
+}
+
 TEST(no_single_write_of_any_repair_makes_a_loop)
 {
 	model_tree3(model, 3, 2, 2, 6, 2);

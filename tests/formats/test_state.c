@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 
+#include "sm/intent/drains.h"
 #include "sm/intent/partitions.h"
 #include "sm/intent/state_file.h"
 #include "sm/intent/tenants.h"

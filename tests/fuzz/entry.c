@@ -6,7 +6,7 @@
 static const struct target *const targets[] = {
 	&smp_target,        &answers_target,  &sa_target,     &socket_target, &ini_target,
 	&partitions_target, &names_target,    &import_target, &state_target,  &capture_target,
-	&tables_target,     &snapshot_target, &copy_target,   &http_target,
+	&tables_target,     &snapshot_target, &copy_target,   &http_target,   &sheet_target,
 };
 
 struct seed *seeds;

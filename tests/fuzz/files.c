@@ -1,5 +1,6 @@
 /* Stands in for the disk, by the linker's --wrap, so that no input can name a real file. */
 #include <errno.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "sm/base/lines.h"
@@ -15,6 +16,8 @@ int access_offered(const char *path, int mode) __asm__("__wrap_access");
 __typeof__(read_file) read_offered __asm__("__wrap_read_file");
 __typeof__(read_marked_file) read_marked __asm__("__wrap_read_marked_file");
 __typeof__(lines_open) open_offered __asm__("__wrap_lines_open");
+__typeof__(lines_visit) visit_offered __asm__("__wrap_lines_visit");
+__typeof__(lines_visit) visit_file __asm__("__real_lines_visit");
 
 void offer_file(const char *path, const void *bytes, size_t size)
 {
@@ -64,4 +67,20 @@ bool open_offered(struct lines *lines, const char *path, size_t limit, struct pr
 
 	(void)limit;
 	return lines_from(lines, path, file.bytes, file.size, problem);
+}
+
+/* Cutting the file into pieces is part of what is tried, so it must be a real one. */
+bool visit_offered(struct lines *lines, const char *path, size_t limit, line_visitor *visit,
+		   void *context, struct problem *problem)
+{
+	static char name[32];
+	struct file file = file_at(path);
+	int fd = memfd_create("offered", MFD_CLOEXEC);
+
+	require(write(fd, file.bytes, file.size) == (ssize_t)file.size, "cannot offer a file");
+	snprintf(name, sizeof(name), "/proc/self/fd/%d", fd);
+	bool good = visit_file(lines, name, limit, visit, context, problem);
+
+	close(fd);
+	return good;
 }

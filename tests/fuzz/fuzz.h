@@ -22,6 +22,7 @@ struct target {
 extern const struct target smp_target, answers_target, sa_target, socket_target;
 extern const struct target ini_target, partitions_target, names_target, import_target, state_target;
 extern const struct target capture_target, tables_target, snapshot_target, copy_target, http_target;
+extern const struct target sheet_target;
 
 /* entry.c */
 

@@ -11,12 +11,12 @@ targets = declare_dependency(
     'socket.c',
     dependencies: [http, model]),
   link_args: ['-Wl,--wrap=access,--wrap=lines_open,--wrap=read_file,--wrap=read_marked_file',
-    '-Wl,--wrap=client_ask,--wrap=client_snapshot,--wrap=users_admit'],
+    '-Wl,--wrap=lines_visit,--wrap=client_ask,--wrap=client_snapshot,--wrap=users_admit'],
   dependencies: [http, model])
 
 fuzz = executable('fuzz', 'driver.c', dependencies: targets)
 foreach name : ['smp', 'answers', 'sa', 'socket', 'ini', 'partitions', 'names', 'import', 'state',
-                'capture', 'tables', 'snapshot', 'copy', 'http']
+                'capture', 'tables', 'snapshot', 'copy', 'http', 'sheet']
   test('fuzz_' + name, fuzz, env: {'FUZZ_TARGET': name}, suite: 'fuzz')
 endforeach
 

@@ -22,6 +22,8 @@ static const char *const reports[] = {
 	"map",
 	"slurm",
 	"topology",
+	"topology --csv",
+	"report",
 	"status",
 	"events",
 	"groups",
@@ -35,7 +37,7 @@ static const char *const reports[] = {
 	"check --routing minhop",
 };
 
-enum { CAPTURE_REPORTS = 17, AS_JSON = 0x80, MOST_WORDS = 16 };
+enum { CAPTURE_REPORTS = 19, AS_JSON = 0x80, MOST_WORDS = 16 };
 
 /* As ibsmquery's main does. There is always a --file, so no manager is ever asked. */
 static bool run_query(const char *report, const char *options, FILE *out)
@@ -96,7 +98,8 @@ static void make_sound_files(void)
 	tables = output_of("routes --dump");
 }
 
-static bool try_report(const uint8_t *bytes, size_t size, size_t choices, const char *files)
+static bool try_one_of(const char *const *list, size_t choices, const uint8_t *bytes, size_t size,
+		       const char *files)
 {
 	FILE *real_stderr = stderr;
 	char options[64];
@@ -108,11 +111,16 @@ static bool try_report(const uint8_t *bytes, size_t size, size_t choices, const 
 	offer_file("sound", capture.bytes, capture.size);
 	snprintf(options, sizeof(options), "%s%s", files, bytes[0] & AS_JSON ? " --json" : "");
 	stderr = nowhere();
-	bool done = run_query(reports[bytes[0] % AS_JSON % choices], options, nowhere());
+	bool done = run_query(list[bytes[0] % AS_JSON % choices], options, nowhere());
 
 	stderr = real_stderr;
 	withdraw_files();
 	return done;
+}
+
+static bool try_report(const uint8_t *bytes, size_t size, size_t choices, const char *files)
+{
+	return try_one_of(reports, choices, bytes, size, files);
 }
 
 static void sow_for_reports(const void *bytes, size_t size, size_t choices)
@@ -160,6 +168,31 @@ static void sow_tables(void)
 }
 
 const struct target tables_target = { "tables", try_tables, sow_tables, 600 };
+
+static const char *const sheet_reports[] = { "diff input", "report input",
+					     "report input --ticket" };
+
+static bool try_sheet(const uint8_t *bytes, size_t size)
+{
+	return try_one_of(sheet_reports, COUNT(sheet_reports), bytes, size, "sound");
+}
+
+static void sow_sheets(void)
+{
+	static const char by_hand[] =
+		"sep=;\r\nHall 2\r\nRack;from;From_Port;To;Port\r\n"
+		"\"A\n1\";leaf0;P1;host1;1.0\r\n\xe9;leaf0;2;host0;\r\n"
+		";leaf1;1;n9;mlx5_0\r\n;leaf1;2;spare;\r\n;0x99;3;leaf0;3\r\n";
+
+	make_sound_files();
+	struct seed sheet = output_of("topology --csv");
+
+	sow_for_reports(sheet.bytes, sheet.size, COUNT(sheet_reports));
+	sow_for_reports(by_hand, strlen(by_hand), COUNT(sheet_reports));
+	free(sheet.bytes);
+}
+
+const struct target sheet_target = { "sheet", try_sheet, sow_sheets, 1000 };
 
 static bool try_snapshot(const uint8_t *bytes, size_t size)
 {

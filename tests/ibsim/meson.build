@@ -4,7 +4,7 @@ on_ibsim.prepend('PATH', meson.project_build_root() / 'sm', meson.project_build_
   meson.project_build_root() / 'tools/http')
 on_ibsim.prepend('PYTHONPATH', meson.project_source_root() / 'tools')
 
-names = ['fabric', 'service', 'state', 'election', 'stalls', 'tools', 'http']
+names = ['fabric', 'service', 'state', 'election', 'stalls', 'tools', 'http', 'guide']
 programs = [ibsmd, ibsmquery, ibsm_http]
 if get_option('b_sanitize') == 'thread'
   names = ['threads']

@@ -2,7 +2,7 @@ test('intent_merge', executable('test_merge', 'test_merge.c', dependencies: mode
   suite: 'intent')
 
 foreach name : ['pair', 'commands', 'audit', 'history', 'tenants', 'isolation', 'jobs',
-  'rebalancing']
+  'rebalancing', 'maintenance', 'diagnosis']
   test('intent_' + name,
     executable('test_' + name, 'test_' + name + '.c', 'operator.c',
       link_with: scenes,

@@ -247,6 +247,24 @@ class Routes(Case):
             self.text(tree(), "--tables", "t", "path", "n15", "2", status=1),
         )
 
+    def test_long_tables_read_alike_however_they_were_saved(self):
+        lines = self.text(tree(), "routes", "--dump").splitlines()
+        # U+0A0A has a newline's byte twice in UTF-16.
+        padded = "".join(f"{line}\n# {chr(0xA0A) * (3000 + i)}\n" for i, line in enumerate(lines))
+        expected = self.result(tree(), "check")
+        for encoding in "utf-8", "utf-16-le", "utf-16-be":
+            for ending in "\n", "\r\n", "\r":
+                with self.subTest(encoding=encoding, ending=ending):
+                    text = "\ufeff" + padded.replace("\n", ending)
+                    self.save("t", text.encode(encoding))
+                    self.assertEqual(self.result(tree(), "check", "--tables", "t"), expected)
+                    self.save("t", (text + "0x0002 001").encode(encoding))
+                    self.assertIn(f"t:{2 * len(lines) + 1}: a route before",
+                                  self.text(tree(), "check", "--tables", "t", status=1))
+        self.save("t", padded + "\0")
+        self.assertIn(f"t:{2 * len(lines) + 1}: a NUL byte",
+                      self.text(tree(), "check", "--tables", "t", status=1))
+
     def test_partial_tables_are_refused(self):
         dump = self.text(tree(), "routes", "--dump")
         for text, message in [
@@ -306,7 +324,8 @@ class Health(Case):
         fabric.cut("leaf2", 5)
         self.assertEqual(
             self.findings(fabric),
-            [("uneven-uplinks", "leaf2 has 1 uplink, while its peers have 2")],
+            [("uneven-uplinks", "leaf2 has 1 uplink, while its peers have 2; "
+              "it has fewer to spine0")],
         )
         fabric.cut("leaf2", 6)
         self.assertEqual(self.findings(fabric)[0][0], "split")
@@ -322,6 +341,70 @@ class Health(Case):
                 ("wrong-rail", "gpu2 mlx5_1 is cabled to g0r0[3], on the rail of mlx5_0"),
             ],
         )
+
+
+class Rails(Case):
+    def missing(self, fabric, status=1):
+        return [text for kind, text in self.findings(fabric, status) if kind == "missing-rail"]
+
+    def pod(self, lacks):
+        fabric = Fabric()
+        for server, rail in itertools.product(range(12), range(4)):
+            if not lacks(server, rail):
+                fabric.cable(f"leaf-{rail}-{server // 4}", f"gpu{server:02} mlx5_{rail}")
+        fabric.cable("leaf-0-0", "login mlx5_0")
+        for leaf in [name for name in fabric.nodes if " " not in name]:
+            fabric.cable(leaf, "spine")
+        return fabric
+
+    def test_a_login_node_with_one_adapter_lacks_nothing(self):
+        self.assertEqual(self.missing(self.pod(lambda *_: False), status=0), [])
+
+    def test_a_server_that_lacks_rails(self):
+        self.assertEqual(
+            self.missing(self.pod(lambda server, rail: (server, rail) == (5, 2))),
+            ["gpu05 has 3 of the 4 adapters that 11 servers have; it lacks mlx5_2, "
+             "which its neighbours have on leaf-2-1"])
+        self.assertEqual(len(self.missing(self.pod(lambda server, rail: server == 5 and rail))), 3)
+
+    def test_a_whole_leaf_that_is_missing_is_named(self):
+        for gone in itertools.product(range(4), range(3)):
+            found = self.missing(self.pod(lambda server, rail: (rail, server // 4) == gone))
+            self.assertEqual(len(found), 4)
+            self.assertIn("probably leaf-%d-%d" % gone, found[0])
+
+    def test_the_yardstick_of_a_slow_link_is_the_commonest_rate(self):
+        fabric = tree()
+        fabric.cable("leaf0", "one mlx5_0", "1xHDR")
+        fabric.cable("leaf0", "two mlx5_0", "2xHDR")
+        self.assertIn("1xHDR, while links like it run at 4xHDR",
+                      self.text(fabric, "health", status=1))
+
+
+class Names(Case):
+    def test_every_label_is_taken_back(self):
+        fabric = tree()
+        names = ["Acme", "acme", "MF0;spine0:QM/U1", "leaf3", "spine0", "MF0;spine0:QM/U1", "7",
+                 "leaf3[5]", "leaf3:5", "x (0x0002c90300000010)", "0x0002c90300000010",
+                 "twin", "twin"]
+        keys = ["leaf0", "leaf1", "spine0", "leaf3"] + [f"n{host:02} mlx5_0" for host in range(9)]
+        for key, name in zip(keys, names):
+            fabric.nodes[key]["name"] = name
+        for link in self.result(fabric, "links")["links"]:
+            for end in link["from"], link["to"]:
+                label = end.get("label", end["name"])
+                self.assertEqual(self.result(fabric, "links", label)["links"][0]["from"], end)
+        for name, key in ("spine0", "spine0"), ("MF0;spine0:QM/U1", "spine0"), ("leaf3", "leaf3"):
+            self.assertEqual(self.result(fabric, "nodes", name)["nodes"][0]["lid"],
+                             fabric.nodes[key]["lid"])
+        self.assertRegex(self.text(fabric, "links"),
+                         r"Acme \(0x0002c90300000010\)\[5\] +MF0;spine0:QM/U1\[1\]")
+
+    def test_help_has_every_command_under_a_task(self):
+        usage = self.text(None, "--help").partition("Options:")[0]
+        listed = re.findall(r"(?m)^  ([a-z-]+) ", usage)
+        source = (SOURCE / "tools/commands/commands.h").read_text()
+        self.assertCountEqual(listed, re.findall(r"bool run_(\w+)", source) + ["import-opensm"])
 
 
 class Reports(Case):
@@ -436,7 +519,7 @@ class Manners(Case):
             (["snapshot", "a", "--output", "b"], "not both"),
         ]:
             self.assertIn(message, self.text(tree(), *words, status=2))
-        self.assertIn("could be gpu1 mlx5_0", self.text(rails(), "links", "gpu1", status=2))
+        self.assertIn("could be gpu1 mlx5_0", self.text(rails(), "links", "gpu1:1", status=2))
 
     def test_a_failure_leaves_the_output_file_alone(self):
         self.text(tree(), "slurm", "--output", "out")
@@ -503,7 +586,7 @@ class Manners(Case):
             ]
             return subprocess.check_output(command, cwd=self.folder, text=True).splitlines()
 
-        self.assertEqual(complete("re"), ["reroute", "resweep", "reload"])
+        self.assertEqual(complete("re"), ["reset", "report", "reroute", "resweep", "reload"])
         self.assertEqual(complete("events", "--fo"), ["--follow"])
         self.assertIn(r"\$\(touch\ x\)\ y", complete("--file", self.save("f", fabric), "trace", ""))
         self.assertFalse((self.folder / "x").exists())

@@ -9,7 +9,6 @@
 #include "tools/analysis/isolation.h"
 #include "tools/analysis/naming.h"
 #include "tools/analysis/parts.h"
-#include "tools/analysis/readings.h"
 
 #define SWAP_CABLE "Reseat, clean or replace the cable"
 #define IF_REMOVED "; if it was removed on purpose, run `ibsmquery forget`."
@@ -34,13 +33,20 @@ const struct finding_class finding_classes[FINDING_KINDS] = {
 	[FINDING_PORT_FAULT] = { "port-fault", "`ibsmquery events` has the details." },
 	[FINDING_ADAPTIVE] = { "adaptive",
 			       "Reboot the switch, after `ibsmquery drain` if it has no hosts." },
-	[FINDING_FLAPPING] = { "flapping", SWAP_CABLE "." },
+	[FINDING_FLAPPING] = { "flapping",
+			       SWAP_CABLE "; until then, `ibsmquery disable` quiets it." },
 	[FINDING_LOST_CABLE] = { "lost-cable", SWAP_CABLE IF_REMOVED },
 	[FINDING_GONE_HOST] = { "gone-host", "Check the host and its cable" IF_REMOVED },
-	[FINDING_ERRORS] = { "errors",
-			     SWAP_CABLE ", after `ibsmquery drain` if it joins switches." },
+	[FINDING_ERRORS] = { "errors", SWAP_CABLE
+			     ", after `ibsmquery drain` if it joins switches; then `undrain` or `acknowledge` it." },
 	[FINDING_SLOW_LINK] = { "slow-link",
 				SWAP_CABLE ", and check the rates that both ports enable." },
+	[FINDING_UNJOINABLE] = { "unjoinable",
+				 "Lower the partition's mtu or rate, or mend those hosts' links." },
+	[FINDING_MISCABLED] = { "miscabled",
+				"`ibsmquery report --ticket` says what to move where." },
+	[FINDING_MISSING_RAIL] = { "missing-rail",
+				   "Check the adapter, its cable and its leaf, and that the host has named it." },
 	[FINDING_WRONG_RAIL] = { "wrong-rail", "Move each cable to the leaf of its own rail." },
 	[FINDING_UPLINKS] = { "uneven-uplinks",
 			      "Look for dead or missing cables to the tier above." },
@@ -68,11 +74,18 @@ const struct finding_class finding_classes[FINDING_KINDS] = {
 	[FINDING_BAD_LID] = { "bad-lid", "Its manager had not set it up; look at the port." },
 	[FINDING_LINK_LOSSES] = { "link-losses",
 				  "Unless reboots or repairs explain it, check the cable." },
+	[FINDING_CONGESTION] = { "congestion",
+				 "`ibsmquery users LINK` says whose routes cross it." },
+	[FINDING_SHARED_LINK] = { "shared-link",
+				  "`ibsmquery job add` parts a job's flows where there is room." },
+	[FINDING_FEW_ERRORS] = { "few-errors",
+				 "Nothing, unless they grow; see `ibsmquery counters`." },
 	[FINDING_DISCARDS] = { "discards", "Look for a stalled host with `ibsmquery counters`." },
 	[FINDING_OLD_ERRORS] = { "old-errors",
 				 "Nothing, unless they grow; see `ibsmquery counters`." },
 	[FINDING_SATURATED] = { "saturated", "Clear it with `perfquery -R LID PORT`." },
-	[FINDING_DRAINED] = { "drained", "Run `ibsmquery undrain` when the work is done." },
+	[FINDING_DRAINED] = { "drained",
+			      "Run `ibsmquery undrain`, or `enable`, when the work is done." },
 	[FINDING_ROUTES] = { "routes", "See `ibsmquery reroute --dry-run`." },
 	[FINDING_NO_STANDBY] = { "no-standby", "Run ibsmd on a second host." },
 };
@@ -187,6 +200,12 @@ static void check_managers(struct findings *findings, const struct subnet *subne
 	check_routes(findings, status);
 }
 
+/* Another adapter has taken both its cable and its name in a server. */
+static bool was_replaced(const struct node *node)
+{
+	return *server_name(node).text && name_is_ambiguous(node);
+}
+
 /* Hosts that went with their switch are counted in its finding, and get none of their own. */
 static void check_departed(struct findings *findings, const struct node *node)
 {
@@ -202,57 +221,17 @@ static void check_departed(struct findings *findings, const struct node *node)
 	}
 	if (is_switch(node) && hosts)
 		finding_add(findings, FINDING_GONE_SWITCH, node->ports, hosts,
-			    "switch %s is gone, and %u host%s with it", node->name, hosts,
-			    plural(hosts));
+			    "switch %s is gone, and %u host%s with it", node_label(node).text,
+			    hosts, plural(hosts));
 	else if (is_switch(node))
 		finding_add(findings, FINDING_GONE_SWITCH, node->ports, 0, "switch %s is gone",
-			    node->name);
+			    node_label(node).text);
 	else if (last_seen)
 		finding_add(findings, FINDING_GONE_HOST, last_seen, 0, "%s is gone from %s",
-			    node->name, port_label(last_seen).text);
-	else if (!cables)
+			    node_label(node).text, port_label(last_seen).text);
+	else if (!cables && !was_replaced(node))
 		finding_add(findings, FINDING_GONE_HOST, node->ports, 0,
 			    "%s (0x%016" PRIx64 ") is gone", node->name, node->guid);
-}
-
-static bool check_saturation(struct findings *findings, const struct port *port, int counter)
-{
-	if (!measure_of(port, counter).saturated)
-		return false;
-	finding_add(findings, FINDING_SATURATED, port, 0,
-		    "%s has saturated its count of %s, which hides new ones", port_label(port).text,
-		    counter_kinds[counter].name);
-	return true;
-}
-
-static void check_counters(struct findings *findings, const struct port *port)
-{
-	struct label here = port_label(port), there = port_label(port->peer);
-	unsigned int recent = port->counters->cable_errors;
-	unsigned int quiet = port->counters->quiet_seconds + counters_age(port);
-	struct measure discards = measure_of(port, COUNTER_DISCARDS);
-	bool saturated = false;
-	uint64_t total = 0;
-
-	for (int counter = CABLE_COUNTERS; counter-- > 0;) {
-		total += measure_of(port, counter).total;
-		saturated = saturated || check_saturation(findings, port, counter);
-	}
-	check_saturation(findings, port, COUNTER_DISCARDS);
-	check_saturation(findings, port, COUNTER_WAIT);
-	if (recent && quiet < ERROR_MEMORY_SECONDS)
-		finding_add(findings, FINDING_ERRORS, port, recent,
-			    "%s has counted %u new error%s from %s, the last seen %u s ago",
-			    here.text, recent, plural(recent), there.text, quiet);
-	else if (total && !saturated)
-		finding_add(findings, FINDING_OLD_ERRORS, port, total,
-			    "%s has %" PRIu64 " error%s from %s, none seen to be new", here.text,
-			    total, plural(total), there.text);
-	if (discards.per_second > 0)
-		finding_add(findings, FINDING_DISCARDS, port,
-			    (uint64_t)(discards.per_second * 1000),
-			    "%s drops %.3g packets a second on their way to %s", here.text,
-			    discards.per_second, there.text);
 }
 
 static void check_cable(struct findings *findings, const struct port *port, double uptime)
@@ -279,9 +258,6 @@ static void check_cable(struct findings *findings, const struct port *port, doub
 		finding_add(findings, FINDING_LINK_LOSSES, port, losses,
 			    "%s to %s has lost its link %u times since the manager started",
 			    here.text, there.text, losses);
-	if (port->drained || far->drained)
-		finding_add(findings, FINDING_DRAINED, port, 0, "%s to %s is drained", here.text,
-			    there.text);
 }
 
 static void check_vendor_state(struct findings *findings, const struct port *port)
@@ -310,9 +286,6 @@ static void check_port(struct findings *findings, const struct port *port, doubl
 	if (port->fault)
 		finding_add(findings, kind, port, 0, "%s %s", port_label(port).text,
 			    port_fault_text(port->fault));
-	if (!port->number && port->drained)
-		finding_add(findings, FINDING_DRAINED, port, 1, "switch %s is drained",
-			    port->node->name);
 	if (far_end(port) && is_first_end(port))
 		check_cable(findings, port, uptime);
 	if (has_link(port) && port->counters)
@@ -348,7 +321,8 @@ static void check_split(struct findings *findings, const struct fabric *fabric)
 	FOR_EACH_NODE(node, fabric)
 		if (cut_off[node->index] && is_switch(node))
 			finding_add(findings, FINDING_SPLIT, node->ports, 0,
-				    "switch %s has no way to the rest of the fabric", node->name);
+				    "switch %s has no way to the rest of the fabric",
+				    node_label(node).text);
 	free(cut_off);
 }
 
@@ -378,6 +352,43 @@ static void check_isolation(struct findings *findings, const struct subnet *subn
 	isolation_free(&isolation);
 }
 
+void findings_filter(struct findings *findings,
+		     bool (*keeps)(const struct finding *finding, const void *context),
+		     const void *context)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < findings->count; i++) {
+		struct finding *finding = &findings->list[i];
+
+		if (keeps(finding, context)) {
+			findings->list[kept++] = *finding;
+		} else {
+			findings->faults -= is_fault(finding->kind);
+			free(finding->text);
+		}
+	}
+	findings->count = kept;
+}
+
+/* What is drained is being worked on, so its going down or its errors are no news. */
+static bool is_unexpected(const struct finding *finding, const void *context)
+{
+	static const bool comes_with_work[FINDING_KINDS] = {
+		[FINDING_GONE_SWITCH] = true, [FINDING_UNRESPONSIVE] = true,
+		[FINDING_FLAPPING] = true,    [FINDING_LOST_CABLE] = true,
+		[FINDING_GONE_HOST] = true,   [FINDING_ERRORS] = true,
+		[FINDING_SLOW_LINK] = true,   [FINDING_MISCABLED] = true,
+		[FINDING_UPLINKS] = true,     [FINDING_LINK_LOSSES] = true,
+		[FINDING_FEW_ERRORS] = true,  [FINDING_DISCARDS] = true,
+		[FINDING_ADAPTIVE] = true,
+	};
+
+	(void)context;
+	return !finding->port || !comes_with_work[finding->kind] ||
+	       !is_in_maintenance(finding->port);
+}
+
 void findings_collect(struct findings *findings, const struct subnet *subnet)
 {
 	double uptime = number_in(subnet->status, "uptime_s");
@@ -397,11 +408,17 @@ void findings_collect(struct findings *findings, const struct subnet *subnet)
 		}
 		if (node->unresponsive)
 			finding_add(findings, FINDING_UNRESPONSIVE, node->ports, is_switch(node),
-				    "%s has a link, but has stopped answering", node->name);
+				    "%s has a link, but has stopped answering",
+				    node_label(node).text);
 		FOR_EACH_PORT(port, node)
 			check_port(findings, port, uptime);
 	}
 	check_symmetry(findings, subnet);
+	check_rails(findings, &subnet->fabric);
+	check_groups(findings, subnet);
+	check_cabling_plan(findings, subnet);
+	findings_filter(findings, is_unexpected, NULL);
+	check_drains(findings, subnet);
 	findings_sort(findings);
 }
 

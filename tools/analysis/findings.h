@@ -21,6 +21,9 @@ enum finding_kind {
 	FINDING_GONE_HOST,
 	FINDING_ERRORS,
 	FINDING_SLOW_LINK,
+	FINDING_UNJOINABLE,
+	FINDING_MISCABLED,
+	FINDING_MISSING_RAIL,
 	FINDING_WRONG_RAIL,
 	FINDING_UPLINKS,
 	FINDING_OLD_VIEW,
@@ -38,6 +41,9 @@ enum finding_kind {
 	FINDING_ODD_UPLINKS,
 	FINDING_BAD_LID,
 	FINDING_LINK_LOSSES,
+	FINDING_CONGESTION,
+	FINDING_SHARED_LINK,
+	FINDING_FEW_ERRORS,
 	FINDING_DISCARDS,
 	FINDING_OLD_ERRORS,
 	FINDING_SATURATED,
@@ -68,11 +74,17 @@ struct findings {
 
 /* The sections that the checks need, beside the topology. */
 #define FINDING_SECTIONS \
-	(SECTION(COUNTERS) | SECTION(PORT_INFO) | SECTION(PARTITIONS) | SECTION(PKEYS))
+	(SECTION(COUNTERS) | SECTION(PORT_INFO) | SECTION(PARTITIONS) | SECTION(PKEYS) | \
+	 SECTION(GROUPS))
 
 void findings_collect(struct findings *findings, const struct subnet *subnet);
 void findings_free(struct findings *findings);
 void findings_sort(struct findings *findings);
+
+/* Drops the findings for which `keeps` is false. */
+void findings_filter(struct findings *findings,
+		     bool (*keeps)(const struct finding *finding, const void *context),
+		     const void *context);
 
 static inline bool is_fault(enum finding_kind kind)
 {
@@ -90,5 +102,16 @@ PRINTF_LIKE(5)
 void finding_add(struct findings *findings, enum finding_kind kind, const struct port *port,
 		 uint64_t weight, const char *format, ...);
 
-/* Finds what differs from its like: slow links, missing uplinks and wrong rails. */
+/* Finds what differs from its like: slow links and missing uplinks. */
 void check_symmetry(struct findings *findings, const struct subnet *subnet);
+
+/* rails.c: adapters on the wrong rail, and servers that lack one. */
+void check_rails(struct findings *findings, const struct fabric *fabric);
+
+/* counts.c: errors, discards and congestion at a port that has a link and counters. */
+void check_counters(struct findings *findings, const struct port *port);
+
+/* settings.c: where the fabric is at odds with what the manager has been told. */
+void check_groups(struct findings *findings, const struct subnet *subnet);
+void check_cabling_plan(struct findings *findings, const struct subnet *subnet);
+void check_drains(struct findings *findings, const struct subnet *subnet);

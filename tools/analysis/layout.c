@@ -4,9 +4,10 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "routing/check.h"
 #include "sm/base/memory.h"
+#include "sm/fabric/graph.h"
 #include "tools/analysis/naming.h"
-#include "tools/analysis/rating.h"
 #include "tools/analysis/tiers.h"
 
 enum { CROWDED = 40, LEAST_PITCH = 56, ROOMY_HEIGHT = 640 };
@@ -213,27 +214,32 @@ static void add_mark(struct layout *layout, const struct port *port, enum mark m
 static void add_loads(struct layout *layout, struct fabric *fabric)
 {
 	double hosts = 0, host_mbps = 0;
-	struct rating rating;
+	struct fabric_graph built;
+	struct route_verdict verdict;
 
-	rating_make(&rating, fabric);
-	for (uint32_t end = 0; end < rating.built.graph.end_count; end++) {
-		if (rating.built.graph.ends[end].is_host) {
+	fabric_graph_build(&built, fabric);
+	uint64_t *link_routes = allocate(built.graph.link_count, sizeof(*link_routes));
+
+	route_check(&built.graph, &verdict, link_routes);
+	for (uint32_t end = 0; end < built.graph.end_count; end++) {
+		if (built.graph.ends[end].is_host) {
 			hosts++;
-			host_mbps += cable_mbps(rating.built.end_ports[end]);
+			host_mbps += cable_mbps(built.end_ports[end]);
 		}
 	}
-	for (uint32_t link = 0; hosts > 1 && link < rating.built.graph.link_count; link++) {
-		const struct port *port = rating.built.link_ports[link];
+	for (uint32_t link = 0; hosts > 1 && link < built.graph.link_count; link++) {
+		const struct port *port = built.link_ports[link];
 		struct band *band = band_of(layout, port);
 		uint32_t mbps = cable_mbps(port), sw = port->node->index;
-		double load = (double)rating.link_routes[link] / (hosts - 1) *
+		double load = (double)link_routes[link] / (hosts - 1) *
 			      (mbps && host_mbps ? host_mbps / hosts / mbps : 1);
 
 		layout->loads[sw] = fmax(layout->loads[sw], load);
 		if (band)
 			band->load = fmax(band->load, load);
 	}
-	rating_free(&rating);
+	free(link_routes);
+	fabric_graph_free(&built);
 }
 
 static int plainest_first(const void *a, const void *b)

@@ -5,28 +5,11 @@
 
 #include "sm/base/memory.h"
 
-struct label short_name(const struct node *node)
-{
-	const char *start = strchr(node->name, ';'), *end = start ? strrchr(start, ':') : NULL;
-	const char *part = end ? strchr(end, '/') : NULL, *unit = end ? strrchr(end, '/') : NULL;
-	struct label label;
-
-	/* A director's boards share a name, and differ in the middle: "MF0;ib1:MCS8500/L01/U1". */
-	if (strncmp(node->name, "MF0;", strlen("MF0;")) != 0 || !end || end == start + 1)
-		snprintf(label.text, sizeof(label.text), "%s", node->name);
-	else
-		snprintf(label.text, sizeof(label.text), "%.*s%.*s", (int)(end - start - 1),
-			 start + 1, (int)(unit - part), part ? part : "");
-	return label;
-}
-
 struct label host_name(const struct node *node)
 {
 	struct label label = server_name(node);
 
-	if (!label.text[0])
-		snprintf(label.text, sizeof(label.text), "%s", node->name);
-	return label;
+	return label.text[0] ? label : node_label(node);
 }
 
 int compare_nodes(const void *a, const void *b)

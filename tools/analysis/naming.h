@@ -4,9 +4,6 @@
 #include "sm/fabric/servers.h"
 #include "tools/input/subnet.h"
 
-/* "leaf1" for "MF0;leaf1:MQM8700/U1". */
-struct label short_name(const struct node *node);
-
 /* Its server's name, or else its own. */
 struct label host_name(const struct node *node);
 

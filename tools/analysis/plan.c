@@ -24,77 +24,86 @@ void plan_lids(struct fabric *fabric, uint8_t lmc)
 	guid2lid_free(&cache);
 }
 
-/* Routes to ports that are away do not count: the manager leaves those as they are. */
-static bool block_changes(const struct plan *plan, const struct fabric *fabric,
-			  const struct node *sw, uint32_t block)
+/* One bit for each LID of the block. The manager leaves routes to ports that are away alone. */
+static uint64_t attached_lids(const struct fabric *fabric, uint32_t first)
 {
-	uint8_t ports[ROUTE_BLOCK];
+	uint64_t lids = 0;
 
-	plan_block(plan, sw->tables->route_index, block, ports);
-	for (unsigned int i = 0, lid = block * ROUTE_BLOCK; i < ROUTE_BLOCK; i++, lid++)
-		if (ports[i] != switch_port_for(sw, lid) && fabric->by_lid[lid] &&
-		    is_attached(fabric->by_lid[lid]))
+	for (unsigned int i = 0; i < ROUTE_BLOCK; i++)
+		if (fabric->by_lid[first + i] && is_attached(fabric->by_lid[first + i]))
+			lids |= UINT64_C(1) << i;
+	return lids;
+}
+
+static bool blocks_differ(const uint8_t *a, const uint8_t *b, uint64_t lids)
+{
+	if (!memcmp(a, b, ROUTE_BLOCK))
+		return false;
+	for (unsigned int i = 0; i < ROUTE_BLOCK; i++)
+		if (a[i] != b[i] && (lids >> i & 1))
 			return true;
 	return false;
 }
 
-static uint64_t count_changes(const struct plan *plan, const struct fabric_graph *built,
-			      const struct fabric *fabric)
+/* Counts the blocks in which the switches differ from the plan, and may give them the plan's. */
+static uint64_t compare_tables(const struct plan *plan, const struct fabric_graph *built,
+			       const struct fabric *fabric, bool installs)
 {
 	uint64_t changed = 0;
+	uint8_t planned[ROUTE_BLOCK], dropped[ROUTE_BLOCK];
 
-	for (uint32_t block = 0; block <= fabric->top_lid / ROUTE_BLOCK; block++)
-		for (uint32_t sw = 0; sw < built->graph.switch_count; sw++)
-			changed += block_changes(plan, fabric, built->switches[sw], block);
+	memset(dropped, ROUTE_NO_PORT, sizeof(dropped));
+	/* Adoption tells a short table from one with holes, so comparing must not grow it. */
+	for (uint32_t sw = 0; installs && sw < built->graph.switch_count; sw++)
+		switch_grow_table(built->switches[sw], fabric->top_lid + 1U);
+	for (uint32_t first = 0; first <= fabric->top_lid; first += ROUTE_BLOCK) {
+		uint64_t lids = attached_lids(fabric, first);
+
+		for (uint32_t sw = 0; sw < built->graph.switch_count; sw++) {
+			const struct switch_tables *tables = built->switches[sw]->tables;
+			uint8_t *held = first < tables->lft_size ? tables->lft + first : dropped;
+
+			plan_block(plan, sw, first / ROUTE_BLOCK, planned);
+			changed += blocks_differ(planned, held, lids);
+			if (installs)
+				memcpy(held, planned, ROUTE_BLOCK);
+		}
+	}
 	return changed;
 }
 
-static void install(const struct plan *plan, const struct fabric_graph *built, uint32_t lids)
-{
-	for (uint32_t sw = 0; sw < built->graph.switch_count; sw++) {
-		struct node *node = built->switches[sw];
-
-		switch_grow_table(node, lids);
-		for (uint32_t lid = 0; lid < lids; lid += ROUTE_BLOCK)
-			plan_block(plan, sw, lid / ROUTE_BLOCK, node->tables->lft + lid);
-	}
-}
-
-uint64_t install_next_plan(struct router *router, struct fabric *fabric, enum route_mode mode)
+static uint64_t plan_and_compare(struct router *router, struct fabric *fabric, enum route_mode mode,
+				 bool installs)
 {
 	struct fabric_graph built;
 
 	fabric_graph_build(&built, fabric);
 	struct plan *plan = router_compute(router, &built.graph, mode);
-	uint64_t changed = count_changes(plan, &built, fabric);
+	uint64_t changed = compare_tables(plan, &built, fabric, installs);
 
-	install(plan, &built, fabric->top_lid + 1U);
 	plan_release(plan);
 	fabric_graph_free(&built);
 	return changed;
+}
+
+uint64_t install_next_plan(struct router *router, struct fabric *fabric, enum route_mode mode)
+{
+	return plan_and_compare(router, fabric, mode, true);
 }
 
 uint64_t plan_tables(struct subnet *subnet)
 {
-	struct router *router = router_create(subnet->engine);
-	uint64_t changed = install_next_plan(router, &subnet->fabric, ROUTE_PLAN);
-
-	router_destroy(router);
-	return changed;
+	router_destroy(subnet->router);
+	subnet->router = router_create(subnet->engine);
+	return install_next_plan(subnet->router, &subnet->fabric, ROUTE_PLAN);
 }
 
 struct router *resume_router(struct subnet *subnet)
 {
-	struct router *router = router_create(subnet->engine);
-	struct fabric_graph built;
-
-	fabric_graph_build(&built, &subnet->fabric);
-	struct plan *plan = router_compute(router, &built.graph, ROUTE_PLAN);
-	bool differs = count_changes(plan, &built, &subnet->fabric);
-
-	plan_release(plan);
-	if (differs)
-		plan_release(router_compute(router, &built.graph, ROUTE_ADOPT));
-	fabric_graph_free(&built);
-	return router;
+	if (subnet->router)
+		return subnet->router;
+	subnet->router = router_create(subnet->engine);
+	if (plan_and_compare(subnet->router, &subnet->fabric, ROUTE_PLAN, false))
+		plan_and_compare(subnet->router, &subnet->fabric, ROUTE_ADOPT, false);
+	return subnet->router;
 }

@@ -12,5 +12,5 @@ uint64_t plan_tables(struct subnet *subnet);
 /* Puts the router's next plan into the tables. Both return how many blocks change. */
 uint64_t install_next_plan(struct router *router, struct fabric *fabric, enum route_mode mode);
 
-/* A router in the state that the manager's would be in, with these tables in force. */
+/* A router in the state that the manager's would be in, with these tables. The subnet owns it. */
 struct router *resume_router(struct subnet *subnet);

@@ -1,6 +1,8 @@
 /* A port's counters as totals and rates. */
 #include "tools/analysis/readings.h"
 
+#include <math.h>
+
 enum { BYTES_PER_WORD = 4 };
 
 const struct counter_kind counter_kinds[ALL_COUNTERS] = {
@@ -62,4 +64,20 @@ struct measure measure_of(const struct port *port, int counter)
 	if (measure.has_rate)
 		measure.per_second = (double)(now - before) * scale * 1000 / counters->interval_ms;
 	return measure;
+}
+
+/*
+ * A tick of PortXmitWait is a device's own unit. By ibdiagnet's manual, a Quantum counts one for
+ * each 8 bytes that it could not send, and the switches before it one for 32 bytes on each lane.
+ */
+double stalled_share(const struct port *port)
+{
+	struct measure wait = measure_of(port, COUNTER_WAIT);
+	double bytes =
+		port->rate.speed >= HDR && port->rate.speed != FDR10 ? 8 : 32.0 * port->rate.lanes;
+	uint32_t mbps = link_rate_mbps(port->rate);
+
+	if (!wait.has_rate || !mbps || port->rate.speed < FDR)
+		return -1;
+	return fmin(wait.per_second * bytes * 8 / (mbps * 1e6), 1);
 }

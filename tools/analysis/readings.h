@@ -22,6 +22,9 @@ struct measure {
 
 struct measure measure_of(const struct port *port, int counter);
 
+/* An estimate of the part of the time in which the port had data and could not send; or else -1. */
+double stalled_share(const struct port *port);
+
 /* Seconds since the port's counters were read. It must have some. */
 static inline unsigned int counters_age(const struct port *port)
 {

@@ -81,3 +81,8 @@ struct server *server_named(const struct servers *servers, const char *name)
 	return bsearch(bare, servers->list, servers->count, sizeof(*servers->list),
 		       name_against_server);
 }
+
+bool same_adapter(const struct port *a, const struct port *b)
+{
+	return a->number == b->number && !strcmp(adapter_name(a->node), adapter_name(b->node));
+}

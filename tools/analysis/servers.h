@@ -23,3 +23,6 @@ void servers_free(struct servers *servers);
 
 /* Blind to case, and to a domain. NULL if there is none. */
 struct server *server_named(const struct servers *servers, const char *name);
+
+/* Whether the two have the same place in their servers, and so are on one rail. */
+bool same_adapter(const struct port *a, const struct port *b);

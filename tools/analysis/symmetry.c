@@ -1,13 +1,13 @@
-/* Finds what differs from its like: slow links, missing uplinks and adapters on the wrong rail. */
+/* Finds what differs from its like: slow links and missing uplinks. */
 #include <stdio.h>
 
 #include "sm/base/memory.h"
+#include "sm/protocol/hostlist.h"
 #include "tools/analysis/findings.h"
 #include "tools/analysis/naming.h"
-#include "tools/analysis/servers.h"
 #include "tools/analysis/tiers.h"
 
-enum { FULL_WIDTH = 4, LEAST_RAIL_VOTES = 3 };
+enum { FULL_WIDTH = 4, LIST_WIDTH = 160 };
 
 /* A capture does not say what ports can do, but the same model of device can do the same. */
 static bool same_kind(const struct node *a, const struct node *b)
@@ -37,22 +37,31 @@ static bool is_like(const struct port *a, const struct port *b)
 	       (is_within_system(a) || !is_within_system(b));
 }
 
-/* The rate that at least half of this switch's like links have, if it is faster than this one's. */
+/* If at least half of this switch's like links are faster than this one, their commonest rate. */
 static struct link_rate usual_rate(const struct port *port)
 {
-	struct link_rate own = cable_rate(port), usual = own;
-	unsigned int like = 0, faster = 0;
+	struct link_rate own = cable_rate(port), usual = own, rates[MAX_PORTS];
+	unsigned int like = 0, faster = 0, most_votes = 0;
 
 	FOR_EACH_CABLE_PORT(other, port->node) {
 		if (!is_like(other, port))
 			continue;
-		struct link_rate rate = cable_rate(other);
-
 		like++;
-		if (link_rate_is_below(own, rate) && (!faster++ || link_rate_is_below(rate, usual)))
-			usual = rate;
+		if (link_rate_is_below(own, cable_rate(other)))
+			rates[faster++] = cable_rate(other);
 	}
-	return 2 * faster >= like ? usual : own;
+	for (unsigned int i = 0; 2 * faster >= like && i < faster; i++) {
+		unsigned int votes = 0;
+
+		for (unsigned int j = 0; j < faster; j++)
+			votes += rates[j].lanes == rates[i].lanes &&
+				 rates[j].speed == rates[i].speed;
+		if (votes > most_votes ||
+		    (votes == most_votes && link_rate_is_below(rates[i], usual)))
+			usual = rates[i];
+		most_votes = votes > most_votes ? votes : most_votes;
+	}
+	return usual;
 }
 
 /* The best that both ends support and, with `enabled`, have been told that they may use. */
@@ -140,7 +149,8 @@ static void check_rate(struct findings *findings, const struct port *port, bool 
 	if (!cable_mbps(port) || is_inner(port) ||
 	    (!is_switch(port->peer->node) && !is_host(port->peer->node)))
 		return;
-	if (captured)
+	/* Of all captures, only iblinkinfo's "Could be" says what a link's ends support. */
+	if (captured && !field(port->info, IB_PORT_LINK_WIDTH_SUPPORTED_F))
 		check_captured_rate(findings, port);
 	else
 		check_live_rate(findings, port);
@@ -163,6 +173,36 @@ static struct cabling cabling_of(const struct node *sw, const uint32_t *tiers)
 		cabling.down += tiers[far_end(port)->node->index] < tiers[sw->index];
 	}
 	return cabling;
+}
+
+static unsigned int cables_between(const struct node *a, const struct node *b)
+{
+	unsigned int cables = 0;
+
+	FOR_EACH_CABLE_PORT(port, a)
+		cables += neighbour_switch(port) == b;
+	return cables;
+}
+
+/* The switches above to which a peer has more cables, as a host list. */
+static json_t *short_of_cables(const struct node *sw, const struct node *peer,
+			       const uint32_t *tiers)
+{
+	json_t *names = NULL;
+
+	FOR_EACH_CABLE_PORT(port, peer) {
+		const struct node *above = neighbour_switch(port);
+
+		if (above && tiers[above->index] > tiers[sw->index] &&
+		    cables_between(sw, above) < cables_between(peer, above))
+			hostlist_add(&names, (name_is_ambiguous(above) ? node_label(above)
+								       : short_name(above))
+						     .text);
+	}
+	json_t *list = hostlist_compress(names, LIST_WIDTH);
+
+	json_decref(names);
+	return list;
 }
 
 /* Its peers are the switches of its tier that lead up to the same ones. */
@@ -188,91 +228,22 @@ static void check_uplinks(struct findings *findings, const struct node *sw, cons
 	bool built_smaller = 2 * own.up < usual && 2 * own.down * peers < downlinks;
 	bool meant = built_smaller || own.up + own.forgotten >= usual;
 
+	const struct node *likest = NULL;
+
+	for (size_t i = 0; i < kinship->kin_count; i++) {
+		const struct node *kin = kinship->kin[i];
+
+		if (tiers[kin->index] == tiers[sw->index] && cablings[kin->index].up == usual &&
+		    (!likest || kinship->shared[kin->index] > kinship->shared[likest->index]))
+			likest = kin;
+	}
+	json_t *above = short_of_cables(sw, likest ? likest : sw, tiers);
+
 	finding_add(findings, meant ? FINDING_ODD_UPLINKS : FINDING_UPLINKS, sw->ports,
-		    usual - own.up, "%s has %u uplink%s, while its peers have %u", sw->name, own.up,
-		    plural(own.up), usual);
-}
-
-static bool same_adapter(const struct port *a, const struct port *b)
-{
-	return a->number == b->number && !strcmp(adapter_name(a->node), adapter_name(b->node));
-}
-
-/* The adapter port behind a leaf's port, if its server has others. */
-static const struct port *rail_port(const struct port *port, const struct servers *servers)
-{
-	const struct server *server =
-		far_end(port) ? servers->of_node[far_end(port)->node->index] : NULL;
-
-	return server && server->port_count > 1 ? far_end(port) : NULL;
-}
-
-/*
- * A leaf is on a rail if two thirds of its servers use the same adapter for it. Returns one such
- * adapter port, which the Boyer-Moore majority vote finds.
- */
-static const struct port *rail_of(const struct node *leaf, const struct servers *servers)
-{
-	const struct port *leader = NULL;
-	unsigned int lead = 0, votes = 0, voters = 0;
-
-	FOR_EACH_CABLE_PORT(port, leaf) {
-		const struct port *voter = rail_port(port, servers);
-
-		if (!voter)
-			continue;
-		leader = lead ? leader : voter;
-		lead += same_adapter(voter, leader) ? 1 : -1;
-		voters++;
-	}
-	FOR_EACH_CABLE_PORT(port, leaf)
-		votes += leader && rail_port(port, servers) && same_adapter(far_end(port), leader);
-	return votes >= LEAST_RAIL_VOTES && 3 * votes >= 2 * voters ? leader : NULL;
-}
-
-/* Only a server that has the rail's adapter can be wrong: others just name theirs differently. */
-static bool is_on_wrong_rail(const struct server *server, const struct port *port,
-			     const struct port *rail)
-{
-	for (size_t i = 0; rail && !same_adapter(port, rail) && i < server->port_count; i++)
-		if (same_adapter(server->ports[i], rail))
-			return true;
-	return false;
-}
-
-/* "mlx5_0" or "HCA-1[2]": the port's label without its server. */
-static struct label adapter_label(const struct port *port)
-{
-	size_t server = adapter_name(port->node) - port->node->name;
-	struct label label;
-
-	snprintf(label.text, sizeof(label.text), "%s", port_label(port).text + server);
-	return label;
-}
-
-static void check_rails(struct findings *findings, const struct fabric *fabric)
-{
-	const struct port **rails = allocate(fabric->node_count, sizeof(*rails));
-	struct servers servers;
-
-	servers_find(&servers, fabric, NULL);
-	FOR_EACH_NODE(node, fabric)
-		rails[node->index] = is_switch(node) ? rail_of(node, &servers) : NULL;
-	for (const struct server *server = servers.list; server < servers.list + servers.count;
-	     server++) {
-		for (size_t i = 0; i < server->port_count; i++) {
-			const struct port *port = server->ports[i];
-			const struct port *rail = rails[far_end(port)->node->index];
-
-			if (has_link(port) && is_on_wrong_rail(server, port, rail))
-				finding_add(findings, FINDING_WRONG_RAIL, port->peer, 0,
-					    "%s is cabled to %s, on the rail of %s",
-					    port_label(port).text, port_label(port->peer).text,
-					    adapter_label(rail).text);
-		}
-	}
-	servers_free(&servers);
-	free(rails);
+		    usual - own.up,
+		    "%s has %u uplink%s, while its peers have %u; it has fewer to %s",
+		    node_label(sw).text, own.up, plural(own.up), usual, json_string_value(above));
+	json_decref(above);
 }
 
 void check_symmetry(struct findings *findings, const struct subnet *subnet)
@@ -292,7 +263,6 @@ void check_symmetry(struct findings *findings, const struct subnet *subnet)
 	FOR_EACH_NODE(node, fabric)
 		if (is_switch(node) && node->present)
 			check_uplinks(findings, node, tiers, cablings, &kinship);
-	check_rails(findings, fabric);
 	kinship_free(&kinship);
 	free(tiers);
 	free(cablings);

@@ -7,34 +7,6 @@
 #include "tools/outcome.h"
 #include "tools/place.h"
 
-static bool change_drain(struct query *query, const char *request, const char *result)
-{
-	if (!query_find_manager(query) || !query_load(query, TOPOLOGY))
-		return false;
-	const struct port *port = find_link_or_switch(query, query_argument(query));
-
-	if (!port)
-		return false;
-	json_t *outcome =
-		carry_out(query, json_pack("{ss so si}", "request", request, "node",
-					   guid_json(port->node->guid), "port", port->number));
-
-	query_summarise(query, "%s%s%s %s.", port_label(port).text, port->peer ? " to " : "",
-			port->peer ? port_label(port->peer).text : "", result);
-	copy_member(query, outcome, "blocks");
-	return tell(query, outcome);
-}
-
-bool run_drain(struct query *query)
-{
-	return change_drain(query, "drain", "is drained");
-}
-
-bool run_undrain(struct query *query)
-{
-	return change_drain(query, "undrain", "is no longer drained");
-}
-
 /* NULL means all that is gone. The hosts that went with a switch are forgotten with it. */
 static bool forget(struct query *query, const struct node *node, json_t **acceptance)
 {
@@ -59,29 +31,43 @@ static bool forget(struct query *query, const struct node *node, json_t **accept
 	return true;
 }
 
+static bool forget_place(struct query *query, const struct place *place, json_t **acceptance)
+{
+	if (!*place->server.text)
+		return forget(query, place->node, acceptance);
+	FOR_EACH_NODE(node, &query->subnet.fabric)
+		if (place_has_node(place, node) && !forget(query, node, acceptance))
+			return false;
+	return true;
+}
+
 bool run_forget(struct query *query)
 {
-	struct place place;
+	struct place place = { 0 };
 
 	if (query->all == (query->arguments.count > 0))
 		return WRONG_CALL(query, "name one node to forget, or give --all");
 	if (!query_find_manager(query) || !query_load(query, TOPOLOGY) ||
-	    !find_argument(query, &place))
+	    (!query->all && !find_gone_place(query, query_argument(query), &place)))
 		return false;
 	if (place.by_port_number)
-		return WRONG_CALL(query,
-				  "forget takes all the lost cables of a node, so name no port");
+		return WRONG_CALL(
+			query,
+			"forget takes all the lost cables of a node, so name no port; after a repair, see `ibsmquery acknowledge`");
 	json_t *last = NULL;
 	/* Changes are stored in order, so the last stands for all. */
-	json_t *outcome = forget(query, place.node, &last) ? await_outcome(query, last) : NULL;
+	json_t *outcome = forget_place(query, &place, &last) ? await_outcome(query, last) : NULL;
 
 	json_decref(last);
 	if (!place.node)
 		query_summarise(query, "All that was gone is forgotten.");
+	else if (*place.server.text)
+		query_summarise(query, "What was gone of %s is forgotten.", place.server.text);
 	else if (place.node->present)
-		query_summarise(query, "The lost cables of %s are forgotten.", place.node->name);
+		query_summarise(query, "The lost cables of %s are forgotten.",
+				node_label(place.node).text);
 	else
-		query_summarise(query, "%s is forgotten.", place.node->name);
+		query_summarise(query, "%s is forgotten.", node_label(place.node).text);
 	return tell(query, outcome);
 }
 

@@ -1,9 +1,12 @@
 /* counters: errors and congestion, as rates. */
+#include <math.h>
+
 #include "sm/base/memory.h"
 #include "tools/analysis/naming.h"
 #include "tools/analysis/readings.h"
 #include "tools/commands/commands.h"
 #include "tools/place.h"
+#include "tools/scope.h"
 
 enum { MOST_SHOWN = 30 };
 
@@ -61,14 +64,17 @@ static json_t *row_json(const struct row *row)
 {
 	const struct measure *measure = &row->measure;
 	const char *state = measure->saturated ? "saturated" : measure->reset ? "reset" : NULL;
+	double stalled = row->counter == COUNTER_WAIT ? stalled_share(row->port) : -1;
 
 	if (!state && (row->port->counters->flags & COUNTERS_FAILED))
 		state = "stale";
-	return json_pack("{so so ss sI so si ss?}", "port", port_json(row->port), "peer",
+	return json_pack("{so so ss sI so so si ss?}", "port", port_json(row->port), "peer",
 			 port_json(row->port->peer), "counter", counter_kinds[row->counter].name,
 			 "total", (json_int_t)measure->total, "per_s",
 			 measure->has_rate ? rounded_json(measure->per_second) : json_null(),
-			 "age_s", (int)counters_age(row->port), "state", state);
+			 "stalled_percent",
+			 stalled >= 0 ? json_integer(lround(100 * stalled)) : json_null(), "age_s",
+			 (int)counters_age(row->port), "state", state);
 }
 
 static void summarise(struct query *query, const struct tally *tally, size_t shown)
@@ -92,16 +98,20 @@ static void summarise(struct query *query, const struct tally *tally, size_t sho
 bool run_counters(struct query *query)
 {
 	struct tally tally = { 0 };
+	struct scope scope = { 0 };
 	struct place only;
+	bool loaded = query_load_from_manager(query, TOPOLOGY | SECTION(COUNTERS) |
+							     scope_sections(query)) &&
+		      find_argument(query, &only) && scope_read(&scope, query);
 
-	if (!query_load_from_manager(query, TOPOLOGY | SECTION(COUNTERS)) ||
-	    !find_argument(query, &only))
-		return false;
 	FOR_EACH_NODE(node, &query->subnet.fabric)
 		FOR_EACH_CABLE_PORT(port, node)
-			if (has_link(port) && (!only.node || only.node == node) &&
-			    (!only.port || only.port == port))
+			if (loaded && has_link(port) && place_has_port(&only, port) &&
+			    scope_has(&scope, port))
 				tally_port(&tally, port, query->all || only.node);
+	scope_free(&scope);
+	if (!loaded)
+		return false;
 	sort(tally.rows, tally.count, sizeof(*tally.rows), worst_first);
 	bool whole = query->all || query->json || only.node || tally.count < MOST_SHOWN;
 	size_t shown = whole ? tally.count : MOST_SHOWN;

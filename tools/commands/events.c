@@ -1,4 +1,5 @@
 /* events: what has happened, and what happens next. */
+#include <math.h>
 #include <time.h>
 
 #include "sm/base/memory.h"
@@ -6,6 +7,7 @@
 #include "tools/input/client.h"
 #include "tools/place.h"
 #include "tools/render.h"
+#include "tools/scope.h"
 
 /* Both readers take the present time in `since`, and replace it. */
 static bool read_age(const char *text, double *since)
@@ -57,23 +59,46 @@ static bool read_since(struct query *query, double *since)
 
 struct filter {
 	double since;
+	const struct fabric *fabric;
 	struct place place; /* empty for all */
+	struct scope scope;
+	const char *job;
 };
 
-static bool names_place(const json_t *event, const char *guid_key, const char *port_key,
-			const struct place *place)
+static bool end_passes(const struct filter *filter, const json_t *event, const char *guid_key,
+		       const char *port_key)
 {
 	uint64_t guid;
+	const struct node *node = text_number(text_in(event, guid_key), &guid)
+					  ? fabric_node(filter->fabric, guid)
+					  : NULL;
+	double number = number_in(event, port_key);
 
-	return text_number(text_in(event, guid_key), &guid) && guid == place->node->guid &&
-	       (!place->by_port_number || number_in(event, port_key) == place->port->number);
+	if (!node || !(number >= 0 && number <= node->port_count))
+		return false;
+	const struct port *port = &node->ports[(int)number];
+
+	return scope_has(&filter->scope, port) &&
+	       (filter->place.by_port_number ? port == filter->place.port
+					     : place_has_node(&filter->place, node));
+}
+
+static bool is_about_job(const json_t *event, const char *job)
+{
+	const char *name = job && !strcmp(text_in(event, "kind"), "job")
+				   ? strstr(text_in(event, "text"), " job ")
+				   : NULL;
+
+	name = name ? name + strlen(" job ") : NULL;
+	return name && strcspn(name, ",") == strlen(job) && !strncasecmp(name, job, strlen(job));
 }
 
 static bool passes(const struct filter *filter, const json_t *event)
 {
 	return number_in(event, "time") >= filter->since &&
-	       (!filter->place.node || names_place(event, "guid", "port", &filter->place) ||
-		names_place(event, "far_guid", "far_port", &filter->place));
+	       ((!filter->place.node && !filter->scope.ports) || is_about_job(event, filter->job) ||
+		end_passes(filter, event, "guid", "port") ||
+		end_passes(filter, event, "far_guid", "far_port"));
 }
 
 /* Those of an earlier master reach a manager after some of its own. */
@@ -140,30 +165,41 @@ static bool follow(struct query *query, const struct filter *filter)
 	return fail(&query->problem, "ibsmd has stopped, or has hung up");
 }
 
-bool run_events(struct query *query)
+static void list_events(struct query *query, const struct filter *filter)
 {
-	unsigned int sections =
-		SECTION(STATUS) | SECTION(EVENTS) | (query_argument(query) ? TOPOLOGY : 0);
-	json_t *event, **chosen = NULL;
+	json_t *rows = query_list(query, "events"), *event, **chosen = NULL;
+	double oldest = number_in(query->subnet.status, "time");
 	size_t index, count = 0;
-	struct filter filter;
 
-	if (query->follow && query->output)
-		return WRONG_CALL(query, "--follow never ends, so it cannot have an --output");
-	if ((query->follow && !query_find_manager(query)) ||
-	    !query_load_from_manager(query, sections) || !read_since(query, &filter.since) ||
-	    !find_argument(query, &filter.place))
-		return false;
-	if (query->follow)
-		return follow(query, &filter);
-	json_t *rows = query_list(query, "events");
-
-	json_array_foreach(query->subnet.events, index, event)
-		if (passes(&filter, event))
+	json_array_foreach(query->subnet.events, index, event) {
+		oldest = fmin(oldest, number_in(event, "time"));
+		if (passes(filter, event))
 			*APPEND(chosen, count) = event;
+	}
 	sort(chosen, count, sizeof(*chosen), by_time);
 	for (size_t i = 0; i < count; i++)
 		json_array_append_new(rows, for_display(query, chosen[i]));
+	if (query->since && filter->since < oldest)
+		query_set(query, "history", json_pack("{sf}", "since", oldest));
 	free(chosen);
-	return true;
+}
+
+bool run_events(struct query *query)
+{
+	unsigned int sections = SECTION(STATUS) | SECTION(EVENTS) | scope_sections(query) |
+				(query_argument(query) ? TOPOLOGY : 0);
+	struct filter filter = { .fabric = &query->subnet.fabric, .job = query->job };
+
+	if (query->follow && query->output)
+		return WRONG_CALL(query, "--follow never ends, so it cannot have an --output");
+	bool done = (!query->follow || query_find_manager(query)) &&
+		    query_load_from_manager(query, sections) && read_since(query, &filter.since) &&
+		    find_argument(query, &filter.place) && scope_read(&filter.scope, query);
+
+	if (done && query->follow)
+		done = follow(query, &filter);
+	else if (done)
+		list_events(query, &filter);
+	scope_free(&filter.scope);
+	return done;
 }

@@ -4,6 +4,7 @@
 
 #include "sm/base/memory.h"
 #include "tools/analysis/naming.h"
+#include "tools/cabling/sheet_output.h"
 #include "tools/commands/commands.h"
 #include "tools/place.h"
 
@@ -147,6 +148,10 @@ bool run_topology(struct query *query)
 {
 	if (!query_load(query, TOPOLOGY))
 		return false;
+	if (query->csv) {
+		sheet_write(query_document(query), &query->subnet.fabric);
+		return true;
+	}
 	struct node **nodes = nodes_switches_first(&query->subnet.fabric);
 	FILE *out = query_document(query);
 

@@ -4,6 +4,7 @@
 #include "tools/analysis/naming.h"
 #include "tools/commands/commands.h"
 #include "tools/finding_rows.h"
+#include "tools/scope.h"
 
 static bool read_ignored(struct query *query, bool ignored[FINDING_KINDS])
 {
@@ -33,17 +34,25 @@ bool run_health(struct query *query)
 {
 	bool ignored[FINDING_KINDS] = { false };
 	struct findings findings;
+	struct scope scope;
 	size_t faults = 0, warnings = 0;
 
-	if (!read_ignored(query, ignored) || !query_load(query, TOPOLOGY | FINDING_SECTIONS))
+	if (!read_ignored(query, ignored) ||
+	    !query_load(query, TOPOLOGY | FINDING_SECTIONS | scope_sections(query)))
 		return false;
-	findings_collect(&findings, &query->subnet);
+	bool has_scope = scope_read(&scope, query);
+
+	if (has_scope)
+		scope_findings(&scope, &query->subnet, &findings);
+	scope_free(&scope);
+	if (!has_scope)
+		return false;
 	for (size_t i = 0; i < findings.count; i++)
 		if (!ignored[findings.list[i].kind])
 			++*(is_fault(findings.list[i].kind) ? &faults : &warnings);
-	query_summarise(query, "%s: %zu fault%s, %zu warning%s.",
+	query_summarise(query, "%s: %zu fault%s, %zu warning%s%s.",
 			faults ? "Not healthy" : "Healthy", faults, plural(faults), warnings,
-			plural(warnings));
+			plural(warnings), scope_sections(query) ? " on the job's paths" : "");
 	query_set(query, "faults", json_integer(faults));
 	query_set(query, "warnings", json_integer(warnings));
 	query_set(query, "findings", finding_rows(query, &findings, ignored));

@@ -47,7 +47,7 @@ bool run_nodes(struct query *query)
 	json_t *rows = query_list(query, "nodes");
 
 	for (struct node **node = nodes; *node; node++)
-		if (!only.node || only.node == *node)
+		if (place_has_node(&only, *node))
 			json_array_append_new(rows, node_row(*node));
 	free(nodes);
 	return true;
@@ -60,12 +60,13 @@ static const char *link_state(const struct port *port)
 
 	if (port->fault || (far && far->fault))
 		return "fault";
+	if (!has_link(port) && (port->disabled || (far_end(port) && far_end(port)->disabled)))
+		return "disabled";
 	if (!has_link(port))
 		return "gone";
 	if (port->held_down || far->held_down)
 		return "held-down";
-	if (port->drained || far->drained || port->node->ports[0].drained ||
-	    far->node->ports[0].drained)
+	if (is_in_maintenance(port))
 		return "drained";
 	return names[port->state < far->state ? port->state : far->state];
 }
@@ -78,22 +79,39 @@ static json_t *link_row(const struct port *port)
 		gbps_json(has_link(port) ? cable_mbps(port) : 0), "state", link_state(port));
 }
 
+/* A port that is asked about by itself has more to say than that it has no link. */
+static bool explain_no_link(struct query *query, const struct port *port)
+{
+	static const char *const states[] = { "unknown",  "Sleep",  "Polling",    "Disabled",
+					      "training", "LinkUp", "recovering", "under test" };
+
+	if (!query->subnet.is_capture && !query_load_node(query, port->node))
+		return false;
+	unsigned int state = field(port->info, IB_PORT_PHYS_STATE_F);
+
+	state = state < COUNT(states) && port->node->present && is_switch(port->node) ? state : 0;
+	query_summarise(query, "%s has no link; its physical state is %s.", port_label(port).text,
+			states[state]);
+	return true;
+}
+
 bool run_links(struct query *query)
 {
 	struct place only;
 
 	if (!query_load(query, TOPOLOGY) || !find_argument(query, &only))
 		return false;
+	if (only.port && !has_link(only.port) && !explain_no_link(query, only.port))
+		return false;
 	struct node **nodes = nodes_in_order(&query->subnet.fabric);
 	json_t *rows = query_list(query, "links");
 
 	for (struct node **node = nodes; *node; node++) {
 		FOR_EACH_CABLE_PORT(port, *node) {
-			bool wanted = only.port   ? port == only.port
-				      : only.node ? *node == only.node
-						  : !far_end(port) || is_first_end(port);
+			bool wanted = only.node ? place_has_port(&only, port)
+						: !far_end(port) || is_first_end(port);
 
-			if (wanted && (far_end(port) || port->fault))
+			if (wanted && (far_end(port) || port->fault || port->disabled))
 				json_array_append_new(rows, link_row(port));
 		}
 	}
@@ -114,7 +132,7 @@ bool run_lids(struct query *query)
 
 		if (port && port->lid == lid)
 			add_row(rows, "{si si ss ss so ss}", "lid", lid, "lmc", port->lmc, "name",
-				port_label(port).text, "type", type_name(port->node), "guid",
+				port_name(port).text, "type", type_name(port->node), "guid",
 				guid_json(port->guid), "state", is_attached(port) ? "up" : "gone");
 	}
 	return true;

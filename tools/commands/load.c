@@ -9,6 +9,8 @@
 #include "tools/analysis/naming.h"
 #include "tools/collective.h"
 #include "tools/commands/commands.h"
+#include "tools/finding_rows.h"
+#include "tools/scope.h"
 
 enum { MOST_SHIFTS = 256, HOTTEST_SHOWN = 8 };
 
@@ -157,9 +159,46 @@ static const struct pattern {
 	{ "shift", "A series of shifts", run_shifts },
 };
 
+static bool slows_jobs(const struct finding *finding, const void *context)
+{
+	(void)context;
+	return finding->port &&
+	       ((finding->kind >= FINDING_GONE_SWITCH && finding->kind <= FINDING_MISSING_RAIL &&
+		 finding->kind != FINDING_UNJOINABLE && finding->kind != FINDING_MISCABLED) ||
+		finding->kind == FINDING_CONGESTION || finding->kind == FINDING_DISCARDS);
+}
+
+/*
+ * A server that lacks a rail holds all others to its own pace. What errors, flapping and other
+ * traffic cost cannot be counted, so with those the share is only an upper bound.
+ */
+static bool allow_for_faults(struct query *query, struct collective *job, bool is_ring,
+			     size_t *count)
+{
+	struct findings findings;
+	struct scope scope;
+	bool made = scope_make(&scope, query, is_ring), lacks_rail = false;
+
+	if (made) {
+		scope_findings(&scope, &query->subnet, &findings);
+		findings_filter(&findings, slows_jobs, NULL);
+		for (size_t i = 0; i < findings.count; i++)
+			lacks_rail |= findings.list[i].kind == FINDING_MISSING_RAIL ||
+				      findings.list[i].kind == FINDING_GONE_HOST ||
+				      findings.list[i].kind == FINDING_GONE_SWITCH;
+		job->share *= query->hosts && lacks_rail ? job->rail_share : 1;
+		*count = findings.count;
+		query_set(query, "findings", finding_rows(query, &findings, NULL));
+		findings_free(&findings);
+	}
+	scope_free(&scope);
+	return made;
+}
+
 static bool predict(struct query *query, struct collective *job, const struct pattern *pattern)
 {
 	struct route_verdict verdict;
+	size_t findings = 0;
 
 	route_check(&job->built.graph, &verdict, NULL);
 	if (verdict.lost_host_pairs)
@@ -169,8 +208,12 @@ static bool predict(struct query *query, struct collective *job, const struct pa
 	job->flows = allocate(job->built.graph.link_count, sizeof(*job->flows));
 	pattern->run(job);
 	list_hottest(query, job);
-	query_summarise(query, "%s over %u adapters would run at %.0f%% of line rate.",
-			pattern->title, job->count, 100 * job->share);
+	if (!allow_for_faults(query, job, pattern->run == run_ring, &findings))
+		return false;
+	query_summarise(query, "%s over %u adapters would run at %s%.0f%% of line rate%s.",
+			pattern->title, job->count, findings ? "no more than " : "",
+			100 * job->share,
+			findings ? ", and what is wrong on its paths may slow it further" : "");
 	query_set(query, "pattern", json_string(pattern->name));
 	query_set(query, "adapters", json_integer(job->count));
 	query_set(query, "line_gbps", gbps_json(job->line_mbps));
@@ -192,7 +235,7 @@ bool run_load(struct query *query)
 		if (++pattern == patterns + COUNT(patterns))
 			return WRONG_CALL(query, "--pattern is ring, all-to-all or shift, not %s",
 					  query->pattern);
-	if (!query_load(query, TOPOLOGY | SECTION(TABLE)))
+	if (!query_load(query, TOPOLOGY | SECTION(TABLE) | FINDING_SECTIONS))
 		return false;
 	bool predicted = choose_ranks(query, &job) && predict(query, &job, pattern);
 

@@ -1,13 +1,16 @@
 /* map: the fabric as one self-contained SVG, tier by tier from left to right. */
+#include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
 #include <sys/param.h>
+#include <time.h>
 
 #include "sm/base/memory.h"
 #include "sm/protocol/hostlist.h"
 #include "tools/analysis/layout.h"
 #include "tools/analysis/naming.h"
 #include "tools/commands/commands.h"
+#include "tools/scope.h"
 
 #define INK "#1f2937"
 #define FAINT "#6b7280"
@@ -37,8 +40,8 @@ static const struct {
 	const char *colour, *label;
 } load_classes[] = {
 	{ 0, "#cbd5e1", "idle" },        { 0.505, "#8ecae6", "to 50%" },
-	{ 1.005, "#2f8fd0", "to 100%" }, { 2.005, "#5b4fcf", "to 200%" },
-	{ INFINITY, "#3b0764", "more" },
+	{ 1.005, "#2f8fd0", "to 100%" }, { 2.005, "#c026d3", "to 200%" },
+	{ INFINITY, "#111827", "more" },
 };
 
 static const struct {
@@ -170,31 +173,64 @@ static void draw_dot(FILE *out, const struct layout *layout, const struct node *
 	fprintf(out,
 		"<rect x=\"%d\" y=\"%d\" width=\"9\" height=\"9\" rx=\"2\" fill=\"%s\"><title>", x,
 		y, colour_of(layout->marks[sw->index], layout->loads[sw->index]));
-	put_escaped(out, sw->name);
+	put_escaped(out, node_label(sw).text);
 	fputs("</title></rect>\n", out);
 }
 
-/* The names as a host list; or, if that is too long, the first and the last, if they fit. */
-static void draw_names(FILE *out, const struct box *box, int x, int y)
+/* How much of their names all switches have in common, up to the end of a word. */
+static size_t common_start(const struct layout *layout)
 {
-	struct label first = short_name(box->switches[0]);
-	struct label last = short_name(box->switches[box->count - 1]);
+	struct label first = short_name(layout->boxes[0].switches[0]);
+	size_t length = strlen(first.text);
+
+	for (const struct box *box = layout->boxes; box < layout->boxes + layout->box_count; box++)
+		for (size_t i = 0; i < box->count; i++)
+			while (strncmp(first.text, short_name(box->switches[i]).text, length) != 0)
+				length--;
+	while (length && !strchr("-_./ ", first.text[length - 1]))
+		length--;
+	return length;
+}
+
+/* A name that does not tell switches apart gives way to the GUID. */
+static struct label box_name(const struct node *sw, size_t skipped)
+{
+	struct label label;
+
+	if (name_is_ambiguous(sw))
+		snprintf(label.text, sizeof(label.text), "0x%016" PRIx64, sw->guid);
+	else
+		snprintf(label.text, sizeof(label.text), "%s", short_name(sw).text + skipped);
+	return label;
+}
+
+/*
+ * The names as a host list; or, if that is too long, the first and the last, if they fit; or else
+ * the same without what all names start with.
+ */
+static void draw_names(FILE *out, const struct box *box, int x, int y, size_t skipped,
+		       size_t common)
+{
+	struct label first = box_name(box->switches[0], skipped);
+	struct label last = box_name(box->switches[box->count - 1], skipped);
 	json_t *names = NULL;
 
 	for (size_t i = 0; i < box->count; i++)
-		hostlist_add(&names, short_name(box->switches[i]).text);
+		hostlist_add(&names, box_name(box->switches[i], skipped).text);
 	json_t *list = hostlist_compress(names, NAME_LETTERS);
+	bool is_cut = json_string_length(list) > NAME_LETTERS;
 
-	if (json_string_length(list) > NAME_LETTERS &&
-	    strlen(first.text) + strlen(" to ") + strlen(last.text) <= NAME_LETTERS)
+	if (is_cut && strlen(first.text) + strlen(" to ") + strlen(last.text) <= NAME_LETTERS)
 		put_text(out, x, y, "", "%s to %s", first.text, last.text);
+	else if (is_cut && skipped < common)
+		draw_names(out, box, x, y, common, common);
 	else
-		put_text(out, x, y, "", "%s", json_string_value(list));
+		put_text(out, x, y, "", "%s%s", skipped ? "\u2026" : "", json_string_value(list));
 	json_decref(list);
 	json_decref(names);
 }
 
-static void draw_box(FILE *out, const struct layout *layout, const struct box *box)
+static void draw_box(FILE *out, const struct layout *layout, const struct box *box, size_t common)
 {
 	int x = left_of(box->tier), y = TOP + box->middle - box->height / 2;
 	bool single = box->count == 1;
@@ -207,7 +243,7 @@ static void draw_box(FILE *out, const struct layout *layout, const struct box *b
 	for (int i = 0; i < (int)box->count; i++)
 		draw_dot(out, layout, box->switches[i], x + 9 + i % DOTS_PER_ROW * DOT_PITCH,
 			 y + (single ? 8 : 23 + i / DOTS_PER_ROW * DOT_PITCH));
-	draw_names(out, box, x + (single ? 25 : 9), y + 17);
+	draw_names(out, box, x + (single ? 25 : 9), y + 17, 0, common);
 	draw_hosts(out, box);
 }
 
@@ -244,19 +280,27 @@ static int draw_key(FILE *out, int x, const char *colour, const char *label)
 	return x + 42 + 7 * (int)strlen(label);
 }
 
-static void draw_title(FILE *out, const struct fabric *fabric, const struct findings *findings,
+static void draw_title(FILE *out, const struct query *query, const struct findings *findings,
 		       int width)
 {
-	unsigned int switches = 0, hosts = 0;
+	double taken = number_in(query->subnet.status, "time");
+	time_t seconds = taken > 0 && taken < UINT32_MAX ? (time_t)taken : 0;
+	unsigned int switches = 0, adapters = 0, hosts = 0;
+	char date[sizeof("1970-01-01 00:00 +0000")] = "", inside[48] = "";
 	int x = MARGIN + 204;
 
-	FOR_EACH_NODE(node, fabric) {
+	FOR_EACH_NODE(node, &query->subnet.fabric) {
 		switches += node->present && is_switch(node);
+		adapters += node->present && !is_switch(node);
 		hosts += node->present && is_host(node);
 	}
+	if (adapters > hosts)
+		snprintf(inside, sizeof(inside), " (%u inside switches)", adapters - hosts);
 	put_text(out, MARGIN, 50, "font-size=\"22\" font-weight=\"bold\"",
-		 "%u switch%s, %u adapter%s", switches, switches == 1 ? "" : "es", hosts,
-		 plural(hosts));
+		 "%s%u switch%s, %u adapter%s%s", scope_sections(query) ? "The job's paths: " : "",
+		 switches, switches == 1 ? "" : "es", adapters, plural(adapters), inside);
+	if (seconds && strftime(date, sizeof(date), "%F %R %z", localtime(&seconds)))
+		put_text(out, width - MARGIN, 24, "text-anchor=\"end\" " FAINT_TEXT, "%s", date);
 	if (findings->faults)
 		put_text(out, width - MARGIN, 50, VERDICT_TEXT(RED), "%zu fault%s",
 			 findings->faults, plural(findings->faults));
@@ -282,7 +326,7 @@ static void draw_faults(FILE *out, const struct findings *findings, size_t lines
 	}
 }
 
-static void draw(FILE *out, const struct fabric *fabric, const struct layout *layout,
+static void draw(FILE *out, const struct query *query, const struct layout *layout,
 		 const struct findings *findings)
 {
 	size_t lines = MIN(findings->faults, FAULTS_LISTED);
@@ -299,26 +343,32 @@ static void draw(FILE *out, const struct fabric *fabric, const struct layout *la
 		"font-family=\"Helvetica, Arial, sans-serif\" font-size=\"12\" fill=\"" INK "\">\n"
 		"<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
 		width, height, width, height);
-	draw_title(out, fabric, findings, width);
+	draw_title(out, query, findings, width);
 	draw_headings(out, layout);
 	draw_bands(out, layout);
-	for (size_t i = 0; i < layout->box_count; i++)
-		draw_box(out, layout, &layout->boxes[i]);
+	for (size_t i = 0, common = layout->box_count ? common_start(layout) : 0;
+	     i < layout->box_count; i++)
+		draw_box(out, layout, &layout->boxes[i], common);
 	draw_faults(out, findings, lines, bottom);
 	fputs("</svg>\n", out);
 }
 
 bool run_map(struct query *query)
 {
+	struct scope scope = { 0 };
 	struct findings findings;
 	struct layout layout;
+	bool loaded = query_load(query, TOPOLOGY | SECTION(TABLE) | FINDING_SECTIONS) &&
+		      scope_read(&scope, query);
 
-	if (!query_load(query, TOPOLOGY | SECTION(TABLE) | FINDING_SECTIONS))
-		return false;
-	findings_collect(&findings, &query->subnet);
-	layout_make(&layout, &query->subnet.fabric, &findings);
-	draw(query_document(query), &query->subnet.fabric, &layout, &findings);
-	layout_free(&layout);
-	findings_free(&findings);
-	return true;
+	if (loaded) {
+		scope_findings(&scope, &query->subnet, &findings);
+		scope_prune(&scope, &query->subnet.fabric);
+		layout_make(&layout, &query->subnet.fabric, &findings);
+		draw(query_document(query), query, &layout, &findings);
+		layout_free(&layout);
+		findings_free(&findings);
+	}
+	scope_free(&scope);
+	return loaded;
 }

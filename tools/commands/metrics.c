@@ -66,18 +66,36 @@ static void print_manager(FILE *out, const struct subnet *subnet)
 	}
 }
 
+static bool switch_is_drained(const struct node *node)
+{
+	return is_switch(node) && node->ports->drained;
+}
+
+/* By itself, by the other end of its cable, or with the switch at either end. */
+
+static void print_counts(FILE *out, const char *name, const char *help, const size_t *counts)
+{
+	declare(out, name, help);
+	for (int kind = 0; kind < FINDING_KINDS; kind++)
+		fprintf(out, "ibsm_%s{kind=\"%s\",severity=\"%s\"} %zu\n", name,
+			finding_classes[kind].name, finding_severity(kind), counts[kind]);
+}
+
 static void print_findings(FILE *out, const struct subnet *subnet)
 {
-	size_t counts[FINDING_KINDS] = { 0 };
+	size_t counts[FINDING_KINDS] = { 0 }, drained[FINDING_KINDS] = { 0 };
 	struct findings findings;
 
 	findings_collect(&findings, subnet);
-	for (size_t i = 0; i < findings.count; i++)
-		counts[findings.list[i].kind]++;
-	declare(out, "findings", "What ibsmquery health reports");
-	for (int kind = 0; kind < FINDING_KINDS; kind++)
-		fprintf(out, "ibsm_findings{kind=\"%s\",severity=\"%s\"} %zu\n",
-			finding_classes[kind].name, finding_severity(kind), counts[kind]);
+	for (size_t i = 0; i < findings.count; i++) {
+		const struct finding *finding = &findings.list[i];
+
+		counts[finding->kind]++;
+		drained[finding->kind] += finding->port && is_in_maintenance(finding->port);
+	}
+	print_counts(out, "findings", "What ibsmquery health reports", counts);
+	print_counts(out, "drained_findings", "Those findings that are about something drained",
+		     drained);
 	findings_free(&findings);
 }
 
@@ -92,11 +110,77 @@ static void print_label(FILE *out, const char *label, const char *text)
 	fputc('"', out);
 }
 
-/* Names are in ibsm_port_info alone, so that a host that is renamed keeps its series. */
+/* How many ports are members of a partition, by the P_Key tables that they hold. */
+struct membership {
+	unsigned int full, limited;
+};
+
+static void print_partitions(FILE *out, const struct subnet *subnet)
+{
+	struct membership *by_key = allocate(PKEY_FULL, sizeof(*by_key));
+
+	FOR_EACH_NODE(node, &subnet->fabric) {
+		FOR_EACH_CABLE_PORT(port, node) {
+			for (unsigned int i = 0; is_attached(port) && i < port->pkey_count; i++) {
+				bool full = port->pkeys[i] & PKEY_FULL;
+
+				by_key[pkey_base(port->pkeys[i])].full += full;
+				by_key[pkey_base(port->pkeys[i])].limited += !full;
+			}
+		}
+	}
+	declare(out, "partition_ports", "Adapter and router ports that hold the partition's P_Key");
+	for (size_t i = 0; i < subnet->partition_count; i++) {
+		const struct partition *partition = &subnet->partitions[i];
+		const struct membership *members = &by_key[pkey_base(partition->pkey)];
+
+		for (int full = 0; full < 2; full++) {
+			fprintf(out, "ibsm_partition_ports{pkey=\"0x%04x\"", partition->pkey);
+			print_label(out, "name", partition->name);
+			print_label(out, "membership", full ? "full" : "limited");
+			fprintf(out, "} %u\n", full ? members->full : members->limited);
+		}
+	}
+	free(by_key);
+}
+
+static bool switch_is_present(const struct node *node)
+{
+	return node->present;
+}
+
+static void print_switches(FILE *out, const struct fabric *fabric, const char *name,
+			   const char *help, bool (*value)(const struct node *node))
+{
+	declare(out, name, help);
+	FOR_EACH_NODE(node, fabric) {
+		if (!is_switch(node))
+			continue;
+		fprintf(out, "ibsm_%s{guid=\"0x%016" PRIx64 "\"", name, node->guid);
+		print_label(out, "node", node->name);
+		fprintf(out, "} %d\n", value(node));
+	}
+}
+
+/* A port's names are in ibsm_port_info alone, so that a host that is renamed keeps its series. */
 static void start_sample(FILE *out, const char *name, const struct port *port)
 {
 	fprintf(out, "ibsm_%s{guid=\"0x%016" PRIx64 "\",port=\"%u\"", name, port->node->guid,
 		port->number);
+}
+
+/* Both ends get the same two labels, by which a rule can count a cable once. */
+static void print_cable_labels(FILE *out, const struct port *port)
+{
+	const struct port *far = far_end(port), *first = far && !is_first_end(port) ? far : port;
+	const struct port *second = first == port ? far : port;
+
+	fprintf(out, ",cable=\"0x%016" PRIx64 ":%u\"", first->node->guid, first->number);
+	json_t *ends = json_sprintf("%s to %s", port_label(first).text,
+				    second ? port_label(second).text : "an unknown port");
+
+	print_label(out, "ends", json_string_value(or_die(ends)));
+	json_decref(ends);
 }
 
 static void print_info(FILE *out, struct port *const *ports)
@@ -108,10 +192,23 @@ static void print_info(FILE *out, struct port *const *ports)
 		start_sample(out, "port_info", *ports);
 		print_label(out, "node", (*ports)->node->name);
 		print_label(out, "peer", far ? port_label(far).text : "");
+		print_cable_labels(out, *ports);
 		fprintf(out, ",kind=\"%s\"} 1\n",
 			!far || !is_switch(far->node) ? "edge"
 			: is_switch((*ports)->node)   ? "trunk"
 						      : "adapter");
+	}
+}
+
+/* Few ports are, so the others have no series. */
+static void print_drained(FILE *out, struct port *const *ports)
+{
+	declare(out, "port_drained", "The port's cable, or a switch at either end, is drained");
+	for (; *ports; ports++) {
+		if (is_in_maintenance(*ports)) {
+			start_sample(out, "port_drained", *ports);
+			fputs("} 1\n", out);
+		}
 	}
 }
 
@@ -177,6 +274,7 @@ static void print_ports(FILE *out, const struct fabric *fabric)
 			if (far_end(port) || port->fault)
 				ports[count++] = port;
 	print_info(out, ports);
+	print_drained(out, ports);
 	for (size_t i = 0; i < COUNT(port_metrics); i++) {
 		declare(out, port_metrics[i].name, port_metrics[i].help);
 		for (size_t at = 0; at < count; at++) {
@@ -211,6 +309,12 @@ bool run_metrics(struct query *query)
 	if (!subnet->is_capture)
 		print_manager(out, subnet);
 	print_findings(out, subnet);
+	if (is_master(subnet))
+		print_partitions(out, subnet);
+	print_switches(out, &subnet->fabric, "switch_up", "Whether the switch is present",
+		       switch_is_present);
+	print_switches(out, &subnet->fabric, "switch_drained", "Whether the switch is drained",
+		       switch_is_drained);
 	print_ports(out, &subnet->fabric);
 	return true;
 }

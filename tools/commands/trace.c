@@ -5,6 +5,7 @@
 #include "sm/fabric/path.h"
 #include "tools/analysis/naming.h"
 #include "tools/analysis/readings.h"
+#include "tools/analysis/servers.h"
 #include "tools/commands/commands.h"
 #include "tools/place.h"
 
@@ -41,12 +42,13 @@ static const struct port *next_exit(struct trip *trip, const struct port *at,
 	else if (trip->length && !is_switch(node))
 		fail(&trip->why, "the route ends at %s instead", port_label(at).text);
 	else if (has_left(trip, node))
-		fail(&trip->why, "the route goes round in a loop through %s", node->name);
+		fail(&trip->why, "the route goes round in a loop through %s",
+		     node_label(node).text);
 	else if (!number || number == ROUTE_NO_PORT)
-		fail(&trip->why, "%s has no route to LID %u", node->name, to->lid);
+		fail(&trip->why, "%s has no route to LID %u", node_label(node).text, to->lid);
 	else if (!out || !has_link(out))
-		fail(&trip->why, "%s sends LID %u to port %u, which has no link", node->name,
-		     to->lid, number);
+		fail(&trip->why, "%s sends LID %u to port %u, which has no link",
+		     node_label(node).text, to->lid, number);
 	else if (!link_is_active(out))
 		fail(&trip->why, "the link at %s is not Active", port_label(out).text);
 	else if (trip->length == COUNT(trip->exits))
@@ -111,6 +113,13 @@ static json_t *routes_json(const struct fabric *fabric, const struct port *port)
 	return json_integer(routes);
 }
 
+static json_t *new_errors_json(const struct port *port)
+{
+	return measure_of(port, COUNTER_SYMBOL_ERRORS).known
+		       ? json_integer(port->counters->cable_errors)
+		       : json_null();
+}
+
 static json_t *hop_row(const struct fabric *fabric, const struct port *out)
 {
 	const struct port *in = out->peer;
@@ -121,12 +130,19 @@ static json_t *hop_row(const struct fabric *fabric, const struct port *out)
 	/* What goes wrong on the way is counted where it arrives. */
 	for (int counter = 0; counter < CABLE_COUNTERS; counter++)
 		errors += (json_int_t)measure_of(in, counter).total;
-	return json_pack("{so so ss so so so so so}", "from", port_json(out), "to", port_json(in),
-			 "rate", rate_label(cable_rate(out)).text, "gbps",
+	return json_pack("{so so ss so so so so so so}", "from", port_json(out), "to",
+			 port_json(in), "rate", rate_label(cable_rate(out)).text, "gbps",
 			 gbps_json(cable_mbps(out)), "routes", routes_json(fabric, out), "errors",
 			 polled ? json_integer(errors) : json_null(), "new_errors",
-			 polled ? json_integer(in->counters->cable_errors) : json_null(),
-			 "wait_per_s", wait.has_rate ? rounded_json(wait.per_second) : json_null());
+			 new_errors_json(in), "new_errors_back", new_errors_json(out), "wait_per_s",
+			 wait.has_rate ? rounded_json(wait.per_second) : json_null());
+}
+
+/* The hops there, and then those back. */
+static const struct port *exit_at(const struct pair *pair, size_t hop)
+{
+	return hop < pair->there.length ? pair->there.exits[hop]
+					: pair->back.exits[hop - pair->there.length];
 }
 
 static void summarise_trace(struct query *query, const struct pair *pair)
@@ -136,9 +152,7 @@ static void summarise_trace(struct query *query, const struct pair *pair)
 	char remark[4 * NAME_SIZE] = "";
 
 	for (size_t i = 0; i < pair->there.length + pair->back.length; i++) {
-		const struct port *out = i < pair->there.length
-						 ? pair->there.exits[i]
-						 : pair->back.exits[i - pair->there.length];
+		const struct port *out = exit_at(pair, i);
 		uint32_t mbps = cable_mbps(out);
 
 		slowest = mbps < least ? out : slowest;
@@ -172,6 +186,54 @@ static void list_trip(struct query *query, const char *key, const struct trip *t
 		json_array_append_new(rows, hop_row(&query->subnet.fabric, trip->exits[i]));
 }
 
+static bool add_rail(struct query *query, json_t *rows, struct port *from, struct port *to)
+{
+	struct pair pair = { .from = { from->node, from, .lid = from->lid },
+			     .to = { to->node, to, .lid = to->lid } };
+	uint32_t mbps = UINT32_MAX;
+	int errors = 0;
+
+	if (!travel(query, &pair.there, &pair.from, &pair.to) ||
+	    !travel(query, &pair.back, &pair.to, &pair.from))
+		return false;
+	for (size_t i = 0; i < pair.there.length + pair.back.length; i++) {
+		const struct port *out = exit_at(&pair, i);
+
+		mbps = MIN(mbps, cable_mbps(out));
+		errors += out->peer->counters ? out->peer->counters->cable_errors : 0;
+	}
+	bool arrives = pair.there.arrives && pair.back.arrives;
+
+	add_row(rows, "{so so ss so so so}", "from", port_json(from), "to", port_json(to), "state",
+		arrives ? "up" : "fault", "links",
+		arrives ? json_integer(pair.there.length) : json_null(), "gbps",
+		gbps_json(arrives ? mbps : 0), "new_errors",
+		arrives && !query->subnet.is_capture ? json_integer(errors) : json_null());
+	query->fault |= !arrives;
+	return true;
+}
+
+/* Between two servers, each adapter is paired with the one of its name. */
+static bool list_rails(struct query *query, const struct pair *pair)
+{
+	struct servers servers;
+	bool listed = true;
+
+	if (!*pair->from.server.text || !*pair->to.server.text)
+		return true;
+	servers_find(&servers, &query->subnet.fabric, NULL);
+	const struct server *from = servers.of_node[pair->from.node->index],
+			    *to = servers.of_node[pair->to.node->index];
+	json_t *rows = query_list(query, "rails");
+
+	for (size_t i = 0; from && to && i < from->port_count; i++)
+		for (size_t k = 0; listed && k < to->port_count; k++)
+			if (same_adapter(from->ports[i], to->ports[k]))
+				listed = add_rail(query, rows, from->ports[i], to->ports[k]);
+	servers_free(&servers);
+	return listed;
+}
+
 bool run_trace(struct query *query)
 {
 	struct pair pair = { 0 };
@@ -182,7 +244,7 @@ bool run_trace(struct query *query)
 		summarise_trace(query, &pair);
 	list_trip(query, "forward", &pair.there);
 	list_trip(query, "reverse", &pair.back);
-	return true;
+	return list_rails(query, &pair);
 }
 
 static json_t *shared_row(const struct subnet *subnet, const struct pair *pair, uint16_t pkey)
@@ -237,5 +299,5 @@ bool run_path(struct query *query)
 	query_set(query, "mtu",
 		  query->subnet.is_capture ? json_null() : json_integer(mtu_bytes(path.mtu)));
 	list_shared(query, &pair);
-	return true;
+	return list_rails(query, &pair);
 }

@@ -56,29 +56,35 @@ static size_t list_cut_off(struct query *query)
 	return json_array_size(rows);
 }
 
-static bool find_all(struct query *query, struct port **pulled)
+static bool find_all(struct query *query, struct port_list *pulled)
 {
-	for (size_t i = 0; i < query->without.count; i++) {
-		struct port *port = pulled[i] = find_link_or_switch(query, query->without.items[i]);
+	size_t linked = 0;
 
-		if (!port)
-			return false;
-		if (port->number ? !has_link(port) : !port->node->present)
+	if (!find_links_or_switches(query, &query->without, pulled))
+		return false;
+	for (size_t i = 0; i < pulled->count; i++) {
+		const struct port *port = pulled->ports[i];
+
+		linked += port->number ? has_link(port) : port->node->present;
+		/* A server may be named whole, though one of its adapters is down. */
+		if (port->number ? !has_link(port) && (is_switch(port->node) ||
+						       (!linked && i + 1 == pulled->count))
+				 : !port->node->present)
 			return fail(&query->problem, "%s has no link as it is",
 				    port_label(port).text);
 	}
 	return true;
 }
 
-static void predict(struct query *query, struct port **pulled)
+static void predict(struct query *query, const struct port_list *pulled)
 {
 	struct fabric *fabric = &query->subnet.fabric;
 	struct router *router = resume_router(&query->subnet);
 	json_t *figures = json_array();
 
 	add_bandwidth_row(figures, fabric, "now");
-	for (size_t i = 0; i < query->without.count; i++)
-		pull(pulled[i]);
+	for (size_t i = 0; i < pulled->count; i++)
+		pull(pulled->ports[i]);
 	size_t cut_off = list_cut_off(query);
 	uint64_t blocks = install_next_plan(router, fabric, ROUTE_MEND);
 	bool unmanaged = fabric->local && !is_attached(fabric->local);
@@ -93,7 +99,6 @@ static void predict(struct query *query, struct port **pulled)
 	query_set(query, "blocks", json_integer((json_int_t)blocks));
 	query_set(query, "bandwidth", figures);
 	query->fault = cut_off || unmanaged;
-	router_destroy(router);
 }
 
 bool run_whatif(struct query *query)
@@ -101,11 +106,11 @@ bool run_whatif(struct query *query)
 	if (!query->without.count)
 		return WRONG_CALL(query,
 				  "say what to pull, as in --without leaf1[7] or --without spine2");
-	struct port **pulled = allocate(query->without.count, sizeof(*pulled));
-	bool found = query_load(query, TOPOLOGY | SECTION(TABLE)) && find_all(query, pulled);
+	struct port_list pulled = { 0 };
+	bool found = query_load(query, TOPOLOGY | SECTION(TABLE)) && find_all(query, &pulled);
 
 	if (found)
-		predict(query, pulled);
-	free(pulled);
+		predict(query, &pulled);
+	free(pulled.ports);
 	return found;
 }

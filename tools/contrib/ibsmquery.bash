@@ -28,14 +28,14 @@ _ibsmquery() {
 	--routing:*) words='updn minhop' ;;
 	--pattern:*) words='ring all-to-all shift' ;;
 	--lmc:* | --since:* | --hosts:* | --adapters:* | --ignore:*) ;;
-	--pkey:* | --mtu:* | --rate:* | --sl:* | --expires:*) ;;
+	--pkey:* | --mtu:* | --rate:* | --sl:* | --expires:* | --job:* | --reason:* | --form:*) ;;
 	--socket:* | --file:* | --tables:* | --names:* | --output:* | --pairs:*) compopt -o default ;;
 	*:*:-*) words=$("$program" ${command:+"$command"} --help | grep -o -- '--[a-z][a-z0-9-]*') ;;
 	*::*) words=$commands ;;
 	partition:partition:*) words='add remove export' ;;
 	job:job:*) words='add remove' ;;
-	*:diff:* | *:snapshot:* | *:import-opensm:*) compopt -o default ;;
-	*) "$program" "$command" --help | grep -Eq "^  $command .*(NODE|SWITCH|A B)" &&
+	*:diff:* | *:report:* | *:snapshot:* | *:import-opensm:*) compopt -o default ;;
+	*) "$program" "$command" --help | grep -Eq "^  $command .*(NODE|LINK|SWITCH|A B)" &&
 		_ibsmquery_nodes "$program" "$current" ;;
 	esac
 	[[ -z $words ]] || mapfile -t COMPREPLY < <(compgen -W "$words" -- "$current")

@@ -1,14 +1,14 @@
 /*
- * Reads ibnetdiscover's output in its plain, -g, -f and -p forms, and ibsim's. Lines of any other
- * kind, such as prompts and warnings, are passed over: as each cable is listed from both ends, one
- * that is missing shows.
+ * Reads ibnetdiscover's output in its plain, -g, -f and -p forms, ibsim's, and iblinkinfo's. Lines
+ * of any other kind, such as prompts and warnings, are passed over: as each cable is listed from
+ * both ends, one that is missing shows.
  */
 #include <inttypes.h>
-#include <strings.h>
 
 #include "sm/base/lines.h"
 #include "sm/base/memory.h"
 #include "sm/fabric/lids.h"
+#include "tools/input/port_rows.h"
 #include "tools/input/scan.h"
 #include "tools/input/subnet.h"
 
@@ -22,15 +22,6 @@ struct cable_end {
 	char *far_id;
 };
 
-/* A line of the -p form. */
-struct port_row {
-	unsigned int line, lid, number, far_number;
-	enum node_type type;
-	uint64_t guid, far_guid;
-	struct link_rate rate;
-	const char *description;
-};
-
 struct capture {
 	struct fabric *fabric;
 	struct lines lines;
@@ -38,8 +29,10 @@ struct capture {
 	struct problem *problem;
 	json_t *ids; /* by id_key: the index of the node */
 	struct cable_end *ends;
-	struct port_row *rows;
-	size_t end_count, row_count;
+	size_t end_count;
+	struct port_rows port_list;
+	struct link_info link_info;
+	bool has_tables;
 
 	/* The node being read, and what has been said of the next. */
 	struct node *node;
@@ -69,25 +62,6 @@ static uint64_t guid_in_id(const char *id)
 	if (strlen(id) != 18 || id[1] != '-' || strspn(id + 2, "0123456789abcdefABCDEF") != 16)
 		return 0;
 	return strtoull(id + 2, NULL, 16);
-}
-
-/* "4xHDR" or "4x HDR". A speed that is not known is no error. */
-static bool take_rate(char **at, struct link_rate *rate)
-{
-	unsigned int lanes = 0;
-
-	if (!(take_number(at, &lanes) && take_word(at, "x")) && !take_word(at, "??"))
-		return false;
-	char *speed = skip_blanks(*at);
-	size_t length = strcspn(speed, " \t");
-
-	*at = speed + length;
-	*rate = (struct link_rate){ .lanes = lanes <= 12 ? lanes : 0 };
-	/* FDR10 comes after FDR, with whose name it begins. */
-	for (enum speed each = SDR; each < SPEEDS; each++)
-		if (!strncasecmp(speed, speed_name(each), strlen(speed_name(each))))
-			rate->speed = each;
-	return length >= strlen("SDR");
 }
 
 static void take_lid(char **at, struct port *port)
@@ -158,16 +132,14 @@ static bool set_guid(struct capture *capture, struct port *port, uint64_t guid)
 	return true;
 }
 
-/* Cuts out the text between the first quote and the last, and moves on past it. */
-static const char *take_description(char **at)
+/* ibdiagnet states a chassis's GUID for each of its chips, and the chip's own only in the id. */
+static uint64_t node_guid(const struct capture *capture, const char *id)
 {
-	char *first = strchr(*at, '"'), *last = strrchr(*at, '"');
+	uint64_t own = guid_in_id(id), stated = capture->guid;
 
-	if (first == last)
-		return NULL;
-	*last = '\0';
-	*at = last + 1;
-	return first + 1;
+	if (own && (!stated || stated == capture->system_guid || own == capture->port_guid))
+		return own;
+	return stated ? stated : MADE_UP_GUIDS + ((uint64_t)capture->fabric->node_count << 8);
 }
 
 /* Switch 40 "S-0002c90300000100" # "leaf1" enhanced port 0 lid 2 lmc 0 */
@@ -179,13 +151,12 @@ static bool read_node(struct capture *capture, char *at, enum node_type type, un
 		return fail(capture->problem,
 			    "this node has no id in quotes; is the line cut short?");
 	const char *description = take_description(&at);
-	uint64_t guid = capture->guid ? capture->guid : guid_in_id(id);
+	uint64_t guid = node_guid(capture, id);
 
-	if (!guid)
-		guid = MADE_UP_GUIDS + ((uint64_t)capture->fabric->node_count << 8);
 	if (!add_node(capture, guid, type, ports, description ? description : id) ||
 	    !add_id(capture, id))
 		return false;
+	set_field64(capture->node->info, IB_NODE_GUID_F, guid);
 	uint64_t port_guid = capture->port_guid ? capture->port_guid : guid;
 	capture->guid = capture->port_guid = capture->system_guid = 0;
 	if (type != NODE_SWITCH)
@@ -239,42 +210,6 @@ static bool read_cable(struct capture *capture, char *at, unsigned int number)
 	       (is_switch(node) || set_guid(capture, end.port, guid));
 }
 
-static bool take_row_start(char **at, enum node_type *type, unsigned int *lid, unsigned int *number)
-{
-	*type = take_word(at, "SW")   ? NODE_SWITCH
-		: take_word(at, "CA") ? NODE_ADAPTER
-		: take_word(at, "RT") ? NODE_ROUTER
-				      : 0;
-	return *type && take_number(at, lid) && take_number(at, number);
-}
-
-/* SW 2 1 0x0002c90300000100 4x HDR - CA 4 1 0x0002c90300000011 ( 'leaf1' - 'n01 mlx5_0' ) */
-static bool read_row(struct capture *capture, char *at, struct port_row row)
-{
-	char *name = strchr(at, '\''), *name_end = name ? strrchr(name + 1, '\'') : NULL;
-	enum node_type far_type;
-	unsigned int far_lid;
-
-	if (!name_end || !take_hex(&at, &row.guid) || !row.guid)
-		return fail(capture->problem,
-			    "this port has no GUID or name; is the line cut short?");
-	take_rate(&at, &row.rate);
-	at += strcspn(at, "-'");
-	if (take_word(&at, "-")) {
-		name_end = strstr(name + 1, "' - '");
-		name_end = name_end ? name_end : strchr(name + 1, '\'');
-		if (!take_row_start(&at, &far_type, &far_lid, &row.far_number) ||
-		    !take_hex(&at, &row.far_guid) || !row.far_guid)
-			return fail(capture->problem, "this port's far end makes no sense");
-	}
-	if (capture->row_count == MAX_FABRIC_PORTS)
-		return fail(capture->problem, "more than the limit of %d ports", MAX_FABRIC_PORTS);
-	*name_end = '\0';
-	row.description = name + 1;
-	*APPEND(capture->rows, capture->row_count) = row;
-	return true;
-}
-
 /* switchguid=0x2c90300000100(2c90300000100) */
 static void read_setting(struct capture *capture, char *at)
 {
@@ -303,43 +238,23 @@ static bool read_line(struct capture *capture, char *line)
 		      { "Ca", NODE_ADAPTER },
 		      { "Hca", NODE_ADAPTER },
 		      { "Rt", NODE_ROUTER } };
-	struct port_row row = { .line = capture->line };
 	unsigned int number;
 	char *at = line;
 
 	if (take_port_number(&at, &number))
 		return read_cable(capture, at, number);
-	at = line;
-	if (take_row_start(&at, &row.type, &row.lid, &row.number))
-		return read_row(capture, at, row);
+	if (is_link_info_line(line))
+		return link_info_read(&capture->link_info, line, capture->line, capture->problem);
+	if (is_port_list_line(line))
+		return port_list_read(&capture->port_list, line, capture->line, capture->problem);
 	for (size_t i = 0; i < COUNT(kinds); i++) {
 		at = line;
 		if (take_word(&at, kinds[i].word) && take_number(&at, &number))
 			return read_node(capture, at, kinds[i].type, number);
 	}
+	capture->has_tables |= strstr(line, "Unicast lids") || strstr(line, "dump_ucast_routes");
 	read_setting(capture, line);
 	return true;
-}
-
-static int highest_port_first(const void *a, const void *b)
-{
-	const struct port_row *x = a, *y = b;
-
-	if (x->guid != y->guid)
-		return compare_u64(y->guid, x->guid);
-	return x->number != y->number ? compare_u64(y->number, x->number)
-				      : compare_u64(x->line, y->line);
-}
-
-/* The -p form has no node GUIDs. The ports of one adapter have one name, and GUIDs in a row. */
-static bool on_one_node(const struct port_row *a, const struct port_row *b)
-{
-	if (a->type != b->type)
-		return false;
-	if (a->type == NODE_SWITCH)
-		return a->guid == b->guid;
-	return a->guid - a->number == b->guid - b->number &&
-	       !strcmp(a->description, b->description);
 }
 
 /* The rows name no ids, so each port GUID is given one. */
@@ -359,6 +274,7 @@ static bool add_row(struct capture *capture, const struct port_row *row, bool ne
 	if (new_node || row->type != NODE_SWITCH)
 		if (!set_guid(capture, end_port_of(end.port), row->guid) || !add_id(capture, id))
 			return false;
+	port_row_describe(row, end.port);
 	if (!row->far_guid)
 		return true;
 	end.port->rate = row->rate;
@@ -367,15 +283,24 @@ static bool add_row(struct capture *capture, const struct port_row *row, bool ne
 }
 
 /* A node's highest port comes first, and tells how many it has. */
-static bool add_rows(struct capture *capture)
+static bool add_rows(struct capture *capture, struct port_rows *rows)
 {
-	const struct port_row *rows = capture->rows;
+	const struct port_row *list = rows->list;
 
-	sort(capture->rows, capture->row_count, sizeof(*rows), highest_port_first);
-	for (size_t i = 0; i < capture->row_count; i++)
-		if (!add_row(capture, &rows[i], !i || !on_one_node(&rows[i - 1], &rows[i])))
+	port_rows_sort(rows);
+	for (size_t i = 0; i < rows->count; i++)
+		if (!add_row(capture, &list[i],
+			     !i || !port_rows_share_node(&list[i - 1], &list[i])))
 			return false;
 	return true;
+}
+
+/* A terminal's log may hold the output of both programs, and then ibnetdiscover's counts. */
+static bool add_link_info(struct capture *capture)
+{
+	return capture->fabric->node_count ||
+	       (link_info_finish(&capture->link_info, &capture->line, capture->problem) &&
+		add_rows(capture, &capture->link_info.rows));
 }
 
 static bool find_far_end(struct capture *capture, const struct cable_end *end)
@@ -424,7 +349,7 @@ static bool read_all(struct capture *capture)
 		if (!read_line(capture, strip_escapes(line)))
 			return false;
 	}
-	if (!add_rows(capture))
+	if (!add_rows(capture, &capture->port_list) || !add_link_info(capture))
 		return false;
 	for (size_t i = 0; i < capture->end_count; i++)
 		if (!find_far_end(capture, &capture->ends[i]))
@@ -447,13 +372,22 @@ bool capture_read(struct fabric *fabric, const char *name, const char *bytes, si
 
 	if (!read)
 		fail(problem, "%s:%u: %s", name, capture.line, problem->text);
-	else if (!capture.end_count)
+	else if (!capture.end_count && capture.has_tables)
 		read = fail(problem,
-			    "%s: not a snapshot, nor ibnetdiscover's output with any cable", name);
+			    "%s: these are forwarding tables; give them with --tables, beside the "
+			    "output of ibnetdiscover",
+			    name);
+	else if (!capture.end_count)
+		read = fail(
+			problem,
+			"%s: not a snapshot, nor the output of ibnetdiscover or iblinkinfo with "
+			"any cable",
+			name);
 	for (size_t i = 0; i < capture.end_count; i++)
 		free(capture.ends[i].far_id);
 	free(capture.ends);
-	free(capture.rows);
+	free(capture.port_list.list);
+	free(capture.link_info.rows.list);
 	json_decref(capture.ids);
 	lines_close(&capture.lines);
 	return read;

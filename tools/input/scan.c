@@ -57,3 +57,32 @@ bool take_number(char **at, unsigned int *value)
 	*value = number < UINT16_MAX ? number : UINT16_MAX;
 	return true;
 }
+
+bool take_rate(char **at, struct link_rate *rate)
+{
+	unsigned int lanes = 0;
+
+	if (!(take_number(at, &lanes) && take_word(at, "x")) && !take_word(at, "??"))
+		return false;
+	char *speed = skip_blanks(*at);
+	size_t length = strcspn(speed, " \t");
+
+	*at = speed + length;
+	*rate = (struct link_rate){ .lanes = lanes <= 12 ? lanes : 0 };
+	/* FDR10 comes after FDR, with whose name it begins. */
+	for (enum speed each = SDR; each < SPEEDS; each++)
+		if (!strncasecmp(speed, speed_name(each), strlen(speed_name(each))))
+			rate->speed = each;
+	return length >= strlen("SDR");
+}
+
+char *take_description(char **at)
+{
+	char *first = strchr(*at, '"'), *last = strrchr(*at, '"');
+
+	if (first == last)
+		return NULL;
+	*last = '\0';
+	*at = last + 1;
+	return first + 1;
+}

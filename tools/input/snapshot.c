@@ -93,6 +93,7 @@ static bool read_port(struct fabric *fabric, struct port *port, const struct por
 	fabric_set_port_guid(fabric, port, is_end_port(port) ? GET(record->guid) : 0);
 	fields_get(port_fields, record, port);
 	port->drained = record->flags & PORT_DRAINED;
+	port->disabled = record->flags & PORT_DISABLED;
 	port->held_down = record->flags & PORT_HELD_DOWN;
 	if (record->flags & PORT_LOCAL)
 		fabric->local = port;
@@ -146,6 +147,30 @@ static bool read_policy(struct subnet *subnet, const struct records *records)
 	return stated_policy_read(&subnet->policy, records->bytes, records->count);
 }
 
+static bool read_jobs(struct subnet *subnet, const struct records *records)
+{
+	char *text = or_die(strndup((const char *)records->bytes, records->count)), *rest = text;
+	size_t flows = 0;
+
+	while (rest && *rest && subnet->job_count < MOST_JOBS && flows <= MOST_FLOWS) {
+		struct declared_job *job = APPEND(subnet->jobs, subnet->job_count);
+
+		*job = job_read(strsep(&rest, "\n"));
+		flows += flows_among(job->port_count, job->all_to_all);
+	}
+	free(text);
+	return true;
+}
+
+static bool read_cabling(struct subnet *subnet, const struct records *records)
+{
+	struct problem problem;
+
+	cabling_plan_free(&subnet->plan);
+	return cabling_plan_read(&subnet->plan, "", (const char *)records->bytes, records->count,
+				 &problem);
+}
+
 static bool read_groups(struct subnet *subnet, const struct records *records)
 {
 	for (size_t i = 0; i < records->count; i++)
@@ -189,6 +214,24 @@ static bool read_vendor(struct subnet *subnet, const struct records *records)
 	FOR_EACH_NODE(node, &subnet->fabric)
 		FOR_EACH_CABLE_PORT(port, node)
 			port->rate = vendor_rate(port, port->rate);
+	return true;
+}
+
+static bool read_firmware(struct subnet *subnet, const struct records *records)
+{
+	for (size_t i = 0; i < records->count; i++) {
+		const struct firmware_record *record = record_at(records, i);
+		struct node *node = fabric_node_at(&subnet->fabric, GET(record->node));
+
+		if (!node)
+			return false;
+		struct firmware *firmware = &node->vendor.firmware;
+
+		for (size_t part = 0; part < COUNT(record->version); part++)
+			firmware->version[part] = GET(record->version[part]);
+		text_clean(firmware->psid, sizeof(firmware->psid), (const char *)record->psid,
+			   sizeof(record->psid));
+	}
 	return true;
 }
 
@@ -291,11 +334,19 @@ static bool read_section(struct subnet *subnet, enum section section, uint64_t n
 			 const struct records *records)
 {
 	static bool (*const of_fabric[SECTION_COUNT])(struct subnet *, const struct records *) = {
-		[SECTION_STATUS] = read_status,         [SECTION_EVENTS] = read_events,
-		[SECTION_NODES] = read_nodes,           [SECTION_PORTS] = read_ports,
-		[SECTION_PARTITIONS] = read_partitions, [SECTION_GROUPS] = read_groups,
-		[SECTION_MEMBERS] = read_members,       [SECTION_VENDOR] = read_vendor,
-		[SECTION_POLICY] = read_policy,         [SECTION_END] = read_end,
+		[SECTION_STATUS] = read_status,
+		[SECTION_EVENTS] = read_events,
+		[SECTION_NODES] = read_nodes,
+		[SECTION_PORTS] = read_ports,
+		[SECTION_PARTITIONS] = read_partitions,
+		[SECTION_GROUPS] = read_groups,
+		[SECTION_MEMBERS] = read_members,
+		[SECTION_VENDOR] = read_vendor,
+		[SECTION_POLICY] = read_policy,
+		[SECTION_JOBS] = read_jobs,
+		[SECTION_CABLING] = read_cabling,
+		[SECTION_FIRMWARE] = read_firmware,
+		[SECTION_END] = read_end,
 	};
 	static bool (*const of_node[SECTION_COUNT])(struct node *, const struct records *) = {
 		[SECTION_TABLE] = read_table,

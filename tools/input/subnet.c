@@ -12,12 +12,17 @@ void subnet_init(struct subnet *subnet)
 void subnet_free(struct subnet *subnet)
 {
 	fabric_free(&subnet->fabric);
+	router_destroy(subnet->router);
 	json_decref(subnet->status);
 	json_decref(subnet->events);
 	free(subnet->partitions);
 	stated_policy_free(&subnet->policy);
 	free(subnet->groups);
 	free(subnet->members);
+	for (size_t i = 0; i < subnet->job_count; i++)
+		free(subnet->jobs[i].ports);
+	free(subnet->jobs);
+	cabling_plan_free(&subnet->plan);
 }
 
 bool subnet_read(struct subnet *subnet, const char *name, const char *bytes, size_t size,

@@ -5,6 +5,7 @@
 
 #include "sm/base/text.h"
 #include "sm/config/config.h"
+#include "sm/intent/jobs.h"
 #include "sm/protocol/buffer.h"
 #include "sm/protocol/snapshot.h"
 #include "tools/input/policy.h"
@@ -21,8 +22,9 @@ enum {
 
 struct subnet {
 	struct fabric fabric; /* the counters' clock stands at 0 */
-	bool is_capture; /* then each PortInfo has only the LID and LMC that the capture shows */
+	bool is_capture; /* then each PortInfo has only the few fields that the capture shows */
 	enum route_engine engine;
+	struct router *router; /* NULL until something has been planned */
 
 	/* Only a manager knows the rest. */
 	json_t *status, *events;
@@ -30,7 +32,9 @@ struct subnet {
 	struct stated_policy policy;
 	struct group_record *groups;
 	struct member_record *members;
-	size_t partition_count, group_count, member_count;
+	struct declared_job *jobs;
+	struct cabling_plan plan; /* that it watches; without cables if there is none */
+	size_t partition_count, group_count, member_count, job_count;
 	bool tables_changed; /* while they were being fetched */
 };
 
@@ -47,13 +51,12 @@ bool subnet_read(struct subnet *subnet, const char *name, const char *bytes, siz
 bool snapshot_read(struct subnet *subnet, const char *name, const char *bytes, size_t size,
 		   struct problem *problem);
 
-/* ibnetdiscover's output. No port gets a LID yet, and no switch a table. */
+/* ibnetdiscover's or iblinkinfo's output. No port gets a LID yet, and no switch a table. */
 bool capture_read(struct fabric *fabric, const char *name, const char *bytes, size_t size,
 		  struct problem *problem);
 
-/* The output of dump_fts or ibroute, or opensm-lfts.dump. Replaces the tables that it has. */
-bool tables_read(struct fabric *fabric, const char *name, const char *bytes, size_t size,
-		 struct problem *problem);
+/* The output of dump_fts or ibroute, or a dump of OpenSM's. Replaces the tables that it has. */
+bool tables_read(struct fabric *fabric, const char *path, struct problem *problem);
 
 /* Gives the port those LIDs if it has none, and if they are valid and free. */
 bool port_take_lid(struct fabric *fabric, struct port *port, unsigned int lid, unsigned int lmc);
@@ -82,12 +85,6 @@ static inline bool is_made_up(uint64_t guid)
 static inline bool has_link(const struct port *port)
 {
 	return port->peer && port->node->present && port->peer->node->present;
-}
-
-/* Where the port's cable leads, or last led. */
-static inline struct port *far_end(const struct port *port)
-{
-	return port->peer ? port->peer : port->last_peer;
 }
 
 /* The switch at the far end, if it is another switch; or NULL. */

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import re
 import shlex
 import shutil
 import signal
@@ -33,6 +34,15 @@ def read_capture(path: str) -> str:
     if done.returncode:
         raise LabError(f"cannot simulate {path}")
     return done.stdout
+
+
+def slow_to_hdr(topology: str) -> str:
+    """ibsim would run a link whose speed it does not know at SDR."""
+    too_fast = re.compile(r"(?<=\dx)(NDR|XDR)$", re.M)
+    if speeds := sorted(set(too_fast.findall(topology))):
+        print(f"Note: ibsim cannot show {' or '.join(speeds)}, so those links run at HDR here. "
+              "`ibsmquery --file CAPTURE links` shows their real rates.")
+    return too_fast.sub("HDR", topology)
 
 
 def ask(manager: Ibsmd, *words: str) -> str:
@@ -115,7 +125,8 @@ def explore(simulator: Simulator, manager: Ibsmd) -> None:
 
 
 def demonstrate(capture: str | None, stay: bool) -> None:
-    with Simulator(read_capture(capture) if capture else cabling.fat_tree(RADIX)) as simulator:
+    topology = slow_to_hdr(read_capture(capture)) if capture else cabling.fat_tree(RADIX)
+    with Simulator(topology) as simulator:
         heading(f"Starting ibsmd on a simulation of {capture or 'a fat tree'}")
         manager = Ibsmd(simulator)
         manager.await_line("SUBNET UP|subnet degraded")

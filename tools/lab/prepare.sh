@@ -8,7 +8,7 @@ export PYTHONPATH=$root/tools PYTHONDONTWRITEBYTECODE=1
 # starts a subnet manager on every adapter of the host.
 install_packages() {
 	local wanted=(gcc libc6-dev meson ninja-build pkg-config python3 libibumad-dev libibmad-dev
-		libev-dev libinih-dev libjansson-dev libmicrohttpd-dev libcrypt-dev
+		libev-dev libinih-dev libjansson-dev libmicrohttpd-dev libcrypt-dev libcsv-dev
 		zlib1g-dev ibsim-utils infiniband-diags "$@")
 	local missing=() as_root=() package
 

@@ -1,6 +1,7 @@
 /* Reads opensm.conf, and tells a site's own settings from the defaults that OpenSM writes there. */
 #include "tools/opensm/conf_file.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #include "sm/base/memory.h"
@@ -98,7 +99,7 @@ bool opensm_is_left(const struct opensm_entry *entry)
 	return !entry->carried && !is_default(entry);
 }
 
-static struct opensm_entry *last_entry(const struct opensm_conf *conf, const char *key)
+struct opensm_entry *opensm_find(const struct opensm_conf *conf, const char *key)
 {
 	for (size_t i = conf->count; i-- > 0;)
 		if (!strcasecmp(conf->entries[i].key, key))
@@ -106,18 +107,31 @@ static struct opensm_entry *last_entry(const struct opensm_conf *conf, const cha
 	return NULL;
 }
 
+static void remark_on_false(struct reader *reader, const char *key, const char *value)
+{
+	remark(reader,
+	       "OpenSM reads '%.64s %.64s' as FALSE, as only TRUE in capitals is true to it", key,
+	       value);
+}
+
 static void read_entry(struct opensm_conf *conf, char *line)
 {
 	const char *key = strsep(&line, " ");
-	struct opensm_entry *earlier = last_entry(conf, key);
+	const char *value = line ? text_unquote(text_trim(line)) : "";
+	struct opensm_entry *earlier = opensm_find(conf, key);
 
+	if (!isalpha((unsigned char)*key) || strpbrk(key, "@$:=,;")) {
+		remark(conf->reader, "skipped a line that is not a key, a blank and a value");
+		return;
+	}
+	if (!strcasecmp(value, "TRUE") && strcmp(value, "TRUE") != 0) {
+		remark_on_false(conf->reader, key, value);
+		value = "FALSE";
+	}
 	if (earlier && !strcasestr(key, PER_SL_PREFIX))
 		earlier->carried = true;
-	*APPEND(conf->entries, conf->count) = (struct opensm_entry){
-		.key = key,
-		.value = line ? text_unquote(text_trim(line)) : "",
-		.line = conf->lines.number,
-	};
+	*APPEND(conf->entries, conf->count) =
+		(struct opensm_entry){ .key = key, .value = value, .line = conf->lines.number };
 }
 
 void opensm_conf_read(struct opensm_conf *conf, const char *path)
@@ -139,12 +153,15 @@ void opensm_conf_read(struct opensm_conf *conf, const char *path)
 void opensm_conf_free(struct opensm_conf *conf)
 {
 	lines_close(&conf->lines);
+	for (size_t i = 0; i < conf->loss_count; i++)
+		free(conf->losses[i]);
+	free(conf->losses);
 	free(conf->entries);
 }
 
 struct opensm_entry *opensm_take(struct opensm_conf *conf, const char *key)
 {
-	struct opensm_entry *entry = last_entry(conf, key);
+	struct opensm_entry *entry = opensm_find(conf, key);
 
 	if (!entry)
 		return NULL;
@@ -157,11 +174,12 @@ struct opensm_entry *opensm_take(struct opensm_conf *conf, const char *key)
 
 bool opensm_take_flag(struct opensm_conf *conf, const char *key)
 {
-	struct opensm_entry *entry = opensm_take(conf, key);
+	const struct opensm_entry *entry = opensm_take(conf, key);
+	bool is_true = entry && !strcmp(entry->value, "TRUE");
 
-	if (entry)
-		entry->carried = !strcasecmp(entry->value, "TRUE");
-	return entry && entry->carried;
+	if (entry && !is_true)
+		remark_on_false(conf->reader, key, entry->value);
+	return is_true;
 }
 
 uint64_t opensm_take_number(struct opensm_conf *conf, const char *key, uint64_t fallback)

@@ -17,10 +17,15 @@ struct opensm_conf {
 	struct lines lines;
 	struct opensm_entry *entries;
 	size_t count;
+	char **losses; /* see losses.h */
+	size_t loss_count;
 };
 
 void opensm_conf_read(struct opensm_conf *conf, const char *path);
 void opensm_conf_free(struct opensm_conf *conf);
+
+/* The last line with that key, or NULL. */
+struct opensm_entry *opensm_find(const struct opensm_conf *conf, const char *key);
 
 /*
  * The last line with that key, which now counts as carried, and is the place for complaints.

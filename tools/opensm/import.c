@@ -2,7 +2,9 @@
 #include "tools/opensm/import.h"
 
 #include <errno.h>
+#include <glob.h>
 #include <jansson.h>
+#include <libgen.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -14,9 +16,11 @@
 enum { EXIT_WRONG_CALL = 2 };
 
 struct import {
+	const char *argument; /* a folder, or an opensm.conf by any name */
 	char *folder, *guid2lid, *state_dir, *output;
 	bool take_lids, qos, json, help;
 
+	struct path conf_path;
 	struct reader reader;
 	struct opensm_conf conf;
 	size_t lids_taken;
@@ -38,23 +42,76 @@ static const struct setting flags[] = {
 	{ 0 },
 };
 
-/* Free the result. */
-static char *translate(struct import *import)
+static bool is_one_file(const char *path)
 {
-	struct path path = path_in(import->folder, "opensm.conf");
-	char *text;
-	size_t size;
-	FILE *out = or_die(open_memstream(&text, &size));
+	struct stat status;
 
-	import->conf.reader = &import->reader;
-	if (!access(path.text, F_OK))
-		opensm_conf_read(&import->conf, path.text);
-	else if (access(path_in(import->folder, "partitions.conf").text, F_OK) &&
+	return !stat(path, &status) && (S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode));
+}
+
+/* Red Hat's launcher starts an OpenSM for each opensm.conf.N, and then ignores the plain file. */
+static void mention_numbered_files(struct import *import, bool has_plain_file)
+{
+	struct problem advice;
+	glob_t found;
+
+	if (glob(path_in(import->folder, "opensm.conf.[0-9]*").text, 0, NULL, &found))
+		return;
+	fail(&advice, "%s", found.gl_pathv[0]);
+	for (size_t i = 1; i < found.gl_pathc; i++)
+		fail(&advice, "%s, %s", advice.text, basename(found.gl_pathv[i]));
+	fail(&advice,
+	     "Red Hat's launcher starts an OpenSM for each numbered file, in place of opensm.conf; "
+	     "to import one, give it in place of the folder: %s",
+	     advice.text);
+	if (has_plain_file)
+		remark(&import->reader, "%s", advice.text);
+	else
+		complain(&import->reader, "%s", advice.text);
+	globfree(&found);
+}
+
+static void read_folder(struct import *import)
+{
+	bool has_plain_file = !access(import->conf_path.text, F_OK);
+
+	mention_numbered_files(import, has_plain_file);
+	if (has_plain_file)
+		opensm_conf_read(&import->conf, import->conf_path.text);
+	else if (!import->reader.errors &&
+		 access(path_in(import->folder, "partitions.conf").text, F_OK) &&
 		 access(import->guid2lid, F_OK))
 		complain(&import->reader, "%s holds no opensm.conf, partitions.conf or guid2lid",
 			 import->folder);
+}
+
+static void read_one_file(struct import *import)
+{
+	opensm_conf_read(&import->conf, import->argument);
+	if (!import->conf.count && !import->reader.errors)
+		complain(&import->reader,
+			 "no setting of OpenSM; give an opensm.conf or its folder");
+}
+
+/* What the site would lose comes first, but is known last. Free the result. */
+static char *translate(struct import *import)
+{
+	const struct opensm_conf *conf = &import->conf;
+	char *settings, *text;
+	size_t size;
+	FILE *out = or_die(open_memstream(&settings, &size));
+
 	opensm_translate(&import->conf, import->folder, import->qos, out);
 	fclose(out);
+	out = or_die(open_memstream(&text, &size));
+	fputs("# Made from OpenSM's files by ibsmquery import-opensm. See ibsmd.conf(5).\n", out);
+	if (conf->loss_count)
+		fputs("#\n# What this site would lose:\n", out);
+	for (size_t i = 0; i < conf->loss_count; i++)
+		fprintf(out, "# - %s\n", conf->losses[i]);
+	fprintf(out, "%s%s", conf->loss_count && *settings != '\n' ? "\n" : "", settings);
+	fclose(out);
+	free(settings);
 	return text;
 }
 
@@ -149,8 +206,13 @@ static void write_output(struct import *import, const char *text)
 
 static void write_json(struct import *import, const char *text, json_t *not_carried)
 {
-	json_t *result = json_pack("{s:s, s:O, s:I}", "document", text, "not_carried", not_carried,
-				   "lids_taken", (json_int_t)import->lids_taken);
+	json_t *losses = json_array();
+
+	for (size_t i = 0; i < import->conf.loss_count; i++)
+		json_array_append_new(losses, json_string(import->conf.losses[i]));
+	json_t *result =
+		json_pack("{s:o, s:s, s:O, s:I}", "losses", losses, "document", text, "not_carried",
+			  not_carried, "lids_taken", (json_int_t)import->lids_taken);
 	char *json = json_dumps(result, JSON_INDENT(2));
 
 	if (json)
@@ -169,6 +231,11 @@ static void deliver(struct import *import, const char *text)
 		if (opensm_is_left(&import->conf.entries[i]))
 			json_array_append_new(not_carried,
 					      json_string(import->conf.entries[i].key));
+	import->reader.file = NULL;
+	/* Whoever does not see the file go by must hear of the losses too. */
+	if (import->output || !isatty(STDOUT_FILENO))
+		for (size_t i = 0; i < import->conf.loss_count; i++)
+			remark(&import->reader, "%s", import->conf.losses[i]);
 	if (import->json)
 		write_json(import, text, not_carried);
 	else
@@ -181,8 +248,18 @@ static void deliver(struct import *import, const char *text)
 
 static void run(struct import *import)
 {
+	bool one_file = is_one_file(import->argument);
+	char *copy = or_die(strdup(import->argument));
+
+	import->folder = one_file ? dirname(copy) : copy;
+	import->conf_path = path_in(import->folder, "opensm.conf");
+	import->conf.reader = &import->reader;
 	if (!import->guid2lid)
 		import->guid2lid = or_die(strdup(path_in(import->folder, "guid2lid").text));
+	if (one_file)
+		read_one_file(import);
+	else
+		read_folder(import);
 	char *text = translate(import);
 
 	if (import->take_lids)
@@ -190,6 +267,7 @@ static void run(struct import *import)
 	if (!import->reader.errors)
 		deliver(import, text);
 	free(text);
+	free(copy);
 	opensm_conf_free(&import->conf);
 }
 
@@ -198,9 +276,9 @@ static bool take_folder(struct reader *reader, void *owner, char *word)
 	struct import *import = owner;
 
 	(void)reader;
-	if (import->folder)
+	if (import->argument)
 		return false;
-	import->folder = word;
+	import->argument = word;
 	return true;
 }
 
@@ -213,12 +291,13 @@ int import_opensm_main(int argc, char **argv)
 					     .take_word = take_folder };
 	bool understood = flags_read(&import.reader, &syntax, argc, argv);
 
-	if (understood && !import.folder && !import.help)
+	if (understood && !import.argument && !import.help)
 		understood = complain(&import.reader,
 				      "import-opensm needs a folder, such as /etc/opensm");
 	if (understood && import.help) {
-		puts("Usage: ibsmquery import-opensm DIR [OPTION]...\n"
-		     "Prints the ibsmd.conf that matches opensm.conf and partitions.conf in DIR.\n");
+		puts("Usage: ibsmquery import-opensm DIR|FILE [OPTION]...\n"
+		     "Prints the ibsmd.conf that matches OpenSM's files in DIR, and says first what\n"
+		     "the site would lose. FILE is an opensm.conf by another name.\n");
 		flags_print(stdout, flags);
 	} else if (understood) {
 		run(&import);

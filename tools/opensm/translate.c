@@ -3,11 +3,12 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "sm/config/node_names.h"
 #include "sm/config/opensm_partitions.h"
 #include "sm/config/sections/sections.h"
+#include "tools/opensm/losses.h"
+#include "tools/opensm/translate_qos.h"
 
 enum { MOST_GBPS_OF_OLD_HOSTS = 300 };
 
@@ -61,6 +62,24 @@ static void put_hex(struct translation *work, const char *key, uint64_t number)
 	put(work, key, text);
 }
 
+/* NVIDIA's manager takes a list of ports, of which the first is its main one. */
+static void carry_guid(struct translation *work)
+{
+	const struct opensm_entry *entry = opensm_take(work->conf, "guid");
+	char *first = entry ? or_die(strndup(entry->value, strcspn(entry->value, ","))) : NULL;
+	uint64_t guid = 0;
+
+	if (first && !text_c_number(text_trim(first), &guid))
+		complain(work->conf->reader, "guid must be a port GUID, or several with commas");
+	if (guid)
+		put_hex(work, "guid", guid);
+	if (guid && strchr(entry->value, ','))
+		opensm_lose(work->conf, "guid", entry->line,
+			    "ibsmd runs on one port, so only the first GUID is carried over. Run "
+			    "another ibsmd on each other port, as a standby.");
+	free(first);
+}
+
 static void carry_numbers(struct translation *work)
 {
 	static const struct {
@@ -68,7 +87,6 @@ static void carry_numbers(struct translation *work)
 		void (*put)(struct translation *work, const char *key, uint64_t number);
 		bool not_zero; /* ibsmd has nothing that matches OpenSM's 0 */
 	} keys[] = {
-		{ "guid", "guid", put_hex, false },
 		{ "sm_priority", "priority", put_number, false },
 		{ "lmc", "lmc", put_number, false },
 		{ "subnet_prefix", "subnet-prefix", put_hex, true },
@@ -140,11 +158,10 @@ static void carry_behaviour(struct translation *work)
 		put_number(work, "max-path-gbps", MOST_GBPS_OF_OLD_HOSTS);
 }
 
-/* Looks in the folder first, which may be a copy. False if there is no such file. */
-static bool carry_file(struct translation *work, const char *theirs, const char *usual_name,
-		       const char *ours)
+/* Looks in the folder first, which may be a copy. NULL if there is no such file; else free it. */
+static char *find_file(struct translation *work, const char *key, const char *usual_name)
 {
-	struct opensm_entry *entry = opensm_take(work->conf, theirs);
+	struct opensm_entry *entry = opensm_take(work->conf, key);
 	char *path = NULL;
 
 	work->conf->reader->line = entry ? entry->line : 0;
@@ -156,6 +173,15 @@ static bool carry_file(struct translation *work, const char *theirs, const char 
 	}
 	if (!path && usual_name)
 		path = realpath(path_in(work->folder, usual_name).text, NULL);
+	return path;
+}
+
+/* False if there is no such file. */
+static bool carry_file(struct translation *work, const char *theirs, const char *usual_name,
+		       const char *ours)
+{
+	char *path = find_file(work, theirs, usual_name);
+
 	if (!path)
 		return false;
 	if (strpbrk(path, "\r\n\t") || strstr(path, " #") || strstr(path, " ;"))
@@ -183,6 +209,23 @@ static void carry_files(struct translation *work)
 		reader.errors += !config->names;
 	}
 	work->conf->reader->errors += reader.errors;
+}
+
+static void carry_qos(struct translation *work)
+{
+	char *path = find_file(work, "qos_policy_file", "qos-policy.conf");
+	struct reader reader = { .messages = stderr, .file = path };
+	struct qos_policy policy = { .default_sl = NO_SL };
+
+	if (path && work->qos)
+		qos_policy_read(&policy, &reader, work->conf, path);
+	else if (path)
+		remark(&reader, "not read, as OpenSM ignores it while QoS is off; see --qos");
+	if (work->qos)
+		opensm_translate_qos(work->conf, work->config, &policy, work->out);
+	work->conf->reader->errors += reader.errors;
+	qos_policy_free(&policy);
+	free(path);
 }
 
 /* Lines of "SL VALUE". All SLs get the first value that is not 0. */
@@ -268,21 +311,17 @@ void opensm_translate(struct opensm_conf *conf, const char *folder, bool qos, FI
 		.config = config_create(),
 	};
 
-	fputs("# Made from OpenSM's files by ibsmquery import-opensm. See ibsmd.conf(5).\n", out);
+	carry_guid(&work);
 	carry_numbers(&work);
 	if (work.config->m_key)
 		carry_m_key_terms(&work);
 	carry_lanes(&work);
 	carry_behaviour(&work);
 	carry_files(&work);
-	if (work.qos)
-		opensm_translate_qos(conf, work.config->max_vls, out);
+	carry_qos(&work);
 	if (opensm_take_flag(conf, "congestion_control"))
 		carry_congestion(&work);
 	list_the_rest(&work);
+	opensm_find_lost_features(conf);
 	config_destroy(work.config);
-
-	conf->reader->file = NULL;
-	if (work.qos && !access(path_in(folder, "qos-policy.conf").text, F_OK))
-		remark(conf->reader, "qos-policy.conf is not carried over");
 }

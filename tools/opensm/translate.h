@@ -5,11 +5,11 @@
 
 #include "tools/opensm/conf_file.h"
 
-/* Looks for OpenSM's other files in `folder`. `qos` says that OpenSM is started with --qos. */
+/*
+ * Also fills conf->losses. Looks for OpenSM's other files in `folder`.
+ * `qos` says that OpenSM is started with --qos.
+ */
 void opensm_translate(struct opensm_conf *conf, const char *folder, bool qos, FILE *out);
-
-/* The part that turns its QoS tables into [class] sections. */
-void opensm_translate_qos(struct opensm_conf *conf, unsigned int max_vls, FILE *out);
 
 struct path {
 	char text[PATH_MAX];

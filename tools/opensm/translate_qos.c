@@ -1,9 +1,11 @@
-/* Turns OpenSM's SL-to-VL map, arbitration weights and high limit into classes with shares. */
+/* Turns OpenSM's SL-to-VL map, arbitration weights, high limit and QoS policy into classes. */
+#include "tools/opensm/translate_qos.h"
+
+#include <inttypes.h>
 #include <string.h>
 
 #include "sm/base/memory.h"
-#include "sm/config/config.h"
-#include "tools/opensm/translate.h"
+#include "tools/opensm/losses.h"
 
 enum { DROPPING_VL = 15, NO_HIGH_LIMIT = 255, MOST_WEIGHTS = 64 };
 enum priority { LOW, HIGH };
@@ -12,6 +14,7 @@ struct lane {
 	unsigned int sls; /* a bit for each */
 	unsigned int weight[2]; /* by priority */
 	unsigned int share;
+	const struct qos_rule *leader; /* the first that gives services one of its SLs */
 };
 
 static const struct opensm_entry default_map = { .value = "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,7" };
@@ -129,24 +132,98 @@ static void work_out_shares(struct opensm_conf *conf, unsigned int max_vls, stru
 		largest->share -= sum - 100;
 }
 
-void opensm_translate_qos(struct opensm_conf *conf, unsigned int max_vls, FILE *out)
+/* A class gives all its services one SL, and an SL whose lane has no share is in no class. */
+static void place_services(struct opensm_conf *conf, const struct qos_policy *policy,
+			   struct lane *lanes)
+{
+	for (const struct qos_rule *rule = policy->rules; rule < policy->rules + policy->count;
+	     rule++) {
+		struct lane *lane = lanes;
+
+		if (rule->match != MATCH_SERVICE || rule->sl == NO_SL)
+			continue;
+		while (!(lane->sls >> rule->sl & 1))
+			lane++;
+		if (!lane->leader)
+			lane->leader = rule;
+		if (!lane->share)
+			opensm_lose(conf, policy->name, rule->line,
+				    "These services get their partition's SL, as OpenSM gives SL "
+				    "%d no lane with a weight.",
+				    rule->sl);
+		else if (lane->leader->sl != rule->sl)
+			opensm_lose(conf, policy->name, rule->line,
+				    "These services get SL %d in place of SL %d, which shares its "
+				    "lane.",
+				    lane->leader->sl, rule->sl);
+	}
+}
+
+static void write_services(const struct qos_policy *policy, const struct lane *lane, FILE *out)
+{
+	for (size_t i = 0; i < policy->span_count; i++) {
+		const struct qos_rule *span = &policy->spans[i];
+
+		if (span->sl == NO_SL || !(lane->sls >> span->sl & 1))
+			continue;
+		fprintf(out, "services = 0x%" PRIx64, span->first);
+		if (span->last > span->first)
+			fprintf(out, "-0x%" PRIx64, span->last);
+		fputc('\n', out);
+	}
+}
+
+/* The SL that comes first is the one that its services get. */
+static void write_class(const struct qos_policy *policy, const struct lane *lane, unsigned int vl,
+			FILE *out)
+{
+	int first = lane->leader ? lane->leader->sl : ffs((int)lane->sls) - 1;
+
+	fprintf(out, "[class vl%u]\nsl = %d", vl, first);
+	for (int sl = 0; sl < SL_COUNT; sl++)
+		if (sl != first && lane->sls >> sl & 1)
+			fprintf(out, " %d", sl);
+	fprintf(out, "\nshare = %u\n%s", lane->share,
+		lane->weight[HIGH] ? "priority = high\n" : "");
+	write_services(policy, lane, out);
+}
+
+/* With no partitions.conf the fabric is open. That file is shared with OpenSM, so it is not edited.
+ */
+static void carry_partition_sls(struct opensm_conf *conf, const struct partition_set *set,
+				const struct qos_policy *policy, FILE *out)
+{
+	const struct qos_rule *rule = qos_policy_rule_for(policy, DEFAULT_PKEY);
+	int sl = rule ? rule->sl : policy->default_sl;
+
+	if (!set && sl > 0)
+		fprintf(out, "\n[partition default]\nfull = all\nsl = %d\n", sl);
+	for (size_t i = 0; set && i < set->count; i++) {
+		const struct partition *partition = &set->list[i];
+
+		rule = qos_policy_rule_for(policy, partition->pkey);
+		sl = rule ? rule->sl : policy->default_sl;
+		if (sl != NO_SL && sl != partition->sl)
+			opensm_lose(conf, policy->name, rule ? rule->line : policy->default_line,
+				    "Paths in partition %s get SL %u in place of SL %d, unless you "
+				    "give it sl=%d in partitions.conf.",
+				    partition->name, partition->sl, sl, sl);
+	}
+}
+
+void opensm_translate_qos(struct opensm_conf *conf, const struct config *config,
+			  const struct qos_policy *policy, FILE *out)
 {
 	struct lane lanes[DROPPING_VL + 1] = { 0 };
 
-	read_map(conf, max_vls, lanes);
-	work_out_shares(conf, max_vls, lanes);
+	read_map(conf, config->max_vls, lanes);
+	work_out_shares(conf, config->max_vls, lanes);
+	place_services(conf, policy, lanes);
 	fputs("\n# The shares are the nearest to OpenSM's weights and high limit. An SL that OpenSM\n"
-	      "# drops, or whose lane has no weight, travels with SL 0.\n"
-	      "# A QoS policy file is not read: give its SLs to partitions and services by hand.\n",
+	      "# drops, or whose lane has no weight, travels with SL 0.\n",
 	      out);
-	for (unsigned int vl = 0; vl < DROPPING_VL; vl++) {
-		if (!lanes[vl].share)
-			continue;
-		fprintf(out, "[class vl%u]\nsl =", vl);
-		for (unsigned int sl = 0; sl < SL_COUNT; sl++)
-			if (lanes[vl].sls >> sl & 1)
-				fprintf(out, " %u", sl);
-		fprintf(out, "\nshare = %u\n%s", lanes[vl].share,
-			lanes[vl].weight[HIGH] ? "priority = high\n" : "");
-	}
+	for (unsigned int vl = 0; vl < DROPPING_VL; vl++)
+		if (lanes[vl].share)
+			write_class(policy, &lanes[vl], vl, out);
+	carry_partition_sls(conf, config->partitions, policy, out);
 }

@@ -31,6 +31,10 @@ static void read_member(struct reader *reader, struct partition_draft *draft, co
 		*APPEND(draft->members, draft->member_count) = member;
 		return;
 	}
+	if (names_virtual_ports(text)) {
+		complain(reader, "%.64s cannot be a member, as " NO_VIRTUAL_PORTS, text);
+		return;
+	}
 	for (size_t kind = 0; kind < COUNT(words); kind++) {
 		suggestion_offer(&near, words[kind]);
 		suggestion_offer(&near, opensm_member_words[kind]);

@@ -31,10 +31,13 @@ static const struct setting *find_flag(struct reader *reader, const struct comma
 	snprintf(flag, sizeof(flag), "%.*s", (int)strcspn(word, "="), word);
 	const char *name = strcmp(flag, "-h") != 0 ? flag + strspn(flag, "-") : "help";
 	const struct setting *setting = setting_find(table, name);
-	const char *nearest = setting_nearest(table, name).best;
+	/* One letter is near to every short name, and means none of them. */
+	const char *nearest = strlen(name) > 1 ? setting_nearest(table, name).best : NULL;
 
 	if (!setting && syntax->like_getopt && flag[1] == '-')
 		setting = find_abbreviated(table, name);
+	if (!setting && syntax->explain_foreign && syntax->explain_foreign(reader, flag))
+		return NULL;
 	if (!setting && nearest)
 		complain(reader, "unknown option %s; did you mean --%s?", flag, nearest);
 	else if (!setting)

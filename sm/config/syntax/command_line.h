@@ -13,6 +13,10 @@ struct command_line {
 	/* Hears of each flag before its value is stored. May be NULL. */
 	void (*note_flag)(void *owner, const struct setting *flag);
 
+	/* Complains of an unknown flag and returns true, if it is another program's. May be NULL.
+	 */
+	bool (*explain_foreign)(struct reader *reader, const char *flag);
+
 	/* As getopt_long has it: a flag may be cut short, and any word may be its value. */
 	bool like_getopt;
 };

@@ -200,6 +200,10 @@ void ini_file_read(struct reader *reader, struct config *config, const char *pat
 
 	if (!reader_open(reader, &lines, path))
 		return;
+	if (reader_refuses_opensm_conf(reader, &lines, "KEY = VALUE")) {
+		lines_close(&lines);
+		return;
+	}
 	file.current = APPEND(file.sections, file.count);
 	*file.current = (struct section){ .kind = kinds[0], .values = config };
 	for (char *line; (line = reader_next_line(reader, &lines));) {

@@ -1,7 +1,11 @@
 /* Keeps the place in a file or command line that is being read, and reports mistakes there. */
 #include "sm/config/syntax/reader.h"
 
+#include <ctype.h>
 #include <stdarg.h>
+#include <string.h>
+
+#include "sm/base/memory.h"
 
 static void say(const struct reader *reader, const char *label, const char *format, va_list values)
 {
@@ -61,6 +65,40 @@ char *reader_next_line(struct reader *reader, struct lines *lines)
 
 	reader->line = line ? lines->number : 0;
 	return line;
+}
+
+static bool is_key_and_value(const char *line)
+{
+	const char *gap = line + strspn(line, "abcdefghijklmnopqrstuvwxyz0123456789_");
+	const char *value = gap + strspn(gap, " \t");
+
+	return islower((unsigned char)*line) && value > gap && !strchr("=:,;#", *value);
+}
+
+bool reader_refuses_opensm_conf(struct reader *reader, const struct lines *lines,
+				const char *expected)
+{
+	struct lines copy = { .text = or_die(strdup(lines->next)) };
+	unsigned int first = 0;
+	long majority = 0;
+
+	copy.next = copy.text;
+	for (char *line; (line = lines_next(&copy));) {
+		line = text_trim(line);
+		if (!*line || strchr("#;", *line))
+			continue;
+		majority += is_key_and_value(line) ? 1 : -1;
+		first = first || !is_key_and_value(line) ? first : copy.number;
+	}
+	lines_close(&copy);
+	if (majority <= 0)
+		return false;
+	reader->line = first;
+	complain(reader,
+		 "expected %s, but this looks like an opensm.conf; `ibsmquery import-opensm` "
+		 "turns that into an ibsmd.conf",
+		 expected);
+	return true;
 }
 
 struct hint did_you_mean(const struct suggestion *suggestion)

@@ -30,6 +30,13 @@ bool reader_open(struct reader *reader, struct lines *lines, const char *path);
 /* lines_next, and messages are then about that line. NULL too once the reader has given up. */
 char *reader_next_line(struct reader *reader, struct lines *lines);
 
+/*
+ * Looks through a file that has just been opened. If most of its lines are "key value", it makes
+ * one complaint that names the `expected` form, in place of one for every line.
+ */
+bool reader_refuses_opensm_conf(struct reader *reader, const struct lines *lines,
+				const char *expected);
+
 struct hint {
 	char text[96];
 };
