@@ -218,7 +218,7 @@ static void registers_every_class_before_it_shows_itself(void **state)
 	assert_agent(0x03, 2, 1, BIT(1) | BIT(2) | BIT(0x12) | BIT(0x13) | BIT(0x14) | BIT(0x15));
 	assert_agent(0x04, 1, 0, 0);
 	assert_agent(0x21, 2, 0, 0);
-	assert_int_equal(host.ports[0].agents_before_issm, 5);
+	assert_int_equal(host.ports[0].agents_before_issm, 6);
 	close_port();
 }
 

@@ -45,6 +45,24 @@ TEST(every_port_is_read_once_an_interval_in_small_parts_and_never_cleared)
 	serve_end();
 }
 
+TEST(a_large_fabric_is_read_within_the_interval_and_in_small_turns)
+{
+	enum { LEAVES = 50, SPINES = 30, HOSTS = 10, STEP = 100 * MILLISECONDS };
+
+	model_tree(model, LEAVES, SPINES, HOSTS);
+	struct model_manager *manager = serve_polled(model);
+
+	model_mark(manager);
+	for (uint64_t passed = 0; passed < INTERVAL * SECONDS; passed += STEP) {
+		uint64_t before = polls(manager);
+
+		model_run(model, STEP);
+		assert_in_range(polls(manager) - before, 0, 300);
+	}
+	assert_int_equal(polls(manager), 2 * LEAVES * (SPINES + HOSTS));
+	serve_end();
+}
+
 TEST(new_errors_are_a_fault_for_an_hour_and_old_ones_are_not)
 {
 	model_tree(model, 3, 2, 3);
@@ -54,19 +72,19 @@ TEST(new_errors_are_a_fault_for_an_hour_and_old_ones_are_not)
 	serve_polled(model);
 	assert_holds(query_text(0, "health"), "leaf1[4] has 100 errors from spine0[2]");
 
-	counters[MODEL_SYMBOL_ERRORS] += 50;
+	counters[MODEL_SYMBOL_ERRORS] += 150;
 	counters[MODEL_XMIT_WAIT] += 3000;
 	counters[MODEL_XMIT_DATA] += UINT64_C(10000000000);
 	model_run(model, INTERVAL * SECONDS);
 	json_t *report = query_json(0, "counters leaf1:4");
 	assert_text(report, "counters/0/counter", "symbol_errors");
-	assert_number(report, "counters/0/total", 150);
-	assert_float_equal(number_at(report, "counters/0/per_s"), 5, 0.01);
+	assert_number(report, "counters/0/total", 250);
+	assert_float_equal(number_at(report, "counters/0/per_s"), 15, 0.03);
 	assert_float_equal(number_at(report, "counters/1/per_s"), 300, 0.5);
 	assert_float_equal(number_at(report, "counters/2/per_s"), 4e9, 1e7);
 
 	model_run(model, 3500 * SECONDS);
-	assert_only_fault("errors", "leaf1[4] has counted 50 new errors");
+	assert_only_fault("errors", "leaf1[4] has counted 150 new errors");
 	model_run(model, 120 * SECONDS);
 	query_text(0, "health");
 	serve_end();
