@@ -8,7 +8,6 @@ import socket
 import statistics
 import subprocess
 import sys
-import tempfile
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
@@ -16,14 +15,16 @@ from pathlib import Path
 from bandwidth import JOB_HOSTS, LARGEST_DUMPED, measure_history, measure_job
 from lab import cabling
 from lab.simulator import LabError, Simulator
+from limits import POLL_SECONDS, measure_counters, measure_limits
 from managers import BUILD, OPENSM_FLAGS, Manager, port_guid, time_query
+from offline import measure_offline
 from plot import repair_plot, share_plot
 
 RADIX_BY_HOSTS = {radix ** 3 // 4: radix for radix in range(4, 50, 2)}
 MANAGERS = ("ibsmd", "OpenSM")
-PARTS = ("cold", "repair", "restart", "paths", "query", "tenants", "jobs", "history", "ceiling",
-         "plan", "model")
-MAD_SIZE = 256
+PARTS = ("cold", "repair", "restart", "paths", "query", "tenants", "jobs", "history", "limits",
+         "counters", "offline", "plan", "model")
+OWN_FABRIC_PARTS = ("limits", "counters", "offline", "model")
 QUERY_REPEATS = 9
 TENANT_HOSTS = 512
 SNAPSHOT_REQUEST = b'{"version": 1, "request": "snapshot"}\n'
@@ -49,10 +50,13 @@ TABLES = {
              "manager", "share", "mean flow share", "job add, median ms"),
     "history": ("History", "40% of one tier's switches come late, and 20 s pass.",
                 "history", "manager", "shift_bw", "random_bw", "busiest_link"),
-    "ceiling": ("The simulator's ceiling", "The SMPs of ibsmd's cold start, sent again to a "
-                "blank fabric by a client that does nothing else, 64 at a time.",
-                "bare client ms", "ibsmd ms", "bare client SMPs a second", "ibsmd SMPs a second",
-                "share of the ceiling"),
+    "limits": ("Beside the limit", "Medians of ibsmd's time to its last Set, and of a client "
+               "that sends the same SMPs, 64 at a time, and does nothing else.",
+               "event", "SMPs", "ibsmd ms", "replay ms", "times the replay"),
+    "counters": ("Counters", f"One poll of all ports at counter-interval = {POLL_SECONDS}, and the "
+                 "median time for a pulled cable.", "poll s", "repair ms, no polling",
+                 "repair ms, polling", "peak MB"),
+    "offline": ("Commands on files", "Medians.", "command", "s", "peak MB"),
     "plan": ("Planning", "ibsm's is from bench_plan. OpenSM's routing step is its longest pause "
              "between two SMPs before the first table block.", "ibsm ms", "OpenSM ftree ms"),
 }
@@ -152,7 +156,7 @@ def measure_tenants(simulator, manager):
 
 
 def measure_manager(hosts, name, options, rows):
-    """Every part that runs on one fabric. Returns the cold start's cost, and its counts."""
+    """Every part that runs on one fabric. Returns the cold start's counts."""
     radix = RADIX_BY_HOSTS[hosts]
     with Simulator(cabling.fat_tree(radix)) as simulator:
         manager = Manager(simulator, name)
@@ -177,20 +181,7 @@ def measure_manager(hosts, name, options, rows):
                                for event, cost in measure_repairs(simulator, manager, radix)]
         if "tenants" in options.parts and name == "ibsmd":
             rows["tenants"] += [(hosts, *row) for row in measure_tenants(simulator, manager)]
-    return cold, counts
-
-
-def measure_ceiling(hosts, cold):
-    topology = cabling.fat_tree(RADIX_BY_HOSTS[hosts])
-    with tempfile.NamedTemporaryFile(dir=BUILD, suffix=".smps") as record:
-        with Simulator(topology) as simulator:
-            manager = Manager(simulator, "ibsmd", record=record.name)
-            manager.program.stop()
-        record.truncate(manager.start.smps * MAD_SIZE)
-        with Simulator(topology) as simulator:
-            count, seconds = run_client(simulator, "replay", record.name)
-    ceiling, reached = count / seconds, cold.smps / cold.ms * 1000
-    return hosts, seconds * 1000, cold.ms, ceiling, reached, reached / ceiling
+    return counts
 
 
 def plan_ms(hosts):
@@ -200,16 +191,18 @@ def plan_ms(hosts):
 
 def measure_size(hosts, options, rows):
     starts = {}
-    for name in options.managers:
+    for name in options.managers if set(options.parts) - set(OWN_FABRIC_PARTS) else ():
         print(f"{name} on {hosts:,} hosts", file=sys.stderr)
         starts[name] = measure_manager(hosts, name, options, rows)
         if "history" in options.parts and hosts == LARGEST_DUMPED:
             rows["history"] += [(hosts, *row)
                                 for row in measure_history(RADIX_BY_HOSTS[hosts], name)]
-    if "ceiling" in options.parts and "ibsmd" in starts:
-        rows["ceiling"].append(measure_ceiling(hosts, starts["ibsmd"][0]))
+    if "limits" in options.parts and "ibsmd" in options.managers:
+        rows["limits"] += [(hosts, *row) for row in measure_limits(RADIX_BY_HOSTS[hosts])]
+    if "counters" in options.parts and "ibsmd" in options.managers and hosts == max(options.hosts):
+        rows["counters"].append((hosts, *measure_counters(RADIX_BY_HOSTS[hosts])))
     if "plan" in options.parts and "OpenSM" in starts:
-        rows["plan"].append((hosts, plan_ms(hosts), starts["OpenSM"][1].longest_pause / 1e6))
+        rows["plan"].append((hosts, plan_ms(hosts), starts["OpenSM"].longest_pause / 1e6))
 
 
 def report(options, rows):
@@ -271,8 +264,10 @@ def benchmark(options):
         raise LabError("there is no opensm on PATH; --managers ibsmd does without")
     describe_setting(options)
     try:
-        for hosts in sorted(set(options.hosts)) if set(options.parts) - {"model"} else ():
+        for hosts in sorted(set(options.hosts)):
             measure_size(hosts, options, rows)
+        if "offline" in options.parts:
+            rows["offline"] += measure_offline()
     finally:
         report(options, rows)
         plot_shares(options, rows)

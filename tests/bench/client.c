@@ -11,7 +11,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
-#include "mad/wire.h"
+#include "mad/vendor.h"
 
 #define SIMULATED_ADAPTER "ibsim0"
 
@@ -35,7 +35,7 @@ static void require(bool holds, const char *failure)
 	if (holds)
 		return;
 	fprintf(stderr, "client: %s\n", failure);
-	exit(EXIT_FAILURE);
+	_Exit(EXIT_FAILURE); /* the simulator's library can hang at an exit with MADs under way */
 }
 
 static double seconds_now(void)
@@ -110,9 +110,11 @@ static void take_answer(const struct client *client)
 	const struct umad_sa_packet *answer = umad_get_mad(client->umad);
 	int length = MAD_SIZE;
 
-	require(umad_recv(client->fd, client->umad, &length, TIMEOUT_MS) >= 0 &&
-			!umad_status(client->umad),
-		"a request was not answered");
+	require(umad_recv(client->fd, client->umad, &length, TIMEOUT_MS) >= 0, "nothing came back");
+	/* The manager asks for some of NVIDIA's attributes, which ibsim does not have. */
+	if (is_vendor_attribute(be16toh(answer->mad_hdr.attr_id)))
+		return;
+	require(!umad_status(client->umad), "a request was not answered");
 	require(!(be16toh(answer->mad_hdr.status) & ~UMAD_SMP_DIRECTION), "a request was refused");
 	require(client->replays || get_be(answer->data + DLID, 2), "a path has no LID");
 }

@@ -35,6 +35,7 @@ class Cost(NamedTuple):
     smps: int
     blocks: int
     cpu_seconds: float
+    smps_before: int
 
 
 def port_guid(host):
@@ -63,6 +64,7 @@ class Manager:
     """Starts 'ibsmd' or 'OpenSM' on the first host, and waits for it to come to rest."""
 
     def __init__(self, simulator, name, record=None):
+        self.resting_share = 0.1  # of a core
         with tempfile.NamedTemporaryFile(dir=simulator.folder, delete=False) as file:
             file.truncate(COUNTS.size)
             self._counts = simulator.enter_context(mmap.mmap(file.fileno(), 0))
@@ -92,17 +94,19 @@ class Manager:
         return Cost(ms=(after.last_set_at - started) / 1e6,
                     routed_ms=(after.last_block_at - started) / 1e6 if blocks else None,
                     smps=after.smps_to_last_set - before.smps, blocks=blocks,
-                    cpu_seconds=self.program.cpu_seconds() - cpu_seconds)
+                    cpu_seconds=self.program.cpu_seconds() - cpu_seconds,
+                    smps_before=before.smps)
 
     def _rest_after(self, started):
-        """At rest it has reacted, and since then set nothing and used under a tenth of a core."""
+        """At rest it has reacted, and since then set nothing and used little of a core."""
         while time.monotonic_ns() < started + LONGEST_SECONDS * 1e9:
             before, cpu_seconds = self.counts(), self.program.cpu_seconds()
             time.sleep(QUIET_SECONDS)
             if self.program.process.poll() is not None:
                 raise LabError(f"the manager has exited: {self.program.log()[-400:]}")
             if (started < before.last_set_at == self.counts().last_set_at
-                    and self.program.cpu_seconds() - cpu_seconds < QUIET_SECONDS / 10):
+                    and self.program.cpu_seconds() - cpu_seconds
+                    < QUIET_SECONDS * self.resting_share):
                 return self.counts()
         raise LabError("the manager never came to rest")
 

@@ -16,4 +16,4 @@ foreach name : ['every_mad', 'planted']
     timeout: 120)
 endforeach
 
-executable('model_benchmark', 'benchmark.c', dependencies: model)
+executable('model_benchmark', 'benchmark.c', dependencies: [config_files, model])
