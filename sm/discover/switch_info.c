@@ -76,8 +76,12 @@ void switch_take_info(struct discovery *discovery, struct node *sw, const uint8_
 {
 	if (sw->tables->held->tables_read &&
 	    field_differs(data, sw->tables->info, IB_SW_LINEAR_FDB_TOP_F)) {
+		bool has_risen = field(data, IB_SW_LINEAR_FDB_TOP_F) >
+				 field(sw->tables->info, IB_SW_LINEAR_FDB_TOP_F);
+
 		report_at(discovery->context, sw->ports, SEVERITY_WARNING, EVENT_NODE,
-			  "switch %s has lost its tables", node_label(sw).text);
+			  "switch %s has %s", node_label(sw).text,
+			  has_risen ? "other tables than were read" : "lost its tables");
 		switch_invalidate(discovery, sw);
 	}
 	memcpy(sw->tables->info, data, SMP_DATA);

@@ -44,29 +44,46 @@ void lft_begin_reading(struct program *program, struct node *sw)
 	tables->lft_size = 0;
 	memset(tables->held->known_blocks, 0, sizeof(tables->held->known_blocks));
 	memset(tables->held->stale_blocks, 0xff, sizeof(tables->held->stale_blocks));
-	if (!tables->running || !held_top(sw))
-		return;
-	task_add(program->scheduler, sw->ports, TASK_READ_LFT);
-	if (!held_by(sw->ports)->configured && held_top(sw) > program->fabric->inherited_top)
+	if (tables->running || held_top(sw))
+		task_add(program->scheduler, sw->ports, TASK_READ_LFT);
+	if (tables->running && !held_by(sw->ports)->configured &&
+	    held_top(sw) > program->fabric->inherited_top)
 		program->fabric->inherited_top = within_capacity(sw, held_top(sw));
 }
 
+/*
+ * LinearFDBTop is read again first. A reboot or another manager may have moved it during discovery,
+ * and each of our SwitchInfo Sets would put the old one back.
+ */
 static bool read_table_next(void *owner, struct port *port, struct request *request)
 {
+	const struct node *sw = port->node;
+
 	(void)owner;
+	if (!request->step) {
+		request->attribute = UMAD_SM_ATTR_SWITCH_INFO;
+		return true;
+	}
 	request->attribute = UMAD_SM_ATTR_LINEAR_FT;
-	request->modifier = request->step;
-	return request->step <= within_capacity(port->node, held_top(port->node)) / ROUTE_BLOCK;
+	request->modifier = request->step - 1U;
+	return sw->tables->held->tables_read && sw->tables->running && held_top(sw) &&
+	       request->modifier <= within_capacity(sw, held_top(sw)) / ROUTE_BLOCK;
 }
 
 static void read_table_answered(void *owner, struct port *port, const struct request *request,
 				const uint8_t *data)
 {
+	struct program *program = owner;
 	struct node *sw = port->node;
 	unsigned int top = within_capacity(sw, held_top(sw)),
 		     first = request->modifier * ROUTE_BLOCK;
 
-	(void)owner;
+	if (request->attribute == UMAD_SM_ATTR_SWITCH_INFO) {
+		switch_take_info(program->discovery, sw, data);
+		if (!sw->tables->held->tables_read)
+			change_note(program->context, CHANGE_SWEEP_OVERTAKEN);
+		return;
+	}
 	switch_grow_table(sw, top + 1);
 	/* Entries above the top take effect when it is raised, and must be rewritten by then. */
 	for (unsigned int i = 0; i < ROUTE_BLOCK; i++)

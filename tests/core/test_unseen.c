@@ -45,6 +45,22 @@ TEST(a_switch_that_got_the_settings_of_another_is_set_up_again)
 	assert_converges(model, LIGHT_SWEEP);
 }
 
+TEST(a_table_that_comes_into_force_during_discovery_is_kept)
+{
+	model_kill(bring_up_tree(model));
+	struct model_node *leaf = model_node(model, "leaf2");
+	uint16_t top = leaf->lft_top;
+
+	leaf->lft_top = 0;
+	struct model_manager *manager = model_start(model->hosts[0], NULL);
+
+	run_until_smp(model, NULL, leaf, UMAD_METHOD_GET, UMAD_SM_ATTR_PORT_INFO);
+	leaf->lft_top = top;
+	model_mark(manager);
+	assert_settles(model);
+	assert_int_equal(blocks(manager), 0);
+}
+
 /*
  * The takeover's Sets would give the blank switch its LID and its table's top back, but not its
  * table. Its uplink is at Init before and after, so the manager never loses its way there.
