@@ -41,10 +41,14 @@ static enum route_rejection judge_turns(struct found_tables *tables, struct rout
 	return router->foreign ? ROUTE_KEPT : ROUTE_HAD_NO_TREE;
 }
 
-/* An absent LID belongs where all its routes leave the switches, if that is one port. */
+/*
+ * An absent LID belongs where all its routes leave the switches, if that is one port. But a port
+ * that other switches' LIDs take leads to a switch that we cannot see, which may send it back.
+ */
 static void locate_absent_lid(const struct found_tables *tables, struct lid_route *route)
 {
 	uint32_t exits = 0, drops = 0;
+	bool is_blind = false;
 
 	for (uint32_t i = 0; i < tables->graph->switch_count; i++) {
 		uint8_t port = tables->entries[i];
@@ -53,12 +57,13 @@ static void locate_absent_lid(const struct found_tables *tables, struct lid_rout
 			drops++;
 		} else if (walk_link(&tables->walk, i, port) == NO_LINK) {
 			exits++;
+			is_blind = port_set_has(&tables->blind_exits[i], port);
 			route->sw = tables->router->index_of[i];
 			route->port = port;
 			route->is_host = port != 0;
 		}
 	}
-	if (exits != 1 || drops > tables->blank_switches)
+	if (exits != 1 || is_blind || drops > tables->blank_switches)
 		route->sw = NO_SWITCH;
 }
 

@@ -66,6 +66,8 @@ static void examine_lid_in_use(struct found_tables *tables, uint32_t lid, const 
 		if (works)
 			continue;
 		tables->partly_routed = true;
+		if (x != route->sw && leads_on(port))
+			port_set_add(&tables->blind_exits[i], port);
 		if (lid < sizes[i] && !leads_on(port))
 			holes[i]++;
 		else
@@ -110,6 +112,7 @@ void route_examine_found(struct found_tables *tables, struct router *router,
 	SCRATCH(router, tables->entries, graph->switch_count);
 	SCRATCH(router, tables->turns, graph->link_count);
 	SCRATCH(router, tables->all_turns, graph->link_count);
+	SCRATCH(router, tables->blind_exits, graph->switch_count);
 	SCRATCH(router, sizes, graph->switch_count);
 	for (uint32_t i = 0; i < graph->switch_count; i++) {
 		sizes[i] = is_blank(&graph->switches[i]) ? 0 : graph->switches[i].table_size;

@@ -15,6 +15,8 @@ struct found_tables {
 	uint8_t *entries; /* by switch, for the LID at hand */
 	uint32_t lid_end; /* of the tables or of the LIDs in use, whichever is higher */
 	struct port_set *turns, *all_turns; /* of the routes to LIDs in use; and to all LIDs */
+	struct port_set
+		*blind_exits; /* by switch: routes to other switches leave by no link there */
 
 	/* Of the entries for the LIDs in use: */
 	uint64_t total;

@@ -232,3 +232,21 @@ TEST(a_first_sweep_that_has_waited_long_looks_whether_another_master_has_come)
 	assert_converges(model, LIGHT_SWEEP);
 	assert_int_equal(model_logged(first, "another manager has written to host0"), 1);
 }
+
+/* switch3 still sends the absent host's LID to switch2, which has lost its own entry for it. */
+TEST(an_absent_lid_is_not_routed_into_a_silent_switch)
+{
+	model_ring(model, 5, 1);
+	model->train_time = 0;
+	model_kill(bring_up(model, config_of("routing = minhop")));
+	struct model_node *blank = model_node(model, "switch2");
+	unsigned int lid = model->hosts[2]->set.lid;
+
+	model_cut(model->hosts[2]);
+	model_reset(blank);
+	model_node(model, "switch3")->mute = true;
+	model_start(model->hosts[0], config_of("routing = minhop"));
+	model_run(model, 5 * SECONDS);
+	assert_int_equal(model_port(model, "switch2", 2)->state, PORT_ACTIVE);
+	assert_int_equal(model_lft(blank, lid), 255);
+}
