@@ -10,6 +10,7 @@ struct port_discovery {
 	uint8_t doubted_answers; /* NodeInfo from its neighbour, in a row, that was not believed */
 	uint8_t reported_fault;
 	bool unconfirmed; /* its neighbour is to be read once more when the link is Active */
+	bool may_have_misled; /* directed routes left by it, and it has not been seen Down since */
 	bool is_own; /* the manager runs on it */
 	bool link_announced; /* its link has been Active */
 };

@@ -93,6 +93,8 @@ void link_lost(struct discovery *discovery, struct port *port)
 			(struct link_loss){ { port->node->guid, peer->node->guid },
 					    { port->number, peer->number } };
 	flapping_note_loss(discovery, port);
+	discovery_of(port)->may_have_misled = is_ingress(peer) && held_by(port)->configured;
+	discovery_of(peer)->may_have_misled = is_ingress(port) && held_by(peer)->configured;
 	link_unplug(discovery, port);
 	if (port == discovery->fabric->local || peer == discovery->fabric->local)
 		election_own_link_lost(discovery->election);
@@ -106,12 +108,22 @@ void link_lost(struct discovery *discovery, struct port *port)
 	}
 }
 
+/* Whether the cable was moved and came up again while directed routes still ran through it. */
+static bool has_misled(const struct port *end, const struct port *new_peer)
+{
+	return discovery_of(end)->may_have_misled && end->last_peer != new_peer;
+}
+
 void link_found(struct discovery *discovery, struct port *near, struct port *far)
 {
 	struct node *node = far->node;
 	uint8_t hops = is_switch(near->node) ? near->node->tasks->hops + 1 : 1;
 	bool arrives = !node->present;
 
+	/* Our Sets may have reached any node, and left it with another's settings. */
+	if (has_misled(near, far) || has_misled(far, near))
+		distrust_everything(discovery);
+	discovery_of(near)->may_have_misled = discovery_of(far)->may_have_misled = false;
 	if (near->last_peer)
 		succession_note(discovery, near->last_peer->node->guid, far);
 	if (far->last_peer)

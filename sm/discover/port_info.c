@@ -54,6 +54,7 @@ static void follow_link(struct discovery *discovery, struct port *port, enum por
 		link_lost(discovery, port);
 	if (port->state == PORT_DOWN) {
 		port_clear_fault(discovery, port);
+		discovery_of(port)->may_have_misled = false;
 		/*
 		 * A count of doubted answers that is left over would keep the next link's NodeInfo
 		 * from being read.

@@ -45,6 +45,25 @@ TEST(a_switch_that_got_the_settings_of_another_is_set_up_again)
 	assert_converges(model, LIGHT_SWEEP);
 }
 
+/* The drain's blocks for switch2 land on switch0, which stays in reach. */
+TEST(tables_that_were_written_through_a_moved_cable_are_read_again)
+{
+	model_ring(model, 4, 1);
+	struct model_manager *manager = bring_up(model, NULL);
+	struct problem problem;
+
+	model->train_time = 0;
+	model->tolerated = 1U << RULE_FORWARDING_LOOP | 1U << RULE_ROUTE_DROPPED;
+	for (size_t i = 0; i < model->switch_count; i++)
+		model->switches[i]->trapless = true;
+	swap_cables(model_port(model, "switch1", 2), model_port(model, "switch3", 3));
+	model_run(model, MILLISECONDS);
+	assert_true(sm_drain(manager->sm, model_node(model, "switch2")->guid, 2, true, &problem));
+	model_wake(manager);
+	model_run(model, LIGHT_SWEEP);
+	assert_settles(model);
+}
+
 TEST(a_table_that_comes_into_force_during_discovery_is_kept)
 {
 	model_kill(bring_up_tree(model));
