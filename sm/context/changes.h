@@ -95,7 +95,7 @@ enum need {
 
 	NEED_ERRORS_JUDGED = 1 << 22,
 	NEED_CABLING_COMPARED = 1 << 23, /* with the cabling plan */
-	NEED_REPAIR_FIRST = 1 << 24, /* hosts that are not up yet can wait for the next sweep */
+	NEED_REPAIR_FIRST = 1 << 24, /* what is not urgent can wait for the next sweep */
 };
 
 enum { CAUSE_SIZE = 160 };

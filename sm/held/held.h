@@ -46,6 +46,8 @@ struct switch_held {
 	struct held mft; /* for its failures; the masks are in sm/mcast */
 	uint64_t known_blocks[ROUTE_BLOCK_WORDS]; /* where tables->lft is what the switch holds */
 	uint64_t stale_blocks[ROUTE_BLOCK_WORDS]; /* where it may differ from the plan */
+	uint64_t urgent_blocks[ROUTE_BLOCK_WORDS]; /* on the new routes of LIDs that are being lost
+						    */
 	bool tables_read; /* or known to be unused, since the switch was found or reset */
 	bool routed; /* it is in the plan */
 };

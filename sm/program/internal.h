@@ -30,6 +30,8 @@ struct program {
 		bool in_order; /* this pass writes an entry only once its onward route is in place
 				*/
 		bool pass_has_written;
+		bool urgent_only; /* this pass writes only the urgent LIDs, in the urgent blocks */
+		uint64_t urgent_lids[LID_LIMIT / 64];
 	} lft;
 
 	struct {

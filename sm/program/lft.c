@@ -120,10 +120,43 @@ void lft_withdraw_plan(struct program *program)
 	program->lft.plan = NULL;
 }
 
-void lft_begin_passes(struct program *program)
+static void mark_route_urgent(struct program *program, const struct node *sw, uint16_t lid)
+{
+	set_bit(program->lft.urgent_lids, lid, true);
+	for (int hop = 0; hop <= MAX_HOPS && is_switch(sw) && sw->tables->held->routed; hop++) {
+		const struct port *out =
+			cabled_port(sw, plan_port(program->lft.plan, sw->tables->route_index, lid));
+
+		set_bit(sw->tables->held->urgent_blocks, lid / ROUTE_BLOCK, true);
+		if (!out)
+			return;
+		sw = out->peer->node;
+	}
+}
+
+static void mark_losses_urgent(struct program *program)
+{
+	memset(program->lft.urgent_lids, 0, sizeof(program->lft.urgent_lids));
+	FOR_EACH_SWITCH(sw, program->fabric)
+		memset(sw->tables->held->urgent_blocks, 0, sizeof(sw->tables->held->urgent_blocks));
+	FOR_EACH_SWITCH(sw, program->fabric) {
+		FOR_EACH_CABLE_PORT(port, sw) {
+			bool is_lost = port->last_peer && is_switch(port->last_peer->node);
+
+			for (uint32_t lid = 1; is_lost && lid < sw->tables->lft_size; lid++)
+				if (sw->tables->lft[lid] == port->number)
+					mark_route_urgent(program, sw, lid);
+		}
+	}
+}
+
+void lft_begin_passes(struct program *program, bool losses_first)
 {
 	program->lft.in_order = true;
 	program->lft.pass_has_written = false;
+	program->lft.urgent_only = losses_first;
+	if (losses_first)
+		mark_losses_urgent(program);
 }
 
 /*
@@ -134,7 +167,10 @@ bool lft_next_pass(struct program *program)
 {
 	if (!program->lft.in_order && !program->lft.pass_has_written)
 		return false;
-	program->lft.in_order = program->lft.pass_has_written;
+	if (program->lft.urgent_only)
+		program->lft.urgent_only = program->lft.pass_has_written;
+	else
+		program->lft.in_order = program->lft.pass_has_written;
 	program->lft.pass_has_written = false;
 	return true;
 }
@@ -299,8 +335,11 @@ static bool compose_block(struct program *program, struct node *sw, struct reque
 	const uint8_t *held = tables->lft + block * ROUTE_BLOCK;
 	bool known = has_bit(tables->held->known_blocks, block), whole;
 	bool filling = request->task == TASK_FILL_LFT;
+	bool urgent_only = !filling && program->lft.urgent_only;
 	bool at_once = filling || (sw->vendor.awaits_whole_table && !known);
 
+	if (urgent_only && !has_bit(tables->held->urgent_blocks, block))
+		return false;
 	task_spend(program->scheduler, EFFORT_PER_BLOCK);
 	/* A running switch is filled only to cut loops: new routes must wait for their cables. */
 	if (filling && tables->running) {
@@ -317,8 +356,9 @@ static bool compose_block(struct program *program, struct node *sw, struct reque
 		if (ports[i] == held[i])
 			continue;
 		task_spend(program->scheduler, 1);
-		if (program->lft.in_order ? !route_is_ready(program, sw, lid, ports[i])
-					  : would_harm(program, sw, lid, ports[i])) {
+		if ((urgent_only && !has_bit(program->lft.urgent_lids, lid)) ||
+		    (program->lft.in_order ? !route_is_ready(program, sw, lid, ports[i])
+					   : would_harm(program, sw, lid, ports[i]))) {
 			/*
 			 * A switch that takes no Sets may bar the new route for long, so an old
 			 * route that works is kept.

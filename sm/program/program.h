@@ -86,8 +86,11 @@ bool lft_is_behind(const struct program *program, const struct node *sw);
 /* How many blocks of the plan the switch has not acknowledged, whether or not it answers. */
 unsigned int lft_blocks_left(const struct program *program, const struct node *sw);
 
-/* Begins the passes over the running switches. The second says whether another is worthwhile. */
-void lft_begin_passes(struct program *program);
+/*
+ * Begins the passes over the running switches. The second says whether another is worthwhile. With
+ * `losses_first`, routes that end at a lost cable get passes of their own, before all others.
+ */
+void lft_begin_passes(struct program *program, bool losses_first);
 bool lft_next_pass(struct program *program);
 
 /*

@@ -297,7 +297,7 @@ static bool begin_changing(struct sm *sm)
 		change_note(sm->context, CHANGE_SWEEP_OVERTAKEN);
 		return false;
 	}
-	lft_begin_passes(sm->program);
+	lft_begin_passes(sm->program, sm->sweep.has_given_way);
 	add_table_tasks(sm, TASK_CHANGE_LFT);
 	return true;
 }
@@ -305,6 +305,18 @@ static bool begin_changing(struct sm *sm)
 static bool change_further(struct sm *sm)
 {
 	return lft_next_pass(sm->program) && add_table_tasks(sm, TASK_CHANGE_LFT);
+}
+
+/* The routes that a fresh plan replaces work, but for those that need the repair. */
+static bool is_replacing_routes(const struct sm *sm)
+{
+	return sm->planning.mode == ROUTE_PLAN && sm->planning.serial != sm->sweep.plans_before;
+}
+
+static bool always(const struct sm *sm)
+{
+	(void)sm;
+	return true;
 }
 
 /* Hosts ask for paths the moment that they are Active, so they come last. */
@@ -368,26 +380,31 @@ static bool end_vendor_review(struct sm *sm)
 }
 
 static const struct stage stages[] = {
-	{ "asking the other managers", TASKS(TASK_IDENTIFY, TASK_READ_MANAGER), begin_checking,
-	  end_checking },
-	{ "discovering", DISCOVERING_TASKS, NULL, read_doubted_neighbours },
-	{ "looking for planes", TASK_BIT(TASK_ASK_VENDOR), begin_asking_vendor, end_asking_vendor },
-	{ "reading tables", TASKS(TASK_ASK_VENDOR, TASK_READ_LFT), begin_reading_tables, NULL },
-	{ "fetching the intent", TASK_BIT(TASK_FETCH_INTENT), begin_fetching, NULL },
-	{ "configuring ports", TASKS(TASK_CLAIM_SWITCH, TASK_CONFIGURE), begin_configuring, NULL },
-	{ "filling tables", TASK_BIT(TASK_FILL_LFT), begin_filling, NULL },
-	{ "clearing old routes", TASK_BIT(TASK_FILL_LFT) | TASK_BIT(TASK_MFT), begin_clearing,
-	  clear_further },
-	{ "activating switch links", TASK_BIT(TASK_ACTIVATE_SWITCH_LINK), begin_switch_links,
-	  NULL },
-	{ "changing tables", TASK_BIT(TASK_CHANGE_LFT), begin_changing, change_further },
-	{ "writing multicast", TASK_BIT(TASK_MFT), begin_multicast, multicast_further },
-	{ "activating hosts", TASK_BIT(TASK_ACTIVATE_HOST), begin_hosts, NULL },
-	{ "switching ports", TASK_BIT(TASK_SWITCH_PORT), begin_switching_ports, NULL },
+	{ "asking the other managers", TASKS(TASK_IDENTIFY, TASK_READ_MANAGER),
+	  .begin = begin_checking, .go_on = end_checking },
+	{ "discovering", DISCOVERING_TASKS, .go_on = read_doubted_neighbours },
+	{ "looking for planes", TASK_BIT(TASK_ASK_VENDOR), .begin = begin_asking_vendor,
+	  .go_on = end_asking_vendor },
+	{ "reading tables", TASKS(TASK_ASK_VENDOR, TASK_READ_LFT), .begin = begin_reading_tables },
+	{ "fetching the intent", TASK_BIT(TASK_FETCH_INTENT), .begin = begin_fetching },
+	{ "configuring ports", TASKS(TASK_CLAIM_SWITCH, TASK_CONFIGURE),
+	  .begin = begin_configuring },
+	{ "filling tables", TASK_BIT(TASK_FILL_LFT), .begin = begin_filling },
+	{ "clearing old routes", TASK_BIT(TASK_FILL_LFT) | TASK_BIT(TASK_MFT),
+	  .begin = begin_clearing, .go_on = clear_further },
+	{ "activating switch links", TASK_BIT(TASK_ACTIVATE_SWITCH_LINK),
+	  .begin = begin_switch_links },
+	{ "changing tables", TASK_BIT(TASK_CHANGE_LFT), .begin = begin_changing,
+	  .go_on = change_further, .can_wait = is_replacing_routes },
+	{ "writing multicast", TASK_BIT(TASK_MFT), .begin = begin_multicast,
+	  .go_on = multicast_further },
+	{ "activating hosts", TASK_BIT(TASK_ACTIVATE_HOST), .begin = begin_hosts,
+	  .can_wait = always },
+	{ "switching ports", TASK_BIT(TASK_SWITCH_PORT), .begin = begin_switching_ports },
 	{ "confirming cables", TASK_BIT(TASK_CONFIRM_NEIGHBOUR) | TASK_BIT(TASK_CONFIGURE),
-	  begin_confirming, NULL },
-	{ "checking adaptive switches", TASK_BIT(TASK_ASK_VENDOR), begin_vendor_review,
-	  end_vendor_review },
+	  .begin = begin_confirming, .can_wait = always },
+	{ "checking adaptive switches", TASK_BIT(TASK_ASK_VENDOR), .begin = begin_vendor_review,
+	  .go_on = end_vendor_review },
 };
 
 const struct stage *stage_begin(struct sm *sm, const struct stage *previous)

@@ -16,6 +16,9 @@ struct stage {
 
 	/* When those are done, may add more and return true. May be NULL. */
 	bool (*go_on)(struct sm *sm);
+
+	/* Whether what it has left can wait, if a repair is needed. NULL means never. */
+	bool (*can_wait)(const struct sm *sm);
 };
 
 /* What one stage leaves for a later one. */

@@ -186,16 +186,14 @@ static bool send_requests(struct sm *sm)
 }
 
 /*
- * Bringing thousands of hosts up takes long, and those that are up may be losing traffic meanwhile.
- * A sweep gives way only once, so that no stream of traps can keep the others down.
+ * Bringing thousands of hosts up or replacing every table takes long, and traffic may be lost
+ * meanwhile. A sweep gives way only once, so that no stream of traps can keep it from ending.
  */
 static void give_way_to_repair(struct sm *sm)
 {
 	struct sweep *sweep = &sm->sweep;
 
-	if (!sweep->stage ||
-	    !(sweep->stage->tasks &
-	      (TASK_BIT(TASK_ACTIVATE_HOST) | TASK_BIT(TASK_CONFIRM_NEIGHBOUR))) ||
+	if (!sweep->stage || !sweep->stage->can_wait || !sweep->stage->can_wait(sm) ||
 	    sweep->has_given_way || scheduler_stage_is_done(sm->scheduler) ||
 	    !needs_take(sm->context, NEED_REPAIR_FIRST))
 		return;

@@ -1,4 +1,5 @@
 /* Changes to a running fabric: little is asked, less is written, and all comes back as it was. */
+#include "tests/config/files.h"
 #include "tests/core/scenes.h"
 
 /* Its LIDs fill three blocks. */
@@ -49,6 +50,33 @@ TEST(a_repair_does_not_wait_for_the_last_host_to_come_up)
 		assert_true(model_step(model, 60 * SECONDS));
 	assert_in_range(active_hosts(model), 40, model->host_count / 2);
 	assert_settles(model);
+}
+
+TEST(a_repair_does_not_wait_for_the_last_block_of_a_reroute)
+{
+	struct problem problem;
+
+	model_tree3(model, 12, 6, 6, 6, 6);
+	for (size_t leaf = 0; leaf < 72; leaf++)
+		model_cut(&model->switches[leaf]->ports[7 + leaf * leaf % 5]);
+	struct model_manager *manager = bring_up(model, config_of("rebalance = no"));
+	struct model_port *cable = model_port(model, "leaf40", 12);
+
+	for (size_t leaf = 0; leaf < 72; leaf++)
+		model_mend(&model->switches[leaf]->ports[7 + leaf * leaf % 5]);
+	assert_settles(model);
+	model_mark(manager);
+	assert_true(sm_reroute(manager->sm, &problem));
+	model_wake(manager);
+	run_until_smp(model, NULL, NULL, UMAD_METHOD_SET, UMAD_SM_ATTR_LINEAR_FT);
+	assert_true(model_load(cable) > 0);
+	model_cut(cable);
+	while (model_load(cable) || model_load(cable->peer))
+		assert_true(model_step(model, 60 * SECONDS));
+	uint64_t until_mended = blocks(manager);
+
+	assert_settles(model);
+	assert_in_range(until_mended, 1, blocks(manager) / 4);
 }
 
 TEST(no_single_write_of_any_repair_makes_a_loop)
