@@ -147,17 +147,6 @@ uint64_t authors_last(const struct authors *authors, uint64_t id)
 	return author ? author->last : 0;
 }
 
-/* The finishing steps of SplitMix64, so that every bit of both counts for every bit of the result.
- */
-static uint64_t mix(uint64_t a, uint64_t b)
-{
-	uint64_t mixed = a * UINT64_C(0x9e3779b97f4a7c15) + b;
-
-	mixed = (mixed ^ mixed >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
-	mixed = (mixed ^ mixed >> 27) * UINT64_C(0x94d049bb133111eb);
-	return mixed ^ mixed >> 31;
-}
-
 uint64_t authors_digest(const struct authors *authors)
 {
 	uint64_t digest = 0;

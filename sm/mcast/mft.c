@@ -89,7 +89,7 @@ void multicast_switch_found(struct multicast *multicast, struct node *node)
 		multicast_begin_grace(multicast);
 	multicast->capacity = 0;
 	multicast->drawn = false;
-	if (sw->branches.root)
+	if (sw->branches.count)
 		multicast_redraw_all(multicast);
 }
 

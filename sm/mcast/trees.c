@@ -335,7 +335,7 @@ void multicast_replanned(struct multicast *multicast, const struct plan *plan)
 		}
 	}
 	LIST_FOREACH_SAFE(sw, &multicast->switches, link, next)
-		if (!sw->node && !sw->branches.root)
+		if (!sw->node && !sw->branches.count)
 			remove_switch(multicast, sw);
 	for (unsigned int index = 0; index < multicast->tree_end; index++)
 		if (moved[index % ROUTE_TREES] || multicast->trees[index].inherited)
