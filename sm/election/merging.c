@@ -136,6 +136,11 @@ void merge_peer_copy(struct election *election, const struct peer_manager *peer,
 			context, peer->port, SEVERITY_WARNING, EVENT_STATE,
 			"changes made apart from the manager on %s have lost: %u of LIDs, and %u of MLIDs and services",
 			port_label(peer->port).text, merging.lids_lost, merging.facts_lost);
-	if (digest != authors_digest(&context->intent->authors))
-		change_note(context, CHANGE_STORED_STATE);
+	if (digest == authors_digest(&context->intent->authors))
+		return;
+	change_note(context, CHANGE_STORED_STATE);
+	/* A takeover that is between two of its stages may have followed the intent already. */
+	if (election->role == ROLE_MASTER && is_taking_over(election) &&
+	    !election->scheduler->allowed)
+		change_note(context, CHANGE_SWEEP_OVERTAKEN);
 }

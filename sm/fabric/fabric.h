@@ -127,6 +127,10 @@ struct fabric {
 	for (struct port *each = (of)->ports + !is_switch(of); \
 	     (each) <= (of)->ports + (of)->port_count; (each)++)
 
+#define FOR_EACH_END_PORT(each, of) \
+	for (struct port *each = (of)->ports + !is_switch(of); \
+	     (each) <= (of)->ports + (is_switch(of) ? 0 : (of)->port_count); (each)++)
+
 #define FOR_EACH_CABLE_PORT(each, of) \
 	for (struct port *each = (of)->ports + 1; (each) <= (of)->ports + (of)->port_count; \
 	     (each)++)

@@ -118,34 +118,46 @@ static bool try_lid(struct assignment *job, struct port *port, unsigned int lid,
 	return true;
 }
 
-static int by_guid(const void *a, const void *b)
-{
-	return compare_u64((*(struct node *const *)a)->guid, (*(struct node *const *)b)->guid);
-}
-
-static void add_if_waiting(struct assignment *job, struct port *port)
-{
-	if (port && is_attached(port) && !port->lid && port->guid && !lid_is_unread(port))
-		*APPEND(job->waiting, job->waiting_count) = port;
-}
+/* Where a port is cabled, as the key by which it waits for a LID. */
+struct place {
+	bool is_on_leaf;
+	unsigned int number;
+	uint64_t switch_guid;
+	struct port *port;
+};
 
 /* Leaves come first, each with its adapters by port and then itself. */
+static int by_place(const void *first, const void *second)
+{
+	const struct place *a = first, *b = second;
+
+	if (a->is_on_leaf != b->is_on_leaf)
+		return b->is_on_leaf - a->is_on_leaf;
+	return a->switch_guid != b->switch_guid ? compare_u64(a->switch_guid, b->switch_guid)
+						: compare_u64(a->number, b->number);
+}
+
+static struct place place_of(struct port *port)
+{
+	const struct node *sw = port->number ? port->peer->node : port->node;
+
+	return (struct place){ switch_has_hosts(sw),
+			       port->number ? port->peer->number : MAX_PORTS + 1U, sw->guid, port };
+}
+
 static void list_waiting(struct assignment *job)
 {
-	uint32_t count = job->fabric->node_count;
-	struct node **nodes = duplicate(job->fabric->nodes, count * sizeof(*nodes));
+	struct place *places = NULL;
 
-	sort(nodes, count, sizeof(*nodes), by_guid);
-	for (int leaves = 1; leaves >= 0; leaves--) {
-		for (uint32_t i = 0; i < count; i++) {
-			if (switch_has_hosts(nodes[i]) != leaves)
-				continue;
-			FOR_EACH_CABLE_PORT(port, nodes[i])
-				add_if_waiting(job, port->peer);
-			add_if_waiting(job, nodes[i]->ports);
-		}
-	}
-	free(nodes);
+	FOR_EACH_NODE(node, job->fabric)
+		FOR_EACH_END_PORT(port, node)
+			if (is_attached(port) && !port->lid && port->guid && !lid_is_unread(port))
+				*APPEND(places, job->waiting_count) = place_of(port);
+	sort(places, job->waiting_count, sizeof(*places), by_place);
+	ALLOCATE(job->waiting, job->waiting_count);
+	for (size_t i = 0; i < job->waiting_count; i++)
+		job->waiting[i] = places[i].port;
+	free(places);
 }
 
 /*
@@ -157,14 +169,6 @@ static void keep_live_lids(struct assignment *job, enum claim claim)
 	for (size_t i = 0; i < job->waiting_count; i++)
 		if (is_live(job->waiting[i]))
 			try_lid(job, job->waiting[i], lid_shown(job->waiting[i]), claim);
-}
-
-/* The port's neighbour is running, but has not answered, so we do not know its LID. */
-static bool leads_to_unread(const struct port *port)
-{
-	return port->state == PORT_ACTIVE && port->node->present &&
-	       (port->peer ? lid_is_unread(port->peer)
-			   : port->fault == FAULT_UNRESPONSIVE_NEIGHBOUR);
 }
 
 /* Routes into a switch say nothing of who has a LID, and a switch gets more than one host's. */
@@ -239,12 +243,19 @@ static void serve_vital_ports(struct assignment *job)
 	}
 }
 
+/* Lists the ports whose neighbour is running, but has not answered, so that its LID is unknown. */
 static void list_unread(struct assignment *job)
 {
-	FOR_EACH_NODE(node, job->fabric)
-		FOR_EACH_PORT(port, node)
-			if (leads_to_unread(port))
-				*APPEND(job->unread, job->unread_count) = port;
+	FOR_EACH_NODE(node, job->fabric) {
+		FOR_EACH_CABLE_PORT(port, node) {
+			struct port *near = port->peer ? port->peer : port;
+			bool is_unread = port->peer ? lid_is_unread(port)
+						    : port->fault == FAULT_UNRESPONSIVE_NEIGHBOUR;
+
+			if (is_unread && near->state == PORT_ACTIVE && near->node->present)
+				*APPEND(job->unread, job->unread_count) = near;
+		}
+	}
 }
 
 static struct assignment start_assignment(struct fabric *fabric, struct guid2lid *cache,

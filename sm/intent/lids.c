@@ -80,13 +80,25 @@ static void store_lid(const struct guid2lid *cache, struct intent *intent, unsig
 	intent_set(intent, lid_key(lid).text, lid_value(owner[lid], ffs(count) - 1).text);
 }
 
+bool lids_store_some(struct guid2lid *cache, struct intent *intent)
+{
+	enum { AT_ONCE = 2048 };
+	unsigned int stored = 0;
+
+	for (unsigned int lid = 1; cache->changed && lid < LID_LIMIT; lid++) {
+		if (!(cache->marks[lid / 64] >> lid % 64 & 1))
+			continue;
+		if (stored++ == AT_ONCE)
+			return true;
+		store_lid(cache, intent, lid);
+		guid2lid_mark(cache, lid, false);
+	}
+	cache->changed = false;
+	return false;
+}
+
 void lids_store(struct guid2lid *cache, struct intent *intent)
 {
-	if (!cache->changed)
-		return;
-	for (unsigned int lid = 1; lid < LID_LIMIT; lid++)
-		if (cache->marks[lid / 64] >> lid % 64 & 1)
-			store_lid(cache, intent, lid);
-	memset(cache->marks, 0, sizeof(cache->marks));
-	cache->changed = false;
+	while (lids_store_some(cache, intent))
+		continue;
 }

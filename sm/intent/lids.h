@@ -27,3 +27,6 @@ bool lids_follow_record(struct guid2lid *cache, const struct intent *intent,
 
 /* Brings the records into line with guid2lid, where that has changed. */
 void lids_store(struct guid2lid *cache, struct intent *intent);
+
+/* As much of that as fits in a turn of the loop. Says whether any is left. */
+bool lids_store_some(struct guid2lid *cache, struct intent *intent);

@@ -44,10 +44,10 @@ bool policy_follow_intent(struct policy *policy)
 	struct context *context = policy->context;
 	const char *stored = partitions_stored(context->intent);
 	char *own = partitions_text(context->config->partitions);
-	char *old = partitions_text(policy_configured(policy));
+	char *old = policy->is_keeping ? partitions_text(policy->kept) : NULL;
 	bool keeps = stored && !context->config->dry_run && strcmp(stored, own) != 0 &&
 		     !may_use_files(policy);
-	bool changed = strcmp(keeps ? stored : own, old) != 0;
+	bool changed = strcmp(keeps ? stored : own, old ? old : own) != 0;
 
 	if (keeps && (changed || !policy->is_keeping))
 		report(context, SEVERITY_WARNING, EVENT_POLICY,

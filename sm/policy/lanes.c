@@ -47,25 +47,25 @@ uint8_t port_wanted_mtu(const struct port *port)
 /* Counts, for each limit, the running links that have the lanes which that limit would give. */
 static size_t poll_running_links(const struct fabric *fabric, size_t *fitting)
 {
-	size_t ends = 0;
+	size_t links = 0;
 
 	FOR_EACH_NODE(node, fabric) {
 		FOR_EACH_CABLE_PORT(port, node) {
-			unsigned int held = field(port->info, IB_PORT_OPER_VLS_F);
-
-			if (!node->present || !link_is_active(port) ||
-			    held != field(port->peer->info, IB_PORT_OPER_VLS_F))
+			/* A link is counted at one of its ends, and either will do. */
+			if (!node->present || (uintptr_t)port->peer <= (uintptr_t)port ||
+			    !link_is_active(port))
 				continue;
+			unsigned int held = field(port->info, IB_PORT_OPER_VLS_F);
 			unsigned int most = lower_capacity(port, IB_PORT_VL_CAP_F);
 
-			ends++;
+			if (held != field(port->peer->info, IB_PORT_OPER_VLS_F))
+				continue;
+			links++;
 			for (unsigned int limit = 1; limit <= LARGEST_VLS_CODE; limit++)
 				fitting[limit] += held == (limit < most ? limit : most);
 		}
 	}
-	for (unsigned int limit = 1; limit <= LARGEST_VLS_CODE; limit++)
-		fitting[limit] /= 2;
-	return ends / 2;
+	return links;
 }
 
 /* Links that have all their lanes fit any higher limit too, so a tie changes nothing. */

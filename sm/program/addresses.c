@@ -32,8 +32,8 @@ static void cast(struct vote *vote, uint64_t value)
 static void poll_running_ports(const struct program *program, struct vote *prefix, struct vote *lmc)
 {
 	FOR_EACH_NODE(node, program->fabric) {
-		FOR_EACH_CABLE_PORT(port, node) {
-			if (!is_attached(port) || !is_live(port))
+		FOR_EACH_END_PORT(port, node) {
+			if (is_switch(node) || !is_attached(port) || !is_live(port))
 				continue;
 			cast(lmc, field(port->info, IB_PORT_LMC_F));
 			if (field64(port->info, IB_PORT_GID_PREFIX_F))
@@ -97,7 +97,7 @@ static bool any_lid_is_missing(struct program *program)
 	bool missing = false;
 
 	for (size_t i = 0; i < program->scheduler->listed_count; i++) {
-		FOR_EACH_PORT(port, program->scheduler->listed[i]) {
+		FOR_EACH_END_PORT(port, program->scheduler->listed[i]) {
 			if (!is_attached(port))
 				continue;
 			if (port->lid && has_other_live_lid(program, port))
@@ -130,7 +130,7 @@ static void report_shortage(struct program *program)
 	snprintf(detail, sizeof(detail), "the smallest table ends at LID %u",
 		 lids_capacity(program->fabric) - 1);
 	FOR_EACH_NODE(node, program->fabric) {
-		FOR_EACH_PORT(port, node) {
+		FOR_EACH_END_PORT(port, node) {
 			if (port->fault == FAULT_NO_LID)
 				port_set_fault(program->discovery, port, FAULT_NO_LID, detail);
 			else if (port_reported_fault(port) == FAULT_NO_LID &&
@@ -147,7 +147,7 @@ static void report_moves(struct program *program)
 	unsigned int moved = 0;
 
 	for (size_t i = 0; i < program->scheduler->listed_count; i++) {
-		FOR_EACH_PORT(port, program->scheduler->listed[i]) {
+		FOR_EACH_END_PORT(port, program->scheduler->listed[i]) {
 			if (!is_attached(port) || !is_live(port) || !port->lid ||
 			    !lid_shown(port) || port->lid == lid_shown(port))
 				continue;

@@ -136,10 +136,7 @@ void sa_store_all(struct sa *sa)
 	if (!sa->open)
 		return;
 	mlids_store_all(sa);
-	FOR_EACH_NODE(node, sa->fabric)
-		FOR_EACH_PORT(port, node)
-			if (service_of(port)->in_service)
-				services_store(sa, port);
+	services_store_all(sa);
 }
 
 void sa_suspend(struct sa *sa)

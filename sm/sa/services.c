@@ -49,6 +49,25 @@ void services_store(struct sa *sa, const struct port *port)
 	draft_store(&draft, intent, key_for(port).text);
 }
 
+static bool is_withdrawn(void *fabric, const struct record *record)
+{
+	struct scan key = scan_key(record);
+	const struct port *port = fabric_port(fabric, scan_u64(&key));
+	const struct sa_client *owner = port ? service_of(port)->client : NULL;
+
+	return port && service_of(port)->in_service && (!owner || !owner->service_count);
+}
+
+void services_store_all(struct sa *sa)
+{
+	const struct sa_client *client;
+
+	intent_remove_if(sa->context->intent, RECORD_SERVICES, is_withdrawn, sa->fabric, "");
+	LIST_FOREACH(client, &sa->clients, link)
+		if (client->service_count && service_of(client->port)->in_service)
+			services_store(sa, client->port);
+}
+
 void services_recall(struct sa *sa, struct port *port)
 {
 	struct scan scan = { .rest = intent_value(sa->context->intent, key_for(port).text) };

@@ -81,6 +81,7 @@ PRINTF_LIKE(3) void sa_complain(struct sa *sa, struct sa_client *client, const c
 
 /* Writes the record of a port's services, and gives a running port those of the last master. */
 void services_store(struct sa *sa, const struct port *port);
+void services_store_all(struct sa *sa);
 void services_recall(struct sa *sa, struct port *port);
 
 /* At a takeover: a host that has been reset or is away has no program left to serve anyone. */

@@ -2,6 +2,7 @@
 #include "sm/smp/scheduler.h"
 
 #include <strings.h>
+#include <sys/param.h>
 
 #include "sm/base/memory.h"
 
@@ -102,6 +103,13 @@ void scheduler_list(struct scheduler *scheduler, struct node *node)
 	node->tasks->only_lft_changes = false;
 }
 
+void scheduler_list_all(struct scheduler *scheduler)
+{
+	FOR_EACH_NODE(node, scheduler->fabric)
+		if (node->present)
+			scheduler_list(scheduler, node);
+}
+
 void task_add(struct scheduler *scheduler, struct port *port, enum task_id task)
 {
 	assert(scheduler->tasks[task].task);
@@ -174,9 +182,12 @@ void scheduler_forget(struct scheduler *scheduler, struct node *node)
 {
 	FOR_EACH_PORT(port, node)
 		scheduler_drop(scheduler, port);
-	for (size_t i = 0; node->tasks->listed && i < scheduler->listed_count; i++)
-		if (scheduler->listed[i] == node)
-			scheduler->listed[i] = scheduler->listed[--scheduler->listed_count];
+	for (size_t i = 0; node->tasks->listed && i < scheduler->listed_count; i++) {
+		if (scheduler->listed[i] != node)
+			continue;
+		scheduler->listed[i] = scheduler->listed[--scheduler->listed_count];
+		scheduler->visited_count = MIN(scheduler->visited_count, i);
+	}
 	for (enum urgency urgency = FOREGROUND; urgency < URGENCIES; urgency++)
 		if (node->tasks->turns[urgency].node)
 			STAILQ_REMOVE(&scheduler->queues[urgency], &node->tasks->turns[urgency],
@@ -188,7 +199,7 @@ void scheduler_allow(struct scheduler *scheduler, uint32_t allowed)
 	bool unfinished = !scheduler_stage_is_done(scheduler);
 
 	scheduler->allowed = allowed;
-	for (size_t i = 0; i < scheduler->listed_count; i++) {
+	for (size_t i = 0; (allowed || unfinished) && i < scheduler->listed_count; i++) {
 		struct node *node = scheduler->listed[i];
 
 		if (unfinished)

@@ -47,9 +47,10 @@ struct scheduler {
 
 	struct node **listed; /* the nodes that this sweep, or the next, has to do with */
 	size_t listed_count;
+	size_t visited_count; /* those at the start of the list that the present stage has seen */
 	struct deferred_port *deferred;
 	size_t deferred_count;
-	uint32_t allowed; /* the foreground tasks of the present stage; 0 between sweeps */
+	uint32_t allowed; /* the foreground tasks of the present stage, once it is ready */
 	uint64_t sweep_started;
 	bool sweep_has_sent; /* an SMP in the foreground */
 	STAILQ_HEAD(, turn) queues[URGENCIES]; /* the nodes that may have a request to make */
@@ -63,6 +64,7 @@ void scheduler_destroy(struct scheduler *scheduler);
 
 /* Has the next sweep, or the rest of this one, look at the node. */
 void scheduler_list(struct scheduler *scheduler, struct node *node);
+void scheduler_list_all(struct scheduler *scheduler);
 
 /* Stops the port's task, and leaves it due. */
 void scheduler_interrupt(struct scheduler *scheduler, struct port *port, enum urgency urgency);

@@ -107,7 +107,9 @@ uint64_t recording_run(struct sm *sm)
 		record_as_standby(sm);
 		return NEVER;
 	}
-	recording_write(sm);
+	history_store(&context->history, context->intent);
+	if (lids_store_some(&context->stored.lids, context->intent))
+		return context->now;
 	if (!is_needed(context, NEED_GONE_STORED | NEED_FACTS_FOLLOWED) ||
 	    !knows_what_is_gone(sm) || scheduler_is_discovering(sm->scheduler))
 		return NEVER;

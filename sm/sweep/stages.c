@@ -8,28 +8,10 @@
 #include "sm/sweep/conductor.h"
 #include "sm/sweep/dry_run.h"
 
-/* Visits the ports in use, on listed nodes. A visit may list more nodes. */
-static void visit_ports(struct sm *sm, void (*visit)(struct sm *, struct port *))
-{
-	/* A sweep that is only for multicast has nothing to do with the ports. */
-	for (size_t i = 0; sm->stages.visits_ports && i < sm->scheduler->listed_count; i++) {
-		struct node *node = sm->scheduler->listed[i];
-
-		if (node->tasks->only_lft_changes)
-			continue;
-		task_spend(sm->scheduler, 1);
-		FOR_EACH_PORT(port, node)
-			if (node->present && (port->peer || !port->number))
-				visit(sm, port);
-	}
-}
-
 static void list_everything(struct sm *sm)
 {
 	sm->stages.visits_ports = true;
-	FOR_EACH_NODE(node, sm->fabric)
-		if (node->present)
-			scheduler_list(sm->scheduler, node);
+	scheduler_list_all(sm->scheduler);
 }
 
 static bool begin_checking(struct sm *sm)
@@ -54,8 +36,16 @@ static bool read_doubted_neighbours(struct sm *sm)
 static bool begin_asking_vendor(struct sm *sm)
 {
 	links_report_losses(sm->discovery);
-	vendor_ask_about_planes(sm->vendor);
+	/* A manager that is not in charge keeps no list of nodes from one sweep to the next. */
+	if (is_taking_over(sm->election))
+		scheduler_list_all(sm->scheduler);
 	return true;
+}
+
+static void ask_vendor(struct sm *sm, struct node *node)
+{
+	if (is_taking_over(sm->election) || is_needed(sm->context, NEED_ROUTES))
+		vendor_ask_about_planes(sm->vendor, node);
 }
 
 static bool end_asking_vendor(struct sm *sm)
@@ -95,11 +85,8 @@ static bool begin_reading_tables(struct sm *sm)
 		successions_drop(sm->discovery);
 		return false;
 	}
-	sm->stages.visits_ports |=
-		sm->scheduler->sweep_has_sent || is_needed(sm->context, NEED_ROUTES);
-	if (is_taking_over(sm->election))
-		list_everything(sm);
-	visit_ports(sm, read_port_tables);
+	sm->stages.visits_ports |= sm->scheduler->sweep_has_sent || is_taking_over(sm->election) ||
+				   is_needed(sm->context, NEED_ROUTES);
 	return true;
 }
 
@@ -123,8 +110,23 @@ static bool is_outnumbered(const struct sm *sm)
 	return sm->stages.strange_switches > routed;
 }
 
-static void choose_addresses(struct sm *sm, bool adopts)
+static bool adopts_routes(const struct sm *sm)
 {
+	return is_taking_over(sm->election) || is_outnumbered(sm);
+}
+
+static bool begin_following_intent(struct sm *sm)
+{
+	if (is_taking_over(sm->election))
+		recording_take_over(sm);
+	successions_decide(sm->discovery);
+	return true;
+}
+
+static bool begin_choosing_addresses(struct sm *sm)
+{
+	bool adopts = adopts_routes(sm);
+
 	if (is_taking_over(sm->election))
 		addresses_forget(sm->program);
 	if (adopts || is_needed(sm->context, NEED_PORT_SETTINGS))
@@ -134,12 +136,29 @@ static void choose_addresses(struct sm *sm, bool adopts)
 		needs_take(sm->context, NEED_FRESH_PLAN);
 		change_note(sm->context, CHANGE_LFTS_FOUND);
 	}
-	if (is_needed(sm->context, NEED_PORT_SETTINGS))
+	return true;
+}
+
+static bool begin_assigning_lids(struct sm *sm)
+{
+	if (is_needed(sm->context, NEED_PORT_SETTINGS) && !is_taking_over(sm->election))
 		list_everything(sm);
 	if (sm->stages.visits_ports)
 		addresses_assign(sm->program, sm->verdict.faults);
 	if (sm->planning.dry_run)
 		dry_run_report_lids(sm);
+	return true;
+}
+
+static bool begin_choosing_partitions(struct sm *sm)
+{
+	if (is_taking_over(sm->election) || is_needed(sm->context, NEED_PORT_SETTINGS) ||
+	    sm->stages.found_running_ports) {
+		policy_choose(sm->policy);
+		if (!sm->context->config->dry_run)
+			service_open(sm->sa);
+	}
+	return true;
 }
 
 static void configure_port(struct sm *sm, struct port *port)
@@ -166,21 +185,8 @@ static void configure_port(struct sm *sm, struct port *port)
 /* Armed ports pass no traffic, so they can be set up while the routes are computed. */
 static bool begin_configuring(struct sm *sm)
 {
-	bool adopts = is_taking_over(sm->election) || is_outnumbered(sm);
-
 	sm->stages.configured++;
-	if (is_taking_over(sm->election))
-		recording_take_over(sm);
-	successions_decide(sm->discovery);
-	choose_addresses(sm, adopts);
-	if (is_taking_over(sm->election) || is_needed(sm->context, NEED_PORT_SETTINGS) ||
-	    sm->stages.found_running_ports) {
-		policy_choose(sm->policy);
-		if (!sm->context->config->dry_run)
-			service_open(sm->sa);
-	}
-	planning_start(sm, adopts);
-	visit_ports(sm, configure_port);
+	planning_start(sm, adopts_routes(sm));
 	sm->stages.reregistration_waits |=
 		sa_is_open(sm->sa) && !service_of(sm->fabric->local)->in_service;
 	election_advance_tenure(sm->election, TENURE_IN_CHARGE);
@@ -245,13 +251,12 @@ static void clear_way(struct sm *sm, struct port *port)
 static bool begin_clearing(struct sm *sm)
 {
 	sm->stages.opens_switch_links = false;
-	visit_ports(sm, clear_way);
-	return !sm->stages.opens_switch_links || begin_multicast(sm);
+	return true;
 }
 
 static bool clear_further(struct sm *sm)
 {
-	return sm->stages.opens_switch_links && multicast_further(sm);
+	return sm->stages.opens_switch_links && begin_multicast(sm) && multicast_further(sm);
 }
 
 /* Of each cable, one end is enough: the task goes on to the other. */
@@ -272,23 +277,18 @@ static bool joins_switches(const struct port *port)
 	return is_switch(port->node) && (!port->peer || is_switch(port->peer->node));
 }
 
+/* A cable is Active before any route moves onto it. */
 static void activate_switch_link(struct sm *sm, struct port *port)
 {
 	if (joins_switches(port) && starts_activation(port))
 		task_add(sm->scheduler, port, TASK_ACTIVATE_SWITCH_LINK);
 }
 
+/* Hosts ask for paths the moment that they are Active, so they come last. */
 static void activate_host(struct sm *sm, struct port *port)
 {
 	if (!joins_switches(port) && starts_activation(port))
 		task_add(sm->scheduler, port, TASK_ACTIVATE_HOST);
-}
-
-/* A cable is Active before any route moves onto it. */
-static bool begin_switch_links(struct sm *sm)
-{
-	visit_ports(sm, activate_switch_link);
-	return true;
 }
 
 static bool begin_changing(struct sm *sm)
@@ -319,23 +319,14 @@ static bool always(const struct sm *sm)
 	return true;
 }
 
-/* Hosts ask for paths the moment that they are Active, so they come last. */
-static bool begin_hosts(struct sm *sm)
-{
-	visit_ports(sm, activate_host);
-	return true;
-}
-
 /* A port is switched off only when no route is left on it. */
-static bool begin_switching_ports(struct sm *sm)
+static void switch_ports(struct sm *sm, struct node *node)
 {
-	for (size_t i = 0; sm->stages.visits_ports && i < sm->scheduler->listed_count; i++)
-		if (is_switch(sm->scheduler->listed[i]) &&
-		    !sm->scheduler->listed[i]->tasks->only_lft_changes)
-			FOR_EACH_CABLE_PORT(port, sm->scheduler->listed[i])
-				if (port_awaits_switching(sm->program, port))
-					task_add(sm->scheduler, port, TASK_SWITCH_PORT);
-	return true;
+	if (!sm->stages.visits_ports || !is_switch(node) || node->tasks->only_lft_changes)
+		return;
+	FOR_EACH_CABLE_PORT(port, node)
+		if (port_awaits_switching(sm->program, port))
+			task_add(sm->scheduler, port, TASK_SWITCH_PORT);
 }
 
 static void confirm_port(struct sm *sm, struct port *port)
@@ -354,7 +345,6 @@ static bool begin_confirming(struct sm *sm)
 		sm->stages.reregistration_waits = false;
 		list_everything(sm);
 	}
-	visit_ports(sm, confirm_port);
 	/*
 	 * Directed routes should follow the paths of traps, and traps were lost while there were no
 	 * LFTs.
@@ -366,11 +356,10 @@ static bool begin_confirming(struct sm *sm)
 	return true;
 }
 
-static bool begin_vendor_review(struct sm *sm)
+static void review_vendor(struct sm *sm, struct node *node)
 {
 	if (sm->stages.visits_ports)
-		vendor_review(sm->vendor);
-	return true;
+		vendor_review(sm->vendor, node);
 }
 
 static bool end_vendor_review(struct sm *sm)
@@ -379,33 +368,69 @@ static bool end_vendor_review(struct sm *sm)
 	return false;
 }
 
+/* Those without tasks are stages so that the loop gets a turn between them. */
 static const struct stage stages[] = {
 	{ "asking the other managers", TASKS(TASK_IDENTIFY, TASK_READ_MANAGER),
 	  .begin = begin_checking, .go_on = end_checking },
 	{ "discovering", DISCOVERING_TASKS, .go_on = read_doubted_neighbours },
 	{ "looking for planes", TASK_BIT(TASK_ASK_VENDOR), .begin = begin_asking_vendor,
-	  .go_on = end_asking_vendor },
-	{ "reading tables", TASKS(TASK_ASK_VENDOR, TASK_READ_LFT), .begin = begin_reading_tables },
+	  .visit_node = ask_vendor, .go_on = end_asking_vendor },
+	{ "reading tables", TASKS(TASK_ASK_VENDOR, TASK_READ_LFT), .begin = begin_reading_tables,
+	  .visit_port = read_port_tables },
 	{ "fetching the intent", TASK_BIT(TASK_FETCH_INTENT), .begin = begin_fetching },
+	{ "configuring ports", .begin = begin_following_intent },
+	{ "configuring ports", .begin = begin_choosing_addresses },
+	{ "configuring ports", .begin = begin_assigning_lids },
+	{ "configuring ports", .begin = begin_choosing_partitions, .visit_port = configure_port },
 	{ "configuring ports", TASKS(TASK_CLAIM_SWITCH, TASK_CONFIGURE),
 	  .begin = begin_configuring },
 	{ "filling tables", TASK_BIT(TASK_FILL_LFT), .begin = begin_filling },
 	{ "clearing old routes", TASK_BIT(TASK_FILL_LFT) | TASK_BIT(TASK_MFT),
-	  .begin = begin_clearing, .go_on = clear_further },
+	  .begin = begin_clearing, .visit_port = clear_way, .go_on = clear_further },
 	{ "activating switch links", TASK_BIT(TASK_ACTIVATE_SWITCH_LINK),
-	  .begin = begin_switch_links },
+	  .visit_port = activate_switch_link },
 	{ "changing tables", TASK_BIT(TASK_CHANGE_LFT), .begin = begin_changing,
 	  .go_on = change_further, .can_wait = is_replacing_routes },
 	{ "writing multicast", TASK_BIT(TASK_MFT), .begin = begin_multicast,
 	  .go_on = multicast_further },
-	{ "activating hosts", TASK_BIT(TASK_ACTIVATE_HOST), .begin = begin_hosts,
+	{ "activating hosts", TASK_BIT(TASK_ACTIVATE_HOST), .visit_port = activate_host,
 	  .can_wait = always },
-	{ "switching ports", TASK_BIT(TASK_SWITCH_PORT), .begin = begin_switching_ports },
+	{ "switching ports", TASK_BIT(TASK_SWITCH_PORT), .visit_node = switch_ports },
 	{ "confirming cables", TASK_BIT(TASK_CONFIRM_NEIGHBOUR) | TASK_BIT(TASK_CONFIGURE),
-	  .begin = begin_confirming, .can_wait = always },
-	{ "checking adaptive switches", TASK_BIT(TASK_ASK_VENDOR), .begin = begin_vendor_review,
+	  .begin = begin_confirming, .visit_port = confirm_port, .can_wait = always },
+	{ "checking adaptive switches", TASK_BIT(TASK_ASK_VENDOR), .visit_node = review_vendor,
 	  .go_on = end_vendor_review },
 };
+
+static void visit(struct sm *sm, const struct stage *stage, struct node *node)
+{
+	if (stage->visit_node)
+		stage->visit_node(sm, node);
+	if (node->tasks->only_lft_changes)
+		return;
+	task_spend(sm->scheduler, node->port_count / 2U);
+	/* A sweep that is only for multicast has nothing to do with the ports. */
+	FOR_EACH_PORT(port, node)
+		if (stage->visit_port && sm->stages.visits_ports && node->present &&
+		    (port->peer || !port->number))
+			stage->visit_port(sm, port);
+}
+
+static void visit_further(struct sm *sm, const struct stage *stage)
+{
+	struct scheduler *scheduler = sm->scheduler;
+
+	while ((stage->visit_node || stage->visit_port) &&
+	       scheduler->visited_count < scheduler->listed_count) {
+		visit(sm, stage, scheduler->listed[scheduler->visited_count++]);
+		if (!scheduler_may_go_on(scheduler))
+			return;
+	}
+	sm->stages.is_visiting = false;
+	/* A port may be read at any stage, to find the dead cable behind a timeout. */
+	if (stage->tasks)
+		scheduler_allow(scheduler, stage->tasks | TASK_BIT(TASK_READ_PORT));
+}
 
 const struct stage *stage_begin(struct sm *sm, const struct stage *previous)
 {
@@ -413,7 +438,19 @@ const struct stage *stage_begin(struct sm *sm, const struct stage *previous)
 
 	if (stage == stages + COUNT(stages) || (stage->begin && !stage->begin(sm)))
 		return NULL;
-	/* A port may be read at any stage, to find the dead cable behind a timeout. */
-	scheduler_allow(sm->scheduler, stage->tasks | TASK_BIT(TASK_READ_PORT));
+	/* A stage's beginning looks at many nodes when many are listed. */
+	task_spend(sm->scheduler, sm->scheduler->listed_count / 4);
+	scheduler_allow(sm->scheduler, 0);
+	sm->scheduler->visited_count = 0;
+	sm->stages.is_visiting = true;
+	visit_further(sm, stage);
 	return stage;
+}
+
+bool stage_go_on(struct sm *sm, const struct stage *stage)
+{
+	if (!sm->stages.is_visiting)
+		return stage->go_on && stage->go_on(sm);
+	visit_further(sm, stage);
+	return true;
 }

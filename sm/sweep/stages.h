@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+struct node;
+struct port;
 struct sm;
 
 struct stage {
@@ -14,7 +16,15 @@ struct stage {
 	/* Makes the stage's tasks due; false ends the sweep instead. May be NULL. */
 	bool (*begin)(struct sm *sm);
 
-	/* When those are done, may add more and return true. May be NULL. */
+	/*
+	 * Either may make more due, for each listed node or for each port in use on those, and may
+	 * list more nodes. That takes several turns of the loop on a large fabric, and no task
+	 * starts before it is done.
+	 */
+	void (*visit_node)(struct sm *sm, struct node *node);
+	void (*visit_port)(struct sm *sm, struct port *port);
+
+	/* When the tasks are done, may add more and return true. May be NULL. */
 	bool (*go_on)(struct sm *sm);
 
 	/* Whether what it has left can wait, if a repair is needed. NULL means never. */
@@ -25,6 +35,7 @@ struct stage {
 struct stages {
 	uint64_t configured; /* how many sweeps have begun to write */
 	size_t strange_switches; /* found running, and never seen before */
+	bool is_visiting;
 	bool visits_ports; /* this sweep has read something, so it is more than a multicast join */
 	bool found_running_ports; /* that we have not configured */
 	bool opens_switch_links;
@@ -34,3 +45,6 @@ struct stages {
 
 /* Begins the stage after that one, or the first. NULL if the sweep is over. */
 const struct stage *stage_begin(struct sm *sm, const struct stage *previous);
+
+/* For a stage that has no task left: does more of it, or returns false if it is over. */
+bool stage_go_on(struct sm *sm, const struct stage *stage);

@@ -218,7 +218,7 @@ void sweep_run(struct sm *sm)
 			continue;
 		if (!sweep->stage || !stage_is_over(sm))
 			return;
-		if (sweep->stage->go_on && sweep->stage->go_on(sm))
+		if (stage_go_on(sm, sweep->stage))
 			continue;
 		const struct stage *next =
 			is_needed(sm->context, NEED_ABORT) ? NULL : stage_begin(sm, sweep->stage);

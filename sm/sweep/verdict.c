@@ -37,6 +37,9 @@ static struct census take_census(const struct sm *sm)
 			note_fault(&census, node_label(node).text, ADAPTIVE_FAULT);
 		FOR_EACH_PORT(port, node) {
 			census.adapter_ports += port->number && is_attached(port);
+			/* A link that lags has an end that is not Active. */
+			if (port->state == PORT_ACTIVE && !port->fault)
+				continue;
 			census.any_lagging |= link_lags(port);
 			if (neighbour_is_overdue(port))
 				census.any_overdue = true;
