@@ -36,7 +36,7 @@ bool route_read_found(struct found_tables *tables, uint32_t lid)
 static bool is_blank(const struct route_switch *sw)
 {
 	for (uint32_t lid = 1; sw->table && lid < sw->table_size; lid++)
-		if (leads_on(sw->table[lid]))
+		if (leads_on(table_port(sw, lid)))
 			return false;
 	return true;
 }

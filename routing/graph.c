@@ -1,7 +1,21 @@
 /* Copies a graph for another thread, and measures distances in one. */
 #include "routing/graph.h"
 
+#include <string.h>
+
 #include "sm/base/memory.h"
+
+/* One allocation, with the blocks behind the pointers to them. */
+static const uint8_t *const *copy_table(const struct route_switch *sw)
+{
+	uint32_t count = (sw->table_size + ROUTE_BLOCK - 1) / ROUTE_BLOCK;
+	const uint8_t **table = reallocate(NULL, count, sizeof(*table) + ROUTE_BLOCK);
+	uint8_t *ports = (uint8_t *)(table + count);
+
+	for (size_t block = 0; block < count; block++)
+		table[block] = memcpy(ports + block * ROUTE_BLOCK, sw->table[block], ROUTE_BLOCK);
+	return table;
+}
 
 struct route_graph *route_graph_copy(const struct route_graph *graph, bool with_tables)
 {
@@ -17,7 +31,7 @@ struct route_graph *route_graph_copy(const struct route_graph *graph, bool with_
 		struct route_switch *sw = &copy->switches[i];
 
 		if (with_tables && sw->table) {
-			sw->table = duplicate(sw->table, sw->table_size);
+			sw->table = copy_table(sw);
 		} else {
 			sw->table = NULL;
 			sw->table_size = 0;

@@ -28,7 +28,7 @@ struct route_link {
 struct route_switch {
 	uint64_t guid;
 	uint32_t first_link, link_count; /* its links, in port order */
-	const uint8_t *table; /* the forwarding table in force, by LID; NULL if not known */
+	const uint8_t *const *table; /* the table in force, by block; NULL if not known */
 	uint32_t table_size; /* LIDs from here on are dropped */
 };
 

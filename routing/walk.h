@@ -35,7 +35,8 @@ static inline uint32_t walk_link(const struct walk *walk, uint32_t sw, uint8_t p
 
 static inline uint8_t table_port(const struct route_switch *sw, uint32_t lid)
 {
-	return sw->table && lid < sw->table_size ? sw->table[lid] : ROUTE_NO_PORT;
+	return sw->table && lid < sw->table_size ? sw->table[lid / ROUTE_BLOCK][lid % ROUTE_BLOCK]
+						 : ROUTE_NO_PORT;
 }
 
 /* The entry of a switch for a LID, in the tables that this walk follows. */

@@ -133,7 +133,7 @@ static bool load_tables(struct query *query)
 
 	FOR_EACH_NODE(node, fabric) {
 		if (is_switch(node))
-			node->tables->lft_size = 0;
+			switch_empty_table(node);
 		FOR_EACH_PORT(port, node)
 			if (query->subnet.is_capture)
 				take_as_captured(fabric, port);

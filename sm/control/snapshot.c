@@ -229,8 +229,8 @@ static void write_table(struct buffer *out, const struct node *node)
 {
 	const struct switch_tables *tables = node->tables;
 
-	if (tables && tables->lft_size)
-		memcpy(buffer_extend(out, tables->lft_size), tables->lft, tables->lft_size);
+	for (uint32_t block = 0; tables && block < tables->lft_size / ROUTE_BLOCK; block++)
+		memcpy(buffer_extend(out, ROUTE_BLOCK), tables->lft[block], ROUTE_BLOCK);
 }
 
 static void fill_counters(struct counters_record *record, const struct port_counters *counters,

@@ -8,6 +8,7 @@ void fabric_init(struct fabric *fabric)
 	*fabric = (struct fabric){
 		.by_lid = allocate(LID_LIMIT, sizeof(*fabric->by_lid)),
 		.names = allocate(1, sizeof(*fabric->names)),
+		.blocks = allocate(1, sizeof(*fabric->blocks)),
 		.subnet_prefix = DEFAULT_SUBNET_PREFIX,
 	};
 }
@@ -37,7 +38,7 @@ void node_destroy(struct node *node)
 		free(port->vendor.virtual_ports);
 	}
 	if (node->tables) {
-		free(node->tables->lft);
+		switch_empty_table(node);
 		free(node->tables->held);
 	}
 	free(node->tasks);
@@ -59,6 +60,7 @@ void fabric_free(struct fabric *fabric)
 	free(fabric->nodes);
 	free(fabric->switches);
 	free(fabric->names);
+	free(fabric->blocks);
 	free(fabric->by_lid);
 	*fabric = (struct fabric){ 0 };
 }
@@ -74,6 +76,7 @@ struct node *fabric_add_node(struct fabric *fabric, uint64_t guid, enum node_typ
 	node->names = fabric->names;
 	*APPEND(fabric->nodes, fabric->node_count) = node;
 	if (is_switch(node)) {
+		node->tables->blocks = fabric->blocks;
 		node->tables->index = fabric->switch_count;
 		*APPEND(fabric->switches, fabric->switch_count) = node;
 	}
@@ -166,18 +169,6 @@ void port_connect(struct port *a, struct port *b)
 	port_forget_last_peer(b);
 	a->peer = b;
 	b->peer = a;
-}
-
-void switch_grow_table(struct node *sw, uint32_t lids)
-{
-	struct switch_tables *tables = sw->tables;
-	uint32_t size = (lids + ROUTE_BLOCK - 1) / ROUTE_BLOCK * ROUTE_BLOCK;
-
-	if (size <= tables->lft_size)
-		return;
-	tables->lft = reallocate(tables->lft, size, 1);
-	memset(tables->lft + tables->lft_size, ROUTE_NO_PORT, size - tables->lft_size);
-	tables->lft_size = size;
 }
 
 bool is_host(const struct node *node)

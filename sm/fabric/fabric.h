@@ -62,7 +62,8 @@ struct port {
 
 struct switch_tables {
 	uint8_t info[SMP_DATA]; /* SwitchInfo as last read or written */
-	uint8_t *lft; /* the forwarding table in force, by LID */
+	const uint8_t **lft; /* the forwarding table in force, by block; see tables.c */
+	struct index *blocks; /* its fabric's */
 	uint32_t lft_size; /* a whole number of blocks; other LIDs are dropped */
 	uint32_t index; /* in the fabric's list of switches */
 	uint32_t route_index; /* in the graph that was last built */
@@ -105,6 +106,7 @@ struct fabric {
 	uint32_t node_count, switch_count, port_total;
 	struct index nodes_by_guid, ports_by_guid;
 	struct index *names; /* how many nodes bear each; see names.c */
+	struct index *blocks; /* of all forwarding tables, by their content */
 	struct port **by_lid; /* LID_LIMIT entries; a departed port keeps its LIDs */
 	uint16_t top_lid;
 	uint16_t inherited_top; /* the highest LinearFDBTop among the running switches taken over */
@@ -161,13 +163,20 @@ void port_connect(struct port *a, struct port *b);
 void port_disconnect(struct port *port);
 void port_forget_last_peer(struct port *port);
 
-/* Grows the table to hold at least that many LIDs; new entries drop. */
-void switch_grow_table(struct node *sw, uint32_t lids);
-
 /* Adapters and routers, but not the aggregation node inside a switch. */
 bool is_host(const struct node *node);
 
 bool switch_has_hosts(const struct node *sw);
+
+/* tables.c */
+
+/* Grows the table to hold at least that many LIDs; new entries drop. */
+void switch_grow_table(struct node *sw, uint32_t lids);
+void switch_empty_table(struct node *sw);
+
+/* Both grow it as far as they need. A pointer to the old block is of no more use. */
+void switch_set_block(struct node *sw, uint32_t block, const uint8_t *ports);
+void switch_set_port(struct node *sw, unsigned int lid, uint8_t port);
 
 /* names.c */
 
@@ -313,5 +322,6 @@ static inline uint32_t switch_lid_capacity(const struct node *sw)
 
 static inline uint8_t switch_port_for(const struct node *sw, unsigned int lid)
 {
-	return lid < sw->tables->lft_size ? sw->tables->lft[lid] : ROUTE_NO_PORT;
+	return lid < sw->tables->lft_size ? sw->tables->lft[lid / ROUTE_BLOCK][lid % ROUTE_BLOCK]
+					  : ROUTE_NO_PORT;
 }

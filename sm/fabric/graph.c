@@ -84,7 +84,7 @@ static void add_switch(struct fabric_graph *built, struct node *node)
 		.guid = node->guid,
 		.first_link = first_link,
 		.link_count = built->graph.link_count - first_link,
-		.table = node->tables->lft_size ? node->tables->lft : NULL,
+		.table = node->tables->lft,
 		.table_size = node->tables->lft_size,
 	};
 }

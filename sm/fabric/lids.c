@@ -180,7 +180,7 @@ static bool is_sole_route(const struct port *out, unsigned int lid, uint8_t lmc)
 	if (!is_switch(sw) || switch_port_for(sw, lid) != out->number)
 		return false;
 	for (uint32_t each = 0; each < sw->tables->lft_size; each++)
-		count += sw->tables->lft[each] == out->number;
+		count += switch_port_for(sw, each) == out->number;
 	return count <= 1U << lmc;
 }
 

@@ -41,7 +41,7 @@ void lft_begin_reading(struct program *program, struct node *sw)
 
 	tables->held->tables_read = true;
 	change_note(program->context, CHANGE_LFTS_FOUND);
-	tables->lft_size = 0;
+	switch_empty_table(sw);
 	memset(tables->held->known_blocks, 0, sizeof(tables->held->known_blocks));
 	memset(tables->held->stale_blocks, 0xff, sizeof(tables->held->stale_blocks));
 	if (tables->running || held_top(sw))
@@ -77,6 +77,7 @@ static void read_table_answered(void *owner, struct port *port, const struct req
 	struct node *sw = port->node;
 	unsigned int top = within_capacity(sw, held_top(sw)),
 		     first = request->modifier * ROUTE_BLOCK;
+	uint8_t ports[ROUTE_BLOCK];
 
 	if (request->attribute == UMAD_SM_ATTR_SWITCH_INFO) {
 		switch_take_info(program->discovery, sw, data);
@@ -87,9 +88,10 @@ static void read_table_answered(void *owner, struct port *port, const struct req
 	switch_grow_table(sw, top + 1);
 	/* Entries above the top take effect when it is raised, and must be rewritten by then. */
 	for (unsigned int i = 0; i < ROUTE_BLOCK; i++)
-		sw->tables->lft[first + i] = first + i <= top ? data[i] : ROUTE_NO_PORT;
+		ports[i] = first + i <= top ? data[i] : ROUTE_NO_PORT;
+	switch_set_block(sw, request->modifier, ports);
 	set_bit(sw->tables->held->known_blocks, request->modifier,
-		!memcmp(sw->tables->lft + first, data, ROUTE_BLOCK));
+		!memcmp(ports, data, ROUTE_BLOCK));
 }
 
 /* A block that cannot be read is written. */
@@ -144,7 +146,7 @@ static void mark_losses_urgent(struct program *program)
 			bool is_lost = port->last_peer && is_switch(port->last_peer->node);
 
 			for (uint32_t lid = 1; is_lost && lid < sw->tables->lft_size; lid++)
-				if (sw->tables->lft[lid] == port->number)
+				if (switch_port_for(sw, lid) == port->number)
 					mark_route_urgent(program, sw, lid);
 		}
 	}
@@ -299,9 +301,11 @@ bool lft_cut_loops(struct node *sw)
 	FOR_EACH_CABLE_PORT(port, sw)
 		any_opens |= opens[port->number] = opens_to_switch(port);
 	for (unsigned int lid = 0; any_opens && lid < tables->lft_size; lid++) {
-		if (!opens[tables->lft[lid]] || !path_leads_back(sw, lid, tables->lft[lid]))
+		uint8_t out = switch_port_for(sw, lid);
+
+		if (!opens[out] || !path_leads_back(sw, lid, out))
 			continue;
-		tables->lft[lid] = ROUTE_NO_PORT;
+		switch_set_port(sw, lid, ROUTE_NO_PORT);
 		set_bit(tables->held->known_blocks, lid / ROUTE_BLOCK, false);
 		cut = true;
 	}
@@ -332,7 +336,7 @@ static bool compose_block(struct program *program, struct node *sw, struct reque
 	unsigned int block = request->step;
 	uint8_t *ports = request->data;
 	struct switch_tables *tables = sw->tables;
-	const uint8_t *held = tables->lft + block * ROUTE_BLOCK;
+	const uint8_t *held = tables->lft[block];
 	bool known = has_bit(tables->held->known_blocks, block), whole;
 	bool filling = request->task == TASK_FILL_LFT;
 	bool urgent_only = !filling && program->lft.urgent_only;
@@ -435,10 +439,11 @@ static void forget_blocks_above_top(const struct program *program, struct node *
 	struct switch_tables *tables = sw->tables;
 	unsigned int top =
 		held_top(sw) > wanted_top(program, sw) ? held_top(sw) : wanted_top(program, sw);
+	uint8_t dropped[ROUTE_BLOCK];
 
 	for (unsigned int block = top / ROUTE_BLOCK + 1; block < tables->lft_size / ROUTE_BLOCK;
 	     block++) {
-		memset(tables->lft + block * ROUTE_BLOCK, ROUTE_NO_PORT, ROUTE_BLOCK);
+		switch_set_block(sw, block, memset(dropped, ROUTE_NO_PORT, ROUTE_BLOCK));
 		set_bit(tables->held->known_blocks, block, false);
 	}
 }
@@ -459,7 +464,7 @@ static void write_table_answered(void *owner, struct port *port, const struct re
 	uint16_t own_lid = program->fabric->local->lid;
 	uint8_t port_to_us = switch_port_for(port->node, own_lid);
 
-	memcpy(tables->lft + request->modifier * ROUTE_BLOCK, request->data, ROUTE_BLOCK);
+	switch_set_block(port->node, request->modifier, request->data);
 	if (switch_port_for(port->node, own_lid) != port_to_us)
 		change_note(program->context, CHANGE_ROUTE_TO_US);
 	set_bit(tables->held->known_blocks, request->modifier, true);
@@ -524,9 +529,9 @@ static enum audit_finding compare_for_audit(struct program *program, struct port
 	/* LID 0 is nobody's, and switches differ in what they show for it. */
 	for (unsigned int i = !block, lid = block * ROUTE_BLOCK + i;
 	     i < ROUTE_BLOCK && lid <= held_top(port->node); i++, lid++) {
-		if (tables->lft[lid] == data[i])
+		if (switch_port_for(port->node, lid) == data[i])
 			continue;
-		tables->lft[lid] = data[i];
+		switch_set_port(port->node, lid, data[i]);
 		set_bit(tables->held->stale_blocks, block, true);
 		program->fabric->lft_serial++;
 		finding = AUDIT_DIFFERS;

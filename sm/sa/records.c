@@ -174,7 +174,8 @@ static void visit_lft(struct query *query, const struct port *port)
 	uint32_t top = field(tables->info, IB_SW_LINEAR_FDB_TOP_F);
 
 	for (uint32_t lid = 0; lid < tables->lft_size && lid <= top; lid += ROUTE_BLOCK)
-		offer_part(query, port, lid / ROUTE_BLOCK, 8, tables->lft + lid, ROUTE_BLOCK);
+		offer_part(query, port, lid / ROUTE_BLOCK, 8, tables->lft[lid / ROUTE_BLOCK],
+			   ROUTE_BLOCK);
 }
 
 const struct record_type lft_type = {

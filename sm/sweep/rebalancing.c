@@ -21,11 +21,14 @@ void rebalancing_init(struct rebalancing *rebalancing)
 /* Entries past the last LID in use differ between a table as written and as read. */
 static uint32_t table_digest(const struct node *sw)
 {
+	uint8_t ports[LID_LIMIT];
 	uint32_t size = sw->tables->lft_size;
 
-	while (size && sw->tables->lft[size - 1] == ROUTE_NO_PORT)
+	for (uint32_t lid = 0; lid < size; lid += ROUTE_BLOCK)
+		memcpy(ports + lid, sw->tables->lft[lid / ROUTE_BLOCK], ROUTE_BLOCK);
+	while (size && switch_port_for(sw, size - 1) == ROUTE_NO_PORT)
 		size--;
-	return size ? digest_of(sw->tables->lft + 1, size - 1) : 0;
+	return size ? digest_of(ports + 1, size - 1) : 0;
 }
 
 /* Leaves have the most choice, so it is their tables that show who made them. */

@@ -32,9 +32,9 @@ static size_t list_routes_out_of(const struct sm *sm, struct outcome *outcome,
 	for (unsigned int lid = 1; lid < sw->tables->lft_size; lid++) {
 		const struct port *target = sm->fabric->by_lid[lid];
 
-		routes += sw->tables->lft[lid] == out->number && target && is_attached(target) &&
-			  is_host(target->node) && target->peer->node != drained &&
-			  is_on_a_route(sw, lid, sw, has_hosts);
+		routes += switch_port_for(sw, lid) == out->number && target &&
+			  is_attached(target) && is_host(target->node) &&
+			  target->peer->node != drained && is_on_a_route(sw, lid, sw, has_hosts);
 	}
 	if (routes)
 		outcome_add(outcome, "left", "%s still carries the routes to %u host LID%s%s",

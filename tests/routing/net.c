@@ -297,7 +297,7 @@ static void insert_at_random(struct net *net, int *list, uint32_t *count, int it
 static void list_links(struct net *net, int i, const int *index_of)
 {
 	struct route_graph *graph = &net->graph;
-	const struct net_switch *sw = &net->sw[net->switch_of[i]];
+	struct net_switch *sw = &net->sw[net->switch_of[i]];
 	uint32_t first = graph->link_count;
 
 	for (int p = 1; p <= sw->ports; p++) {
@@ -308,8 +308,10 @@ static void list_links(struct net *net, int i, const int *index_of)
 				(struct route_link){ index_of[port->peer], port->gbps, p,
 						     port->peer_port, port->avoid };
 	}
+	for (size_t block = 0; block < NET_LIDS / ROUTE_BLOCK; block++)
+		sw->blocks[block] = sw->table + block * ROUTE_BLOCK;
 	graph->switches[i] = (struct route_switch){ sw->guid, first, graph->link_count - first,
-						    sw->table, NET_LIDS };
+						    sw->blocks, NET_LIDS };
 }
 
 void net_make_graph(struct net *net)

@@ -27,6 +27,7 @@ struct net_switch {
 	bool seen; /* it was in the last graph */
 	struct net_port port[NET_PORTS];
 	uint8_t table[NET_LIDS];
+	const uint8_t *blocks[NET_LIDS / ROUTE_BLOCK]; /* of the table, for the graph */
 	uint8_t parent[ROUTE_TREES];
 };
 

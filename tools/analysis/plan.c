@@ -61,12 +61,14 @@ static uint64_t compare_tables(const struct plan *plan, const struct fabric_grap
 
 		for (uint32_t sw = 0; sw < built->graph.switch_count; sw++) {
 			const struct switch_tables *tables = built->switches[sw]->tables;
-			uint8_t *held = first < tables->lft_size ? tables->lft + first : dropped;
+			const uint8_t *held = first < tables->lft_size
+						      ? tables->lft[first / ROUTE_BLOCK]
+						      : dropped;
 
 			plan_block(plan, sw, first / ROUTE_BLOCK, planned);
 			changed += blocks_differ(planned, held, lids);
-			if (installs)
-				memcpy(held, planned, ROUTE_BLOCK);
+			if (installs && memcmp(planned, held, ROUTE_BLOCK) != 0)
+				switch_set_block(built->switches[sw], first / ROUTE_BLOCK, planned);
 		}
 	}
 	return changed;

@@ -1,4 +1,6 @@
 /* Reads a snapshot, which may have been cut, damaged or made up. */
+#include <sys/param.h>
+
 #include "sm/base/memory.h"
 #include "tools/input/subnet.h"
 
@@ -240,8 +242,13 @@ static bool read_table(struct node *node, const struct records *records)
 	if (!is_switch(node) || records->count > LID_LIMIT)
 		return false;
 	switch_grow_table(node, records->count);
-	if (records->count)
-		memcpy(node->tables->lft, records->bytes, records->count);
+	for (size_t lid = 0; lid < records->count; lid += ROUTE_BLOCK) {
+		uint8_t ports[ROUTE_BLOCK];
+
+		memset(ports, ROUTE_NO_PORT, ROUTE_BLOCK);
+		memcpy(ports, records->bytes + lid, MIN(records->count - lid, ROUTE_BLOCK));
+		switch_set_block(node, lid / ROUTE_BLOCK, ports);
+	}
 	return true;
 }
 

@@ -49,8 +49,8 @@ static bool begin_table(struct dump *dump, uint64_t guid)
 	struct node *sw = port ? port->node : fabric_node(dump->fabric, guid);
 	if (!sw || !is_switch(sw))
 		return fail(dump->problem, "the fabric has no switch 0x%016" PRIx64, guid);
+	switch_empty_table(sw);
 	switch_grow_table(sw, 1);
-	memset(sw->tables->lft, ROUTE_NO_PORT, sw->tables->lft_size);
 	dump->sw = sw;
 	dump->entries = 0;
 	dump->last_lid = 0;
@@ -150,8 +150,7 @@ static bool read_entry(struct dump *dump, char *at)
 		dump->last_lid = lid;
 	if (port > dump->sw->port_count && port != ROUTE_NO_PORT)
 		return fail(dump->problem, "%s has no port %u", node_label(dump->sw).text, port);
-	switch_grow_table(dump->sw, lid + 1);
-	dump->sw->tables->lft[lid] = port;
+	switch_set_port(dump->sw, lid, port);
 	dump->entries++;
 	return match_lid(dump, at, lid);
 }
