@@ -186,6 +186,8 @@ static void configure_port(struct sm *sm, struct port *port)
 static bool begin_configuring(struct sm *sm)
 {
 	sm->stages.configured++;
+	/* A command may have come since the tables were read. */
+	sm->stages.visits_ports |= is_needed(sm->context, NEED_ROUTES);
 	planning_start(sm, adopts_routes(sm));
 	sm->stages.reregistration_waits |=
 		sa_is_open(sm->sa) && !service_of(sm->fabric->local)->in_service;
