@@ -132,6 +132,17 @@ static uint32_t find_direct_lids(const struct inspection *in)
 	return direct;
 }
 
+/* The switches come in the order of their distance, which the processor cannot foresee. */
+static void prefetch_links(const struct inspection *in, uint32_t x)
+{
+	const struct route_switch *sw = &in->graph->switches[x];
+
+	for (uint32_t link = sw->first_link; link < sw->first_link + sw->link_count; link += 2) {
+		__builtin_prefetch(&in->crossings[0][link]);
+		__builtin_prefetch(&in->graph->links[link]);
+	}
+}
+
 /* Direct LIDs all go from far switches to near ones, so one pass sends them together. */
 static void inspect_direct_lids(struct inspection *in, uint32_t direct)
 {
@@ -146,6 +157,7 @@ static void inspect_direct_lids(struct inspection *in, uint32_t direct)
 	for (uint32_t i = in->graph->switch_count - 1; i; i--) {
 		uint32_t x = in->queue[i], hosts = in->hosts[x];
 
+		prefetch_links(in, in->queue[i - 1]);
 		for (uint32_t nth = 0; nth < batch.count; nth++) {
 			if (!(direct >> nth & 1))
 				continue;

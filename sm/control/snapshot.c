@@ -75,21 +75,26 @@ static void fill_port(struct port_record *record, const struct port *port)
 static void fill_kept_lid(struct port_record *record, const struct context *context,
 			  const struct port *port)
 {
+	if (!port->guid || port->lid || is_attached(port))
+		return;
 	unsigned int lid = guid2lid_find(&context->stored.lids, port->guid);
 
-	if (!port->lid && !is_attached(port) && !context->fabric.by_lid[lid])
+	if (!context->fabric.by_lid[lid])
 		PUT(record->lid, lid);
 }
 
 static void write_ports(struct buffer *out, const struct sm *sm)
 {
-	FOR_EACH_NODE(node, &sm_context(sm)->fabric) {
+	const struct context *context = sm_context(sm);
+
+	FOR_EACH_NODE(node, &context->fabric) {
+		node_prefetch_peers(node);
 		FOR_EACH_PORT(port, node) {
 			struct port_record *record = add_record(out, sizeof(*record));
 
-			record->flags = port == sm_context(sm)->fabric.local ? PORT_LOCAL : 0;
+			record->flags = port == context->fabric.local ? PORT_LOCAL : 0;
 			fill_port(record, port);
-			fill_kept_lid(record, sm_context(sm), port);
+			fill_kept_lid(record, context, port);
 		}
 	}
 }

@@ -320,6 +320,17 @@ static inline uint32_t switch_lid_capacity(const struct node *sw)
 	return capacity && capacity < LID_LIMIT ? capacity : LID_LIMIT;
 }
 
+/* For a walk over all cables of a large fabric, where each far end is a miss in the cache. */
+static inline void node_prefetch_peers(const struct node *node)
+{
+	FOR_EACH_CABLE_PORT(port, node) {
+		if (port->peer) {
+			__builtin_prefetch(port->peer);
+			__builtin_prefetch(&port->peer->vendor.marks);
+		}
+	}
+}
+
 static inline uint8_t switch_port_for(const struct node *sw, unsigned int lid)
 {
 	return lid < sw->tables->lft_size ? sw->tables->lft[lid / ROUTE_BLOCK][lid % ROUTE_BLOCK]

@@ -98,16 +98,6 @@ static void prefetch_ports(const struct node *sw)
 	}
 }
 
-static void prefetch_peers(const struct node *sw)
-{
-	FOR_EACH_CABLE_PORT(port, sw) {
-		if (port->peer) {
-			__builtin_prefetch(port->peer);
-			__builtin_prefetch(&port->peer->vendor.marks);
-		}
-	}
-}
-
 void fabric_graph_build(struct fabric_graph *built, struct fabric *fabric)
 {
 	struct route_graph *graph = &built->graph;
@@ -130,7 +120,7 @@ void fabric_graph_build(struct fabric_graph *built, struct fabric *fabric)
 		if (i + 2 < graph->switch_count)
 			prefetch_ports(built->switches[i + 2]);
 		if (i + 1 < graph->switch_count)
-			prefetch_peers(built->switches[i + 1]);
+			node_prefetch_peers(built->switches[i + 1]);
 		add_switch(built, built->switches[i]);
 	}
 }

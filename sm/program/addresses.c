@@ -80,7 +80,6 @@ void addresses_choose_policy(struct program *program)
 	}
 	if (program->lmc != old_lmc || program->fabric->subnet_prefix != old_prefix)
 		change_note_because(program->context, CHANGE_PORT_SETTINGS, "new addresses");
-	policy_choose_lanes(program->policy);
 }
 
 /* A port that another manager has renumbered keeps that LID, if it is nobody else's. */
@@ -187,5 +186,6 @@ void addresses_note(struct program *program)
 {
 	addresses_forget(program);
 	addresses_choose_policy(program);
+	policy_choose_lanes(program->policy);
 	lids_note(program->fabric, &program->context->stored.lids, program->lmc);
 }

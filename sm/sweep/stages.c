@@ -139,6 +139,13 @@ static bool begin_choosing_addresses(struct sm *sm)
 	return true;
 }
 
+static bool begin_choosing_lanes(struct sm *sm)
+{
+	if (adopts_routes(sm) || is_needed(sm->context, NEED_PORT_SETTINGS))
+		policy_choose_lanes(sm->policy);
+	return true;
+}
+
 static bool begin_assigning_lids(struct sm *sm)
 {
 	if (is_needed(sm->context, NEED_PORT_SETTINGS) && !is_taking_over(sm->election))
@@ -382,6 +389,7 @@ static const struct stage stages[] = {
 	{ "fetching the intent", TASK_BIT(TASK_FETCH_INTENT), .begin = begin_fetching },
 	{ "configuring ports", .begin = begin_following_intent },
 	{ "configuring ports", .begin = begin_choosing_addresses },
+	{ "configuring ports", .begin = begin_choosing_lanes },
 	{ "configuring ports", .begin = begin_assigning_lids },
 	{ "configuring ports", .begin = begin_choosing_partitions, .visit_port = configure_port },
 	{ "configuring ports", TASKS(TASK_CLAIM_SWITCH, TASK_CONFIGURE),

@@ -33,12 +33,15 @@ void servers_find(struct servers *servers, const struct fabric *fabric, const js
 	struct named_port *named = NULL;
 	size_t count = 0;
 
-	FOR_EACH_NODE(node, fabric)
+	FOR_EACH_NODE(node, fabric) {
+		struct label server = server_name(node);
+
+		if (!server.text[0] || !is_chosen(node, adapters))
+			continue;
 		FOR_EACH_CABLE_PORT(port, node)
-			if (neighbour_switch(port) && server_name(node).text[0] &&
-			    is_chosen(node, adapters))
-				*APPEND(named, count) =
-					(struct named_port){ server_name(node), port };
+			if (neighbour_switch(port))
+				*APPEND(named, count) = (struct named_port){ server, port };
+	}
 	sort(named, count, sizeof(*named), by_server);
 	*servers = (struct servers){
 		.list = allocate(count, sizeof(*servers->list)),
