@@ -37,9 +37,7 @@ void *grow_zeroed(void *array, size_t old_count, size_t count, size_t size)
 
 void *duplicate(const void *bytes, size_t size)
 {
-	void *copy = allocate(size, 1);
-
-	return size ? memcpy(copy, bytes, size) : copy;
+	return size ? memcpy(reallocate(NULL, size, 1), bytes, size) : allocate(1, 1);
 }
 
 /* The capacity is implied: it doubles whenever the count reaches a power of two. */

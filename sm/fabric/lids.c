@@ -80,6 +80,8 @@ struct assignment {
 	uint32_t capacity;
 	struct port **waiting;
 	size_t waiting_count;
+	struct port **claimants; /* those of them that show a LID, or have had one */
+	size_t claimant_count;
 	struct port **unread; /* those whose running neighbour has not shown its LID */
 	size_t unread_count;
 };
@@ -93,9 +95,8 @@ static bool is_free_for(const struct assignment *job, const struct port *port, u
 	const struct port *holder = job->fabric->by_lid[lid];
 	uint64_t owner = job->cache->owner[lid];
 
-	if (holder && is_attached(holder))
-		return false;
-	return claim == CLAIM_FROM_ABSENT || !owner || owner == port->guid;
+	return (claim == CLAIM_FROM_ABSENT || !owner || owner == port->guid) &&
+	       !(holder && is_attached(holder));
 }
 
 static bool try_lid(struct assignment *job, struct port *port, unsigned int lid, enum claim claim)
@@ -120,7 +121,7 @@ static bool try_lid(struct assignment *job, struct port *port, unsigned int lid,
 
 /* Where a port is cabled, as the key by which it waits for a LID. */
 struct place {
-	bool is_on_leaf;
+	bool is_on_leaf, has_claim;
 	unsigned int number;
 	uint64_t switch_guid;
 	struct port *port;
@@ -137,11 +138,12 @@ static int by_place(const void *first, const void *second)
 						: compare_u64(a->number, b->number);
 }
 
-static struct place place_of(struct port *port)
+static struct place place_of(const struct assignment *job, struct port *port)
 {
 	const struct node *sw = port->number ? port->peer->node : port->node;
 
 	return (struct place){ switch_has_hosts(sw),
+			       lid_shown(port) || guid2lid_find(job->cache, port->guid),
 			       port->number ? port->peer->number : MAX_PORTS + 1U, sw->guid, port };
 }
 
@@ -152,11 +154,14 @@ static void list_waiting(struct assignment *job)
 	FOR_EACH_NODE(node, job->fabric)
 		FOR_EACH_END_PORT(port, node)
 			if (is_attached(port) && !port->lid && port->guid && !lid_is_unread(port))
-				*APPEND(places, job->waiting_count) = place_of(port);
+				*APPEND(places, job->waiting_count) = place_of(job, port);
 	sort(places, job->waiting_count, sizeof(*places), by_place);
 	ALLOCATE(job->waiting, job->waiting_count);
-	for (size_t i = 0; i < job->waiting_count; i++)
+	for (size_t i = 0; i < job->waiting_count; i++) {
 		job->waiting[i] = places[i].port;
+		if (places[i].has_claim)
+			*APPEND(job->claimants, job->claimant_count) = places[i].port;
+	}
 	free(places);
 }
 
@@ -166,9 +171,9 @@ static void list_waiting(struct assignment *job)
  */
 static void keep_live_lids(struct assignment *job, enum claim claim)
 {
-	for (size_t i = 0; i < job->waiting_count; i++)
-		if (is_live(job->waiting[i]))
-			try_lid(job, job->waiting[i], lid_shown(job->waiting[i]), claim);
+	for (size_t i = 0; i < job->claimant_count; i++)
+		if (is_live(job->claimants[i]))
+			try_lid(job, job->claimants[i], lid_shown(job->claimants[i]), claim);
 }
 
 /* Routes into a switch say nothing of who has a LID, and a switch gets more than one host's. */
@@ -202,15 +207,15 @@ static bool is_routed_to_unread(const struct assignment *job, const struct port 
 
 static void keep_idle_lids(struct assignment *job)
 {
-	for (size_t i = 0; i < job->waiting_count; i++) {
-		struct port *port = job->waiting[i];
+	for (size_t i = 0; i < job->claimant_count; i++) {
+		struct port *port = job->claimants[i];
 		unsigned int lid = guid2lid_find(job->cache, port->guid);
 
 		if (!port->lid && !is_routed_to_unread(job, port, lid))
 			try_lid(job, port, lid, CLAIM_UNOWNED);
 	}
-	for (size_t i = 0; i < job->waiting_count; i++)
-		try_lid(job, job->waiting[i], lid_shown(job->waiting[i]), CLAIM_UNOWNED);
+	for (size_t i = 0; i < job->claimant_count; i++)
+		try_lid(job, job->claimants[i], lid_shown(job->claimants[i]), CLAIM_UNOWNED);
 }
 
 static void give_new_lids(struct assignment *job, unsigned int first, enum claim claim)
@@ -258,40 +263,79 @@ static void list_unread(struct assignment *job)
 	}
 }
 
-static struct assignment start_assignment(struct fabric *fabric, struct guid2lid *cache,
-					  uint8_t lmc)
+static struct assignment assignment_for(struct fabric *fabric, struct guid2lid *cache, uint8_t lmc)
 {
-	struct assignment job = {
+	return (struct assignment){
 		.fabric = fabric, .cache = cache, .lmc = lmc, .capacity = lids_capacity(fabric)
 	};
+}
 
-	list_waiting(&job);
-	keep_live_lids(&job, CLAIM_UNOWNED);
-	keep_live_lids(&job, CLAIM_FROM_ABSENT);
-	return job;
+static void keep_all_live_lids(struct assignment *job)
+{
+	list_waiting(job);
+	keep_live_lids(job, CLAIM_UNOWNED);
+	keep_live_lids(job, CLAIM_FROM_ABSENT);
+}
+
+static void end_assignment(struct assignment *job)
+{
+	free(job->waiting);
+	free(job->claimants);
+	free(job->unread);
 }
 
 void lids_note(struct fabric *fabric, struct guid2lid *cache, uint8_t lmc)
 {
-	free(start_assignment(fabric, cache, lmc).waiting);
+	struct assignment job = assignment_for(fabric, cache, lmc);
+
+	keep_all_live_lids(&job);
+	end_assignment(&job);
 }
 
-void lids_assign(struct fabric *fabric, struct guid2lid *cache, uint8_t lmc)
+void lids_keep(struct fabric *fabric, struct guid2lid *cache, uint8_t lmc, struct lid_queue *queue)
 {
-	struct assignment job = start_assignment(fabric, cache, lmc);
+	struct assignment job = assignment_for(fabric, cache, lmc);
 
-	list_unread(&job);
+	keep_all_live_lids(&job);
+	if (job.claimant_count || fabric->inherited_top)
+		list_unread(&job);
 	keep_idle_lids(&job);
 	serve_vital_ports(&job);
+	lid_queue_clear(queue);
 	/* A node that does not answer may be running with any LID that the last master routed. */
-	if (job.unread_count)
-		give_new_lids(&job, fabric->inherited_top + 1, CLAIM_UNOWNED);
+	queue->spared_top = job.unread_count ? fabric->inherited_top : 0;
+	for (size_t i = 0; i < job.waiting_count; i++)
+		if (!job.waiting[i]->lid)
+			*APPEND(queue->guids, queue->count) = job.waiting[i]->guid;
+	end_assignment(&job);
+}
+
+void lids_give(struct fabric *fabric, struct guid2lid *cache, uint8_t lmc, struct lid_queue *queue,
+	       size_t most)
+{
+	struct assignment job = assignment_for(fabric, cache, lmc);
+
+	while (queue->served < queue->count && job.waiting_count < most) {
+		struct port *port = fabric_port(fabric, queue->guids[queue->served++]);
+
+		if (port)
+			*APPEND(job.waiting, job.waiting_count) = port;
+	}
+	if (queue->spared_top)
+		give_new_lids(&job, queue->spared_top + 1U, CLAIM_UNOWNED);
 	give_new_lids(&job, 1, CLAIM_UNOWNED);
 	/* Those of departed ports go last: hosts may still have them cached. */
 	give_new_lids(&job, 1, CLAIM_FROM_ABSENT);
 	for (size_t i = 0; i < job.waiting_count; i++)
 		if (!job.waiting[i]->lid)
 			job.waiting[i]->fault = FAULT_NO_LID;
-	free(job.waiting);
-	free(job.unread);
+	end_assignment(&job);
+	if (queue->served == queue->count)
+		lid_queue_clear(queue);
+}
+
+void lid_queue_clear(struct lid_queue *queue)
+{
+	free(queue->guids);
+	*queue = (struct lid_queue){ 0 };
 }

@@ -27,14 +27,26 @@ void guid2lid_mark(struct guid2lid *cache, unsigned int lid, bool unstored);
 /* The port's first LID, or 0. */
 uint16_t guid2lid_find(const struct guid2lid *cache, uint64_t guid);
 
-/*
- * Gives a LID to each attached port that has none (port->lid is 0): the one that its PortInfo
- * shows, if valid and free; else the one in guid2lid; else a new one, leaf by leaf, so that a
- * leaf's routes share few table blocks. Ports that find none get FAULT_NO_LID.
- */
-void lids_assign(struct fabric *fabric, struct guid2lid *cache, uint8_t lmc);
+/* The ports that wait for a new LID. They go by GUID, as they may be forgotten meanwhile. */
+struct lid_queue {
+	uint64_t *guids;
+	size_t count, served; /* both are 0 once all are served */
+	uint16_t spared_top; /* the LIDs up to this one are given last */
+};
 
-/* The first part of that, for a manager that only watches: it takes note of LIDs in use. */
+/*
+ * Gives each attached port that has no LID (port->lid is 0) the one that its PortInfo shows, if
+ * valid and free, or else the one in guid2lid. The others are queued leaf by leaf, so that a leaf's
+ * routes will share few table blocks.
+ */
+void lids_keep(struct fabric *fabric, struct guid2lid *cache, uint8_t lmc, struct lid_queue *queue);
+
+/* Gives new LIDs to at most that many of the queue. Ports that find none get FAULT_NO_LID. */
+void lids_give(struct fabric *fabric, struct guid2lid *cache, uint8_t lmc, struct lid_queue *queue,
+	       size_t most);
+void lid_queue_clear(struct lid_queue *queue);
+
+/* For a manager that only watches: takes note of the LIDs in use. */
 void lids_note(struct fabric *fabric, struct guid2lid *cache, uint8_t lmc);
 
 static inline uint16_t lid_shown(const struct port *port)

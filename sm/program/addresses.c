@@ -162,24 +162,41 @@ static void report_moves(struct program *program)
 			port_label(first).text, lid_shown(first), first->lid);
 }
 
-void addresses_assign(struct program *program, bool degraded)
+void addresses_begin_assigning(struct program *program, bool degraded)
 {
+	program->is_assigning = any_lid_is_missing(program) ||
+				(degraded && is_needed(program->context, NEED_ROUTES));
+	if (!program->is_assigning)
+		return;
+	lids_keep(program->fabric, &program->context->stored.lids, program->lmc,
+		  &program->lid_queue);
+	change_note(program->context, CHANGE_LIDS);
+}
+
+bool addresses_assign_further(struct program *program)
+{
+	enum { PORTS_AT_ONCE = 4096 };
 	struct fabric *fabric = program->fabric;
 
-	if (any_lid_is_missing(program) || (degraded && is_needed(program->context, NEED_ROUTES))) {
-		lids_assign(fabric, &program->context->stored.lids, program->lmc);
+	if (program->is_assigning && program->lid_queue.count) {
+		task_spend(program->scheduler, program->lid_queue.count);
+		lids_give(fabric, &program->context->stored.lids, program->lmc, &program->lid_queue,
+			  PORTS_AT_ONCE);
+		return true;
+	}
+	if (program->is_assigning) {
 		report_shortage(program);
 		report_moves(program);
-		change_note(program->context, CHANGE_LIDS);
 	}
 	if (!is_needed(program->context, NEED_ROUTES))
-		return;
+		return false;
 	unsigned int highest = fabric->top_lid;
 	while (highest && !(fabric->by_lid[highest] && is_attached(fabric->by_lid[highest])))
 		highest--;
 	FOR_EACH_SWITCH(node, fabric)
 		if (node->present)
 			check_capacity(program, node, highest);
+	return false;
 }
 
 void addresses_note(struct program *program)

@@ -22,6 +22,8 @@ struct program {
 	struct discovery *discovery;
 
 	uint8_t lmc; /* in force */
+	bool is_assigning; /* this sweep has found ports without a LID */
+	struct lid_queue lid_queue;
 	uint64_t retrained_by; /* the links that we have restarted should be back by then */
 
 	struct {

@@ -38,6 +38,7 @@ struct program *program_create(struct election *election, struct policy *policy,
 void program_destroy(struct program *program)
 {
 	free(program->key_changes.counts);
+	lid_queue_clear(&program->lid_queue);
 	free(program);
 }
 

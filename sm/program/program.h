@@ -46,8 +46,12 @@ void addresses_forget(struct program *program);
 /* Takes the subnet prefix and the LMC from the configuration, or else from the running ports. */
 void addresses_choose_policy(struct program *program);
 
-/* Sees that each port of the listed nodes has a LID. In a degraded subnet some may be waiting. */
-void addresses_assign(struct program *program, bool degraded);
+/*
+ * See that each port of the listed nodes has a LID. In a degraded subnet some may be waiting. The
+ * second is called until it returns false.
+ */
+void addresses_begin_assigning(struct program *program, bool degraded);
+bool addresses_assign_further(struct program *program);
 
 /* For a standby: learns the LIDs in use, to keep for hosts that are away when it takes over. */
 void addresses_note(struct program *program);

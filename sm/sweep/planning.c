@@ -72,7 +72,7 @@ void planning_start(struct sm *sm, bool adopts)
 	 * router copy every LID's entries that it changes, which after a replan is all of them.
 	 */
 	lft_withdraw_plan(sm->program);
-	plan_release(planning->plan);
+	planning->outdated = planning->plan;
 	planning->plan = NULL;
 	jobs_add_flows(sm, &planning->built.graph);
 	planning->job = create_job(planning);
@@ -82,6 +82,8 @@ void planning_start(struct sm *sm, bool adopts)
 
 void sm_compute(struct sm *sm)
 {
+	plan_release(sm->planning.outdated);
+	sm->planning.outdated = NULL;
 	route_job_run(sm->planning.job);
 }
 
@@ -195,6 +197,7 @@ void planning_free(struct planning *planning)
 {
 	route_job_destroy(planning->job);
 	plan_release(planning->plan);
+	plan_release(planning->outdated);
 	router_destroy(planning->router);
 	fabric_graph_free(&planning->built);
 	free(planning->dry_run);

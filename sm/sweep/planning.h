@@ -12,6 +12,7 @@ struct planning {
 	struct fabric_graph built; /* during a job: the node at each position of its graph */
 	enum route_mode mode; /* of the latest job */
 	struct plan *plan; /* the latest; NULL before the first, and during a job */
+	struct plan *outdated; /* the job releases it, as that would hold the loop */
 	uint64_t serial; /* rises with each plan */
 	uint64_t published_serial; /* of the plan whose spanning trees multicast follows */
 	struct dry_run *dry_run; /* in a dry run */

@@ -119,6 +119,8 @@ static bool begin_following_intent(struct sm *sm)
 {
 	if (is_taking_over(sm->election))
 		recording_take_over(sm);
+	else if (is_needed(sm->context, NEED_PORT_SETTINGS))
+		list_everything(sm);
 	successions_decide(sm->discovery);
 	return true;
 }
@@ -148,13 +150,21 @@ static bool begin_choosing_lanes(struct sm *sm)
 
 static bool begin_assigning_lids(struct sm *sm)
 {
+	/* The addresses or lanes that were just chosen may be new. */
 	if (is_needed(sm->context, NEED_PORT_SETTINGS) && !is_taking_over(sm->election))
 		list_everything(sm);
 	if (sm->stages.visits_ports)
-		addresses_assign(sm->program, sm->verdict.faults);
+		addresses_begin_assigning(sm->program, sm->verdict.faults);
+	return true;
+}
+
+static bool assign_further(struct sm *sm)
+{
+	if (sm->stages.visits_ports && addresses_assign_further(sm->program))
+		return true;
 	if (sm->planning.dry_run)
 		dry_run_report_lids(sm);
-	return true;
+	return false;
 }
 
 static bool begin_choosing_partitions(struct sm *sm)
@@ -390,7 +400,7 @@ static const struct stage stages[] = {
 	{ "configuring ports", .begin = begin_following_intent },
 	{ "configuring ports", .begin = begin_choosing_addresses },
 	{ "configuring ports", .begin = begin_choosing_lanes },
-	{ "configuring ports", .begin = begin_assigning_lids },
+	{ "configuring ports", .begin = begin_assigning_lids, .go_on = assign_further },
 	{ "configuring ports", .begin = begin_choosing_partitions, .visit_port = configure_port },
 	{ "configuring ports", TASKS(TASK_CLAIM_SWITCH, TASK_CONFIGURE),
 	  .begin = begin_configuring },

@@ -136,6 +136,26 @@ TEST(a_cold_start_sets_each_port_at_most_twice)
 	assert_int_equal(blocks(manager), switches);
 }
 
+/* It takes several turns of the loop to number, visit and store this many ports. */
+TEST(a_large_fabric_is_numbered_leaf_by_leaf_and_stored_whole)
+{
+	enum { LEAVES = 43, HOSTS = 100 };
+	struct problem problem;
+	struct stored stored;
+
+	model_tree(model, LEAVES, 1, HOSTS);
+	struct model_manager *manager = model_start(model->hosts[0], NULL);
+
+	assert_settles(model);
+	assert_true(stored_decode(&stored, "state", manager->state, manager->state_size, &problem));
+	for (size_t i = 0; i < model->host_count; i++) {
+		assert_int_equal(model->hosts[i]->set.lid, 1 + i + i / HOSTS);
+		assert_int_equal(guid2lid_find(&stored.lids, model->hosts[i]->guid),
+				 model->hosts[i]->set.lid);
+	}
+	stored_free(&stored);
+}
+
 TEST(valid_lids_are_kept_and_others_replaced)
 {
 	usual_tree(model);

@@ -18,9 +18,13 @@ static uint8_t lmc_shown(const struct fabric *fabric)
 void plan_lids(struct fabric *fabric, uint8_t lmc)
 {
 	struct guid2lid cache;
+	struct lid_queue queue = { 0 };
 
+	if (lmc == LMC_UNSET)
+		lmc = lmc_shown(fabric);
 	guid2lid_init(&cache);
-	lids_assign(fabric, &cache, lmc == LMC_UNSET ? lmc_shown(fabric) : lmc);
+	lids_keep(fabric, &cache, lmc, &queue);
+	lids_give(fabric, &cache, lmc, &queue, SIZE_MAX);
 	guid2lid_free(&cache);
 }
 
