@@ -1,6 +1,6 @@
 /*
  * The election as a pure table: a state and an event give the next state and what to do on the
- * way. election.c works out which event has happened, and carries out the actions.
+ * way. deciding.c works out which event has happened, and election.c carries out the actions.
  */
 #pragma once
 

@@ -70,10 +70,12 @@ void restarts_run(struct program *program);
 void port_order(struct program *program, struct port *port, enum port_order order);
 bool port_awaits_switching(const struct program *program, const struct port *port);
 
-/* lft.c */
+/* lft_reading.c */
 
 /* For a switch that is new or was reset: reads its LFT if that is in use, else writes all. */
 void lft_begin_reading(struct program *program, struct node *sw);
+
+/* lft.c */
 
 /*
  * The LFTs are to follow this plan, which was made for those switches, up to that LID. `whole` says

@@ -243,12 +243,11 @@ void maintenance_follow_intent(struct sm *sm)
 {
 	bool takes_over = is_taking_over(sm->election);
 
-	FOR_EACH_NODE(node, sm->fabric) {
+	FOR_EACH_SWITCH(node, sm->fabric) {
 		FOR_EACH_PORT(port, node) {
 			bool was_disabled = port->disabled;
 
-			if (!is_switch(node) || !drain_follow(sm->context->intent, port) ||
-			    takes_over)
+			if (!drain_follow(sm->context->intent, port) || takes_over)
 				continue;
 			report_at(sm->context, port, SEVERITY_INFO, EVENT_COMMAND,
 				  "%s is %s, as another manager was told", port_label(port).text,
@@ -263,7 +262,7 @@ void maintenance_follow_intent(struct sm *sm)
 
 void maintenance_report(struct sm *sm)
 {
-	FOR_EACH_NODE(node, sm->fabric)
+	FOR_EACH_SWITCH(node, sm->fabric)
 		FOR_EACH_PORT(port, node)
 			if (port->drained && node->present)
 				report_at(sm->context, port, SEVERITY_INFO, EVENT_COMMAND,

@@ -5,14 +5,8 @@
 #include "sm/sweep/stages.h"
 
 #include "sm/base/memory.h"
+#include "sm/sweep/choosing.h"
 #include "sm/sweep/conductor.h"
-#include "sm/sweep/dry_run.h"
-
-static void list_everything(struct sm *sm)
-{
-	sm->stages.visits_ports = true;
-	scheduler_list_all(sm->scheduler);
-}
 
 static bool begin_checking(struct sm *sm)
 {
@@ -95,86 +89,6 @@ static bool begin_fetching(struct sm *sm)
 {
 	if (is_taking_over(sm->election))
 		fetch_from_all(sm->election);
-	return true;
-}
-
-/* When a larger running fabric is cabled to ours, its routes are adopted as at a takeover. */
-static bool is_outnumbered(const struct sm *sm)
-{
-	size_t routed = 0;
-
-	if (!sm->stages.strange_switches)
-		return false;
-	FOR_EACH_SWITCH(node, sm->fabric)
-		routed += node->tables->held->routed;
-	return sm->stages.strange_switches > routed;
-}
-
-static bool adopts_routes(const struct sm *sm)
-{
-	return is_taking_over(sm->election) || is_outnumbered(sm);
-}
-
-static bool begin_following_intent(struct sm *sm)
-{
-	if (is_taking_over(sm->election))
-		recording_take_over(sm);
-	else if (is_needed(sm->context, NEED_PORT_SETTINGS))
-		list_everything(sm);
-	successions_decide(sm->discovery);
-	return true;
-}
-
-static bool begin_choosing_addresses(struct sm *sm)
-{
-	bool adopts = adopts_routes(sm);
-
-	if (is_taking_over(sm->election))
-		addresses_forget(sm->program);
-	if (adopts || is_needed(sm->context, NEED_PORT_SETTINGS))
-		addresses_choose_policy(sm->program);
-	if (adopts) {
-		/* Running traffic keeps its routes, even if the LMC found has asked for a plan. */
-		needs_take(sm->context, NEED_FRESH_PLAN);
-		change_note(sm->context, CHANGE_LFTS_FOUND);
-	}
-	return true;
-}
-
-static bool begin_choosing_lanes(struct sm *sm)
-{
-	if (adopts_routes(sm) || is_needed(sm->context, NEED_PORT_SETTINGS))
-		policy_choose_lanes(sm->policy);
-	return true;
-}
-
-static bool begin_assigning_lids(struct sm *sm)
-{
-	/* The addresses or lanes that were just chosen may be new. */
-	if (is_needed(sm->context, NEED_PORT_SETTINGS) && !is_taking_over(sm->election))
-		list_everything(sm);
-	if (sm->stages.visits_ports)
-		addresses_begin_assigning(sm->program, sm->verdict.faults);
-	return true;
-}
-
-static bool assign_further(struct sm *sm)
-{
-	if (sm->stages.visits_ports && addresses_assign_further(sm->program))
-		return true;
-	if (sm->planning.dry_run)
-		dry_run_report_lids(sm);
-	return false;
-}
-
-static bool begin_choosing_partitions(struct sm *sm)
-{
-	if (is_taking_over(sm->election) || is_needed(sm->context, NEED_PORT_SETTINGS) ||
-	    sm->stages.found_running_ports) {
-		policy_choose(sm->policy);
-		if (!sm->context->config->dry_run)
-			service_open(sm->sa);
-	}
 	return true;
 }
 

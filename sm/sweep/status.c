@@ -217,7 +217,7 @@ static json_t *drains_json(const struct sm *sm)
 	json_t *list = json_array();
 	struct drain drain;
 
-	FOR_EACH_NODE(node, sm->fabric) {
+	FOR_EACH_SWITCH(node, sm->fabric) {
 		FOR_EACH_PORT(port, node) {
 			if (!port->drained || json_array_size(list) == MOST_DRAINS_NAMED ||
 			    !drain_read(sm->context->intent, port, &drain))
