@@ -14,7 +14,7 @@ from managers import BUILD, Cost, Manager, time_query
 
 MAD_SIZE = 256
 STARTS, EVENTS = 3, 7
-POLL_SECONDS, FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS = 10, 5, 600
+POLL_SECONDS, FIRST_POLL_SECONDS, LONGEST_POLL_SECONDS = 8, 5, 600
 
 
 def pull_and_plug(simulator: Simulator, manager: Manager, radix: int) -> Iterator[tuple[str, Cost]]:
