@@ -162,11 +162,12 @@ void link_note_state(struct discovery *discovery, struct port *port)
 		return;
 	struct port *ends[] = { port, port->peer };
 
+	/* PortInfo shows FDR10 as QDR, and the vendor's attribute is read later. */
 	if (has_announced(discovery->election) && !discovery_of(port)->link_announced)
 		report_at(discovery->context, port, SEVERITY_INFO, EVENT_LINK,
 			  "link up: %s - %s, %ux %s", port_label(port).text,
 			  port_label(port->peer).text, port->rate.lanes,
-			  speed_name(port->rate.speed));
+			  port->rate.speed == QDR ? "QDR or FDR10" : speed_name(port->rate.speed));
 	for (int i = 0; i < 2; i++) {
 		discovery_of(ends[i])->link_announced = true;
 		held_note_active(ends[i]);

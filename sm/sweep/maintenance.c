@@ -200,9 +200,8 @@ static void acknowledge_all(struct sm *sm, const struct port_command *command)
 	report(sm->context, SEVERITY_INFO, EVENT_COMMAND,
 	       "forgetting the errors of all links, as asked%s%s", command->who ? " by " : "",
 	       command->who ? command->who : "");
-	FOR_EACH_NODE(node, sm->fabric)
-		if (is_switch(node))
-			acknowledge(sm, node->ports);
+	FOR_EACH_SWITCH(node, sm->fabric)
+		acknowledge(sm, node->ports);
 }
 
 bool sm_command_ports(struct sm *sm, const struct port_command *command, struct problem *problem)
@@ -301,7 +300,7 @@ void maintenance_run(struct sm *sm)
 	    !sm_is_in_charge(sm, &master))
 		return;
 	sm->errors_judged_at = sm->context->now;
-	FOR_EACH_NODE(node, sm->fabric)
+	FOR_EACH_SWITCH(node, sm->fabric)
 		FOR_EACH_CABLE_PORT(port, node)
 			if (is_switch_link(port) && port->counters && !is_in_maintenance(port) &&
 			    port->counters->cable_errors >= threshold)

@@ -63,6 +63,26 @@ TEST(a_large_fabric_is_read_within_the_interval_and_in_small_turns)
 	serve_end();
 }
 
+TEST(polls_wait_for_a_repair_but_not_for_ever)
+{
+	model_tree(model, 3, 2, 3);
+	struct model_manager *manager = serve_polled(model);
+
+	model->compute_time = 5 * SECONDS;
+	model_mark(manager);
+	while (!polls(manager))
+		assert_true(model_step(model, model->now + INTERVAL * SECONDS));
+	model_cut(model_port(model, "leaf1", 4));
+	model_run(model, 100 * MILLISECONDS);
+	model_mark(manager);
+	model_run(model, 1800 * MILLISECONDS);
+	assert_int_equal(polls(manager), 0);
+	model_run(model, 3 * SECONDS);
+	assert_int_equal(sm_condition(manager->sm), CONDITION_SWEEPING);
+	assert_true(polls(manager) > 0);
+	serve_end();
+}
+
 TEST(new_errors_are_a_fault_for_an_hour_and_old_ones_are_not)
 {
 	model_tree(model, 3, 2, 3);
