@@ -48,6 +48,7 @@ struct switch_held {
 	uint64_t stale_blocks[ROUTE_BLOCK_WORDS]; /* where it may differ from the plan */
 	uint64_t urgent_blocks[ROUTE_BLOCK_WORDS]; /* on the new routes of LIDs that are being lost
 						    */
+	bool block_is_unanswered; /* the Set was sent, and may have been done */
 	bool tables_read; /* or known to be unused, since the switch was found or reset */
 	bool routed; /* it is in the plan */
 };

@@ -1,5 +1,6 @@
 /* Writes the switches' linear forwarding tables (LFTs) where they differ from the plan. */
 #include "sm/program/lft.h"
+#include "sm/program/internal.h"
 
 #include "sm/fabric/path.h"
 
@@ -323,6 +324,7 @@ static bool write_table_next(void *owner, struct port *port, struct request *req
 			continue;
 		/* Until the answer comes, the switch may hold either. */
 		set_bit(sw->tables->held->known_blocks, request->step, false);
+		sw->tables->held->block_is_unanswered = true;
 		request_set(request, UMAD_SM_ATTR_LINEAR_FT, request->step);
 		return true;
 	}
@@ -376,6 +378,7 @@ static void write_table_answered(void *owner, struct port *port, const struct re
 	if (switch_port_for(port->node, own_lid) != port_to_us)
 		change_note(program->context, CHANGE_ROUTE_TO_US);
 	set_bit(tables->held->known_blocks, request->modifier, true);
+	tables->held->block_is_unanswered = false;
 	program->context->totals.blocks++;
 	program->fabric->lft_serial++;
 	program->lft.pass_has_written = true;

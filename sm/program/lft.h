@@ -1,7 +1,7 @@
 /* What the reading and the writing of LFTs have in common. */
 #pragma once
 
-#include "sm/program/internal.h"
+#include "sm/fabric/fabric.h"
 
 static inline bool has_bit(const uint64_t *bits, unsigned int block)
 {

@@ -1,4 +1,5 @@
 /* Reads the switches' LFTs: those that we find in use, and our own again for the audit. */
+#include "sm/program/internal.h"
 #include "sm/program/lft.h"
 
 void lft_begin_reading(struct program *program, struct node *sw)
@@ -6,6 +7,7 @@ void lft_begin_reading(struct program *program, struct node *sw)
 	struct switch_tables *tables = sw->tables;
 
 	tables->held->tables_read = true;
+	tables->held->block_is_unanswered = false;
 	change_note(program->context, CHANGE_LFTS_FOUND);
 	switch_empty_table(sw);
 	memset(tables->held->known_blocks, 0, sizeof(tables->held->known_blocks));
@@ -15,6 +17,14 @@ void lft_begin_reading(struct program *program, struct node *sw)
 	if (tables->running && !held_by(sw->ports)->configured &&
 	    held_top(sw) > program->fabric->inherited_top)
 		program->fabric->inherited_top = within_capacity(sw, held_top(sw));
+}
+
+/* Other switches' entries are changed by what this one is known to hold, lest they close a loop. */
+void lft_read_unanswered(struct program *program, struct node *sw)
+{
+	if (sw->tables->held->block_is_unanswered && sw->tables->running)
+		task_add(program->scheduler, sw->ports, TASK_READ_LFT);
+	sw->tables->held->block_is_unanswered = false;
 }
 
 /*
@@ -30,6 +40,9 @@ static bool read_table_next(void *owner, struct port *port, struct request *requ
 		request->attribute = UMAD_SM_ATTR_SWITCH_INFO;
 		return true;
 	}
+	while (request->step <= LID_LIMIT / ROUTE_BLOCK &&
+	       has_bit(sw->tables->held->known_blocks, request->step - 1U))
+		request->step++;
 	request->attribute = UMAD_SM_ATTR_LINEAR_FT;
 	request->modifier = request->step - 1U;
 	return sw->tables->held->tables_read && sw->tables->running && held_top(sw) &&
@@ -56,6 +69,8 @@ static void read_table_answered(void *owner, struct port *port, const struct req
 	for (unsigned int i = 0; i < ROUTE_BLOCK; i++)
 		ports[i] = first + i <= top ? data[i] : ROUTE_NO_PORT;
 	switch_set_block(sw, request->modifier, ports);
+	program->fabric->lft_serial++;
+	set_bit(sw->tables->held->stale_blocks, request->modifier, true);
 	set_bit(sw->tables->held->known_blocks, request->modifier,
 		!memcmp(ports, data, ROUTE_BLOCK));
 }

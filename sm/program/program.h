@@ -75,6 +75,10 @@ bool port_awaits_switching(const struct program *program, const struct port *por
 /* For a switch that is new or was reset: reads its LFT if that is in use, else writes all. */
 void lft_begin_reading(struct program *program, struct node *sw);
 
+/* If a sweep was cut short while a block was on its way to the switch, reads what it holds there.
+ */
+void lft_read_unanswered(struct program *program, struct node *sw);
+
 /* lft.c */
 
 /*

@@ -79,6 +79,40 @@ TEST(a_repair_does_not_wait_for_the_last_block_of_a_reroute)
 	assert_in_range(until_mended, 1, blocks(manager) / 4);
 }
 
+/* The blocks that are on their way when the sweep gives way arrive, but are never acknowledged. */
+TEST(no_cable_that_fails_during_a_reroute_makes_a_loop)
+{
+	enum { LEAVES = 16 };
+	struct model_port *late[LEAVES], *cable;
+	struct problem problem;
+
+	(void)model;
+	for (uint64_t seed = 1; seed <= 64; seed++) {
+		struct model *own = model_create(seed);
+
+		model_tree3(own, 4, 4, 4, 6, 3);
+		for (int i = 0; i < LEAVES; i++)
+			model_cut(late[i] = &own->switches[i]->ports[7 + model_random(own, 3)]);
+		struct model_manager *manager = bring_up(own, config_of("rebalance = no"));
+
+		for (int i = 0; i < LEAVES; i++)
+			model_mend(late[i]);
+		model_settle(own);
+		assert_true(sm_reroute(manager->sm, &problem));
+		model_wake(manager);
+		run_until_smp(own, NULL, NULL, UMAD_METHOD_SET, UMAD_SM_ATTR_LINEAR_FT);
+		model_run(own, model_random(own, 300));
+		do {
+			struct model_node *sw = own->switches[model_random(own, own->switch_count)];
+
+			cable = &sw->ports[1 + model_random(own, sw->port_count)];
+		} while (!cable->peer || cable->peer->node->kind != MODEL_SWITCH);
+		model_cut(cable);
+		assert_converges(own, LIGHT_SWEEP);
+		model_destroy(own);
+	}
+}
+
 TEST(no_single_write_of_any_repair_makes_a_loop)
 {
 	model_tree3(model, 3, 2, 2, 6, 2);
