@@ -11,6 +11,8 @@ void port_order(struct program *program, struct port *port, enum port_order orde
 	held_by(port)->order = order;
 	held_by(port)->disablings = 0;
 	task_add(program->scheduler, port, TASK_READ_PORT);
+	/* The sweep under way may have passed this switch already, so a further one is to come. */
+	task_defer(program->scheduler, port, TASK_READ_PORT);
 }
 
 static bool wants_disabling(const struct port *port)

@@ -199,3 +199,29 @@ TEST(a_standby_says_whom_to_ask_and_how_its_files_differ)
 	assert_holds(query_text(0, "metrics"), "\nibsm_config_differences 1\n");
 	serve_end();
 }
+
+TEST(a_port_is_disabled_at_whatever_moment_of_a_sweep_that_is_asked)
+{
+	struct model_manager *manager = bring_up_tree(model);
+	struct model_port *port = model_port(model, "leaf2", 5);
+	struct port_place place = { port->node->guid, port->number };
+	struct problem problem;
+
+	model->train_time = 0;
+	model->tolerated = 1U << RULE_LINK_BOUNCED;
+	for (uint64_t delay = 0; delay < 4 * MILLISECONDS; delay += 50) {
+		model_cut(model->hosts[4]);
+		model_mend(model->hosts[4]);
+		model_run(model, delay);
+		assert_true(sm_command_ports(
+			manager->sm, &(struct port_command){ VERB_DISABLE, &place, .count = 1 },
+			&problem));
+		assert_done(outcome_of(manager));
+		assert_true(port->set.disabled);
+		assert_true(sm_command_ports(
+			manager->sm, &(struct port_command){ VERB_ENABLE, &place, .count = 1 },
+			&problem));
+		assert_done(outcome_of(manager));
+		assert_settles(model);
+	}
+}
