@@ -22,11 +22,6 @@ static bool is_outnumbered(const struct sm *sm)
 	return sm->stages.strange_switches > routed;
 }
 
-bool adopts_routes(const struct sm *sm)
-{
-	return is_taking_over(sm->election) || is_outnumbered(sm);
-}
-
 bool begin_following_intent(struct sm *sm)
 {
 	if (is_taking_over(sm->election))
@@ -39,7 +34,8 @@ bool begin_following_intent(struct sm *sm)
 
 bool begin_choosing_addresses(struct sm *sm)
 {
-	bool adopts = adopts_routes(sm);
+	bool adopts = sm->stages.adopts_routes |=
+		is_taking_over(sm->election) || is_outnumbered(sm);
 
 	if (is_taking_over(sm->election))
 		addresses_forget(sm->program);
@@ -55,7 +51,7 @@ bool begin_choosing_addresses(struct sm *sm)
 
 bool begin_choosing_lanes(struct sm *sm)
 {
-	if (adopts_routes(sm) || is_needed(sm->context, NEED_PORT_SETTINGS))
+	if (sm->stages.adopts_routes || is_needed(sm->context, NEED_PORT_SETTINGS))
 		policy_choose_lanes(sm->policy);
 	return true;
 }
@@ -87,5 +83,7 @@ bool begin_choosing_partitions(struct sm *sm)
 		if (!sm->context->config->dry_run)
 			service_open(sm->sa);
 	}
+	/* Ports enter service from here on, so no later sweep may take their LIDs away again. */
+	election_advance_tenure(sm->election, TENURE_IN_CHARGE);
 	return true;
 }

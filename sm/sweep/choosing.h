@@ -8,9 +8,6 @@ struct sm;
 /* Has the rest of the sweep visit every port. */
 void list_everything(struct sm *sm);
 
-/* Whether this sweep's routes start from the tables that were read. */
-bool adopts_routes(const struct sm *sm);
-
 /* In their order; see struct stage. A sweep that ends between two of them begins with the first
  * again. */
 bool begin_following_intent(struct sm *sm);

@@ -147,7 +147,7 @@ uint64_t sm_run(struct sm *sm, uint64_t now)
 	set_time(sm, now);
 	/* The sweep goes first, so that no flood of queries delays a repair. */
 	sweep_run(sm);
-	uint64_t next = sa_run(sm->sa);
+	uint64_t next = stages_are_enrolling(sm) ? now : sa_run(sm->sa);
 
 	next = sooner(next, mft_run(sm->program));
 	next = sooner(next, run_timers(sm));

@@ -53,8 +53,12 @@ static void read_switch_tables(struct sm *sm, struct node *sw)
 	/* A switch gets no LFT until its ports are read again, so its links must wait too. */
 	if (!switch_check_running(sm->discovery, sw))
 		change_note(sm->context, CHANGE_SWEEP_OVERTAKEN);
-	if (sw->tables->held->tables_read || sw->unresponsive)
+	if (sw->unresponsive)
 		return;
+	if (sw->tables->held->tables_read) {
+		lft_read_unanswered(sm->program, sw);
+		return;
+	}
 	sm->stages.strange_switches += sw->tables->running && !sw->ports[0].lid;
 	lft_begin_reading(sm->program, sw);
 	adaptive_ask(sm->vendor, sw);
@@ -119,10 +123,10 @@ static bool begin_configuring(struct sm *sm)
 	sm->stages.configured++;
 	/* A command may have come since the tables were read. */
 	sm->stages.visits_ports |= is_needed(sm->context, NEED_ROUTES);
-	planning_start(sm, adopts_routes(sm));
+	planning_start(sm, sm->stages.adopts_routes);
+	sm->stages.adopts_routes = false;
 	sm->stages.reregistration_waits |=
 		sa_is_open(sm->sa) && !service_of(sm->fabric->local)->in_service;
-	election_advance_tenure(sm->election, TENURE_IN_CHARGE);
 	sm->stages.found_running_ports = false;
 	sm->stages.strange_switches = 0;
 	/* This sweep is doing all that has been asked for until now. */
@@ -387,4 +391,10 @@ bool stage_go_on(struct sm *sm, const struct stage *stage)
 		return stage->go_on && stage->go_on(sm);
 	visit_further(sm, stage);
 	return true;
+}
+
+bool stages_are_enrolling(const struct sm *sm)
+{
+	return sm->stages.adopts_routes && sm->stages.is_visiting && sm->sweep.stage &&
+	       sm->sweep.stage->visit_port == configure_port;
 }

@@ -35,6 +35,7 @@ struct stage {
 struct stages {
 	uint64_t configured; /* how many sweeps have begun to write */
 	size_t strange_switches; /* found running, and never seen before */
+	bool adopts_routes; /* the next plan starts from the tables that were read */
 	bool is_visiting;
 	bool visits_ports; /* this sweep has read something, so it is more than a multicast join */
 	bool found_running_ports; /* that we have not configured */
@@ -48,3 +49,6 @@ const struct stage *stage_begin(struct sm *sm, const struct stage *previous);
 
 /* For a stage that has no task left: does more of it, or returns false if it is over. */
 bool stage_go_on(struct sm *sm, const struct stage *stage);
+
+/* The SA is open, but running ports have yet to enter service, so it would wrongly deny them. */
+bool stages_are_enrolling(const struct sm *sm);

@@ -1,6 +1,7 @@
 /* What a standby holds, and what is left after takeovers, returns and splits. */
 #include "mad/sa.h"
 #include "sm/election/copies.h"
+#include "sm/sa/sa.h"
 #include "tests/intent/operator.h"
 
 static void take_over(struct pair pair)
@@ -182,6 +183,30 @@ TEST(services_remain_unless_their_host_was_reset_and_their_keys_are_not_copied)
 	assert_int_equal(service_status(steady, steady, UMAD_SA_METHOD_DELETE), 0);
 	bring_back(pair.first, model_priority(5));
 	assert_int_equal(service_status(steady, asker, UMAD_METHOD_GET), SA_STATUS(NO_RECORDS));
+}
+
+/* On this many ports a takeover needs several turns of the loop to put them all in service. */
+TEST(a_reload_in_the_midst_of_a_large_takeover_loses_no_service)
+{
+	struct label master;
+
+	model_tree(model, 40, 2, 30);
+	struct model_manager *first = model_start(model->hosts[0], model_priority(5));
+
+	assert_settles(model);
+	struct model_manager *second = model_start(model->hosts[11], NULL);
+	struct model_port *owner = model->hosts[12];
+
+	assert_settles(model);
+	assert_int_equal(service_status(owner, owner, UMAD_METHOD_SET), 0);
+	model_run(model, 2 * SECONDS);
+	model_kill(first);
+	for (uint64_t limit = model->now + 60 * SECONDS; !sa_is_open(sm_sa(second->sm));)
+		assert_true(model_step(model, limit));
+	assert_true(sm_is_in_charge(second->sm, &master));
+	model_reconfigure(second, model_priority(0));
+	assert_settles(model);
+	assert_int_equal(service_status(owner, model->hosts[13], UMAD_METHOD_GET), 0);
 }
 
 TEST(a_standby_with_yesterdays_file_joins_no_tenants_until_it_is_reloaded)
