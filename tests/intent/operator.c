@@ -18,6 +18,16 @@ struct pair start_pair(struct model *model, struct config *first, struct config 
 	return pair;
 }
 
+struct model_manager *serve_polled(struct model *model, const char *settings)
+{
+	model_hosts_on(model);
+	struct model_manager *manager =
+		serve(model, config_of("counter-interval = %d\n%s", POLL, settings));
+
+	model_run(model, 2 * POLL * SECONDS);
+	return manager;
+}
+
 json_t *outcome_of(struct model_manager *manager)
 {
 	struct model *model = manager->port->node->model;

@@ -13,6 +13,11 @@ struct pair {
 /* The usual tree, with the master on host0 and its standby on host11. NULL means the defaults. */
 struct pair start_pair(struct model *model, struct config *first, struct config *second);
 
+enum { POLL = 10 }; /* seconds between two readings of the counters */
+
+/* Serves the model's fabric, with its hosts on, and returns once the counters have rates. */
+struct model_manager *serve_polled(struct model *model, const char *settings);
+
 /* Runs until the last command has ended. The result lasts until the next call. */
 json_t *outcome_of(struct model_manager *manager);
 

@@ -1,19 +1,7 @@
 /* The questions about a job, a server, a group and a plan, put to a running manager. */
 #include "tests/intent/operator.h"
 
-enum { LEAVES = 4, SPINES = 4, POLL = 10 };
-
-static struct model_manager *serve_tree(struct model *model, const char *settings)
-{
-	if (!model->node_count)
-		model_tree(model, LEAVES, SPINES, SPINES);
-	model_hosts_on(model);
-	struct model_manager *manager =
-		serve(model, config_of("counter-interval = %d\n%s", POLL, settings));
-
-	model_run(model, 2 * POLL * SECONDS);
-	return manager;
-}
+enum { LEAVES = 4, SPINES = 4 };
 
 static struct model_port *uplink_for(const struct model *model, int from, int to)
 {
@@ -24,7 +12,8 @@ static struct model_port *uplink_for(const struct model *model, int from, int to
 
 TEST(a_job_is_shown_only_what_lies_on_its_paths)
 {
-	serve_tree(model, "");
+	model_tree(model, LEAVES, SPINES, SPINES);
+	serve_polled(model, "");
 	struct model_port *used = uplink_for(model, 1, 6);
 
 	used->counters[MODEL_SYMBOL_ERRORS] += 500;
@@ -52,7 +41,8 @@ TEST(a_job_is_shown_only_what_lies_on_its_paths)
 
 TEST(congestion_is_a_share_of_time)
 {
-	serve_tree(model, "");
+	model_tree(model, LEAVES, SPINES, SPINES);
+	serve_polled(model, "");
 	/* At 200 Gb/s, an eighth of 10 s is this many ticks of 8 bytes. */
 	model->hosts[6]->counters[MODEL_XMIT_WAIT] += UINT64_C(3906250000);
 	model_run(model, POLL * SECONDS);
@@ -64,7 +54,8 @@ TEST(congestion_is_a_share_of_time)
 
 TEST(a_link_tells_its_hosts_and_jobs_and_a_job_tells_whose_flows_it_meets)
 {
-	serve_tree(model, "");
+	model_tree(model, LEAVES, SPINES, SPINES);
+	serve_polled(model, "");
 	put_file("first", "host1 host4\n");
 	put_file("second", "host2 host4\n");
 	query_text(0, "job add a --pairs first");
@@ -95,7 +86,7 @@ TEST(a_servers_name_means_all_its_adapters)
 	for (int i = 0; i < 6; i++)
 		snprintf(model->hosts[i]->node->name, sizeof(model->hosts[i]->node->name),
 			 "gpu%d mlx5_%d", i % 3, i / 3);
-	serve_tree(model, "");
+	serve_polled(model, "");
 	assert_int_equal(json_array_size(at(query_json(0, "nodes gpu1"), "nodes")), 2);
 	assert_int_equal(json_array_size(at(query_json(0, "trace gpu1 gpu2"), "rails")), 2);
 	assert_number(query_json(0, "counters GPU1"), "ports", 2);
@@ -126,7 +117,7 @@ TEST(the_log_tells_switches_of_one_name_apart)
 	model_tree(model, 2, 2, 2);
 	for (size_t i = 0; i < model->switch_count; i++)
 		strcpy(model->switches[i]->name, "Acme Switch");
-	struct model_manager *manager = serve_tree(model, "");
+	struct model_manager *manager = serve_polled(model, "");
 	char label[64];
 
 	model_cut(&model->switches[0]->ports[3]);
@@ -140,7 +131,8 @@ TEST(the_log_tells_switches_of_one_name_apart)
 
 TEST(an_empty_port_shows_its_physical_state)
 {
-	serve_tree(model, "");
+	model_tree(model, LEAVES, SPINES, SPINES);
+	serve_polled(model, "");
 	assert_holds(query_text(0, "links leaf1:9"),
 		     "leaf1[9] has no link; its physical state is Polling");
 	serve_end();
@@ -149,7 +141,8 @@ TEST(an_empty_port_shows_its_physical_state)
 TEST(the_manager_watches_a_cabling_plan)
 {
 	put_file("plan.csv", "From,From Port,To,To Port\nleaf1,1,host4,1\nleaf1,2,host5,1\n");
-	struct model_manager *manager = serve_tree(model, "cabling-plan = plan.csv\n");
+	model_tree(model, LEAVES, SPINES, SPINES);
+	struct model_manager *manager = serve_polled(model, "cabling-plan = plan.csv\n");
 	struct model_port *first = model->hosts[4]->peer, *second = model->hosts[5]->peer;
 
 	assert_int_equal(events(manager, EVENT_CABLING, "matches its plan"), 1);
@@ -182,7 +175,7 @@ TEST(a_report_has_the_firmware_that_each_device_runs_now)
 	memcpy(leaf->vendor.firmware, (uint16_t[]){ 27, 2010, 5042 },
 	       sizeof(leaf->vendor.firmware));
 	model_node(model, "spine1")->vendor.foreign = true;
-	serve_tree(model, "");
+	serve_polled(model, "");
 	json_t *report = query_json(0, "report");
 
 	assert_text(report, "devices/0/firmware", "9.4.0200");

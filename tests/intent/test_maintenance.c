@@ -1,17 +1,12 @@
 /* Taking links and switches out of service, replacing them, and bringing them back. */
 #include "tests/intent/operator.h"
 
-enum { LEAVES = 4, SPINES = 4, HOSTS = 2, FIRST_UPLINK = HOSTS + 1, POLL = 10 };
+enum { LEAVES = 4, SPINES = 4, HOSTS = 2, FIRST_UPLINK = HOSTS + 1 };
 
 static struct model_manager *serve_tree(struct model *model, const char *settings)
 {
 	model_tree(model, LEAVES, SPINES, HOSTS);
-	model_hosts_on(model);
-	struct model_manager *manager =
-		serve(model, config_of("counter-interval = %d\n%s", POLL, settings));
-
-	model_run(model, 2 * POLL * SECONDS);
-	return manager;
+	return serve_polled(model, settings);
 }
 
 static unsigned int routes_through(const struct model_node *spine)
