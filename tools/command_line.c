@@ -74,7 +74,7 @@ static const struct command commands[] = {
 	  ANY_MANAGER },
 	{ "acknowledge", "LINK|NODE... | --all", "forget the errors of what has been repaired",
 	  run_acknowledge, 0, ANY_NUMBER, " done ", ANY_MANAGER },
-	{ "users", "LINK [--all]", "the hosts and jobs whose routes cross it", run_users, 1, 1,
+	{ "users", "LINK|HOST [--all]", "the hosts and jobs whose routes cross it", run_users, 1, 1,
 	  NULL, ONLY_ON_MASTER },
 	{ "forget", "NODE | --all", "accept that it, or its cable, is gone", run_forget, 0, 1,
 	  " done ", ANY_MANAGER },

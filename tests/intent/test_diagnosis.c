@@ -80,23 +80,39 @@ TEST(a_link_tells_its_hosts_and_jobs_and_a_job_tells_whose_flows_it_meets)
 	serve_end();
 }
 
+/* Each has mlx5_0 on leaf0 and mlx5_1 on leaf1. */
+static void build_servers(struct model *model, int servers)
+{
+	model_tree(model, 2, SPINES, servers);
+	for (int i = 0; i < 2 * servers; i++)
+		snprintf(model->hosts[i]->node->name, sizeof(model->hosts[i]->node->name),
+			 "gpu%d mlx5_%d", i % servers, i / servers);
+}
+
 TEST(a_servers_name_means_all_its_adapters)
 {
-	model_tree(model, 2, SPINES, 3);
-	for (int i = 0; i < 6; i++)
-		snprintf(model->hosts[i]->node->name, sizeof(model->hosts[i]->node->name),
-			 "gpu%d mlx5_%d", i % 3, i / 3);
+	build_servers(model, 3);
 	serve_polled(model, "");
 	assert_int_equal(json_array_size(at(query_json(0, "nodes gpu1"), "nodes")), 2);
 	assert_int_equal(json_array_size(at(query_json(0, "trace gpu1 gpu2"), "rails")), 2);
 	assert_number(query_json(0, "counters GPU1"), "ports", 2);
 	assert_number(query_json(1, "whatif --without gpu1"), "adapters_cut_off", 2);
+	query_text(0, "job add pair --hosts gpu[1-2]");
+	json_t *users = query_json(0, "users gpu1");
+
+	assert_text(users, "directions/2/from/name", "gpu1 mlx5_1");
+	assert_number(users, "jobs/0/flows", 4);
+	assert_holds(query_text(2, "users leaf0"), "name one link");
 
 	model_cut(model->hosts[4]);
 	assert_settles(model);
 	assert_text(query_json(0, "links gpu1"), "links/1/state", "gone");
 	assert_holds(query_text(0, "events gpu1"), "link down");
 	assert_text(query_json(1, "trace gpu1 gpu2"), "rails/1/state", "fault");
+	assert_holds(query_text(1, "trace gpu1 gpu2"),
+		     "over 2 links. 1 of their 2 rails is broken.");
+	assert_holds(query_text(1, "path gpu1 gpu2"), "1 of their 2 rails is broken.");
+	assert_int_equal(json_array_size(at(query_json(0, "users gpu1"), "directions")), 2);
 	assert_number(query_json(0, "load --hosts gpu[0-2]"), "share", 0.5);
 	serve_end();
 }

@@ -213,6 +213,20 @@ static bool add_rail(struct query *query, json_t *rows, struct port *from, struc
 	return true;
 }
 
+/* The first line is about the first adapters, and alone it would hide why the command fails. */
+static void tell_broken_rails(struct query *query, const json_t *rows)
+{
+	const char *summary = text_in(query->result, "summary");
+	size_t broken = 0;
+
+	for (size_t i = 0; i < json_array_size(rows); i++)
+		broken += !strcmp(text_in(json_array_get(rows, i), "state"), "fault");
+	if (broken)
+		query_summarise(query, "%s%s%zu of their %zu rail%s %s broken.", summary,
+				*summary ? " " : "", broken, json_array_size(rows),
+				plural(json_array_size(rows)), broken == 1 ? "is" : "are");
+}
+
 /* Between two servers, each adapter is paired with the one of its name. */
 static bool list_rails(struct query *query, const struct pair *pair)
 {
@@ -230,6 +244,7 @@ static bool list_rails(struct query *query, const struct pair *pair)
 		for (size_t k = 0; listed && k < to->port_count; k++)
 			if (same_adapter(from->ports[i], to->ports[k]))
 				listed = add_rail(query, rows, from->ports[i], to->ports[k]);
+	tell_broken_rails(query, rows);
 	servers_free(&servers);
 	return listed;
 }

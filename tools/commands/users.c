@@ -90,7 +90,17 @@ static void add_direction(const struct query *query, json_t *rows, const struct 
 	free(senders.ports);
 }
 
-static void list_jobs(struct query *query, const struct port *port)
+static bool crosses_any(const struct job_flow *flow, const struct port_list *links)
+{
+	for (size_t i = 0; i < links->count; i++)
+		if (has_link(links->ports[i]) &&
+		    (crosses(flow->from, flow->to, links->ports[i]) ||
+		     crosses(flow->from, flow->to, links->ports[i]->peer)))
+			return true;
+	return false;
+}
+
+static void list_jobs(struct query *query, const struct port_list *links)
 {
 	const struct subnet *subnet = &query->subnet;
 	json_t *rows = query_list(query, "jobs");
@@ -101,33 +111,39 @@ static void list_jobs(struct query *query, const struct port *port)
 
 		job_flows_add(&flows, &subnet->fabric, &subnet->jobs[i], false);
 		for (size_t k = 0; k < flows.count; k++)
-			crossing += crosses(flows.list[k].from, flows.list[k].to, port) ||
-				    crosses(flows.list[k].from, flows.list[k].to, port->peer);
+			crossing += crosses_any(&flows.list[k], links);
 		if (crossing)
 			add_row(rows, "{ss si}", "name", subnet->jobs[i].name, "flows", crossing);
 		free(flows.list);
 	}
 }
 
-bool run_users(struct query *query)
+static bool list_users(struct query *query, const struct port_list *links)
 {
-	struct port_list named = { 0 };
-	bool found = query_load(query, TOPOLOGY | SECTION(TABLE)) &&
-		     find_links_or_switches(query, &query->arguments, &named);
-	const struct port *port = found && named.count == 1 ? named.ports[0] : NULL;
-
-	free(named.ports);
-	if (!found)
-		return false;
-	if (!port || !port->number)
-		return WRONG_CALL(query, "name one link, as NODE[PORT]");
-	if (!has_link(port))
-		return fail(&query->problem, "%s has no link, so nobody uses it",
-			    port_label(port).text);
+	if (!links->ports[0]->number)
+		return WRONG_CALL(query, "name one link, as NODE[PORT], or a server");
 	json_t *rows = query_list(query, "directions");
 
-	add_direction(query, rows, port);
-	add_direction(query, rows, port->peer);
-	list_jobs(query, port);
+	for (size_t i = 0; i < links->count; i++) {
+		if (!has_link(links->ports[i]))
+			continue;
+		add_direction(query, rows, links->ports[i]);
+		add_direction(query, rows, links->ports[i]->peer);
+	}
+	if (!json_array_size(rows))
+		return fail(&query->problem, "%s has no link, so nobody uses it",
+			    port_label(links->ports[0]).text);
+	list_jobs(query, links);
 	return true;
+}
+
+bool run_users(struct query *query)
+{
+	struct port_list links = { 0 };
+	bool listed = query_load(query, TOPOLOGY | SECTION(TABLE)) &&
+		      find_links_or_switches(query, &query->arguments, &links) &&
+		      list_users(query, &links);
+
+	free(links.ports);
+	return listed;
 }
