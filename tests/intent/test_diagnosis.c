@@ -114,6 +114,7 @@ TEST(a_servers_name_means_all_its_adapters)
 	assert_holds(query_text(1, "path gpu1 gpu2"), "1 of their 2 rails is broken.");
 	assert_int_equal(json_array_size(at(query_json(0, "users gpu1"), "directions")), 2);
 	assert_number(query_json(0, "load --hosts gpu[0-2]"), "share", 0.5);
+	assert_number(query_json(0, "load --hosts gpu[0-2]"), "with_job_add/share", 0.5);
 	serve_end();
 }
 

@@ -141,8 +141,8 @@ static void predict_declared(struct query *query, const struct collective *job, 
 	struct route_shares shares = plan_job_figures(plan, 0)->after;
 
 	query_set(query, "with_job_add",
-		  json_pack("{so so}", "share", rounded_json(shares.slowest), "mean_flow_share",
-			    rounded_json(shares.mean)));
+		  json_pack("{so so}", "share", rounded_json(shares.slowest * job->rail_share),
+			    "mean_flow_share", rounded_json(shares.mean)));
 	plan_release(plan);
 	router_destroy(router);
 	free(built.graph.flows);
@@ -186,7 +186,8 @@ static bool allow_for_faults(struct query *query, struct collective *job, bool i
 			lacks_rail |= findings.list[i].kind == FINDING_MISSING_RAIL ||
 				      findings.list[i].kind == FINDING_GONE_HOST ||
 				      findings.list[i].kind == FINDING_GONE_SWITCH;
-		job->share *= query->hosts && lacks_rail ? job->rail_share : 1;
+		job->rail_share = query->hosts && lacks_rail ? job->rail_share : 1;
+		job->share *= job->rail_share;
 		*count = findings.count;
 		query_set(query, "findings", finding_rows(query, &findings, NULL));
 		findings_free(&findings);
