@@ -8,6 +8,15 @@
 #include "tools/analysis/naming.h"
 #include "tools/analysis/servers.h"
 
+static bool is_ranked(const struct collective *job, const struct server *server,
+		      const struct servers *servers)
+{
+	for (uint32_t rank = 0; rank < job->count; rank++)
+		if (servers->of_node[port_of_rank(job, rank)->node->index] == server)
+			return true;
+	return false;
+}
+
 /* Ranks the adapters of --hosts. An end is struck from `end_at_lid` once it has a rank. */
 static bool take_hosts(struct query *query, struct collective *job, const struct servers *servers)
 {
@@ -34,9 +43,14 @@ static bool take_hosts(struct query *query, struct collective *job, const struct
 		}
 		fewest = MIN(fewest, job->count - before);
 		most = MAX(most, job->count - before);
-		if (job->count == before && !(server && job->allows_absent))
-			good = fail(&query->problem, "%s is not on the fabric, or is listed twice",
+		if (!server)
+			good = fail(&query->problem,
+				    "%s is not on the fabric; `ibsmquery nodes` lists what is",
 				    name);
+		else if (job->count == before && !job->allows_absent)
+			good = fail(&query->problem, "%s %s", name,
+				    is_ranked(job, server, servers) ? "is listed twice"
+								    : "has no adapter that is up");
 	}
 	job->rail_share = (double)MIN(fewest, most) / most;
 	query->wrong_call = !good;

@@ -34,7 +34,9 @@ TEST(a_job_is_shown_only_what_lies_on_its_paths)
 	assert_holds(query_text(0, "map --hosts host[1,2]"), "1 switch, 2 adapters");
 	assert_holds(query_text(0, "load --hosts host[1,6]"), "no more than 100%");
 	assert_holds(query_text(0, "load --hosts host[1,2]"), "run at 100% of line rate.");
-	assert_holds(query_text(2, "health --hosts host99"), "host99");
+	assert_holds(query_text(2, "health --hosts host99"), "host99 is not on the fabric;");
+	assert_holds(query_text(2, "load --hosts host1,HOST1"), "HOST1 is listed twice");
+	assert_holds(query_text(2, "load --hosts host[14,15]"), "host15 has no adapter that is up");
 	assert_holds(query_text(2, "health --job none"), "no job none");
 	serve_end();
 }
