@@ -117,6 +117,9 @@ TEST(a_servers_name_means_all_its_adapters)
 	assert_int_equal(json_array_size(at(query_json(0, "users gpu1"), "directions")), 2);
 	assert_number(query_json(0, "load --hosts gpu[0-2]"), "share", 0.5);
 	assert_number(query_json(0, "load --hosts gpu[0-2]"), "with_job_add/share", 0.5);
+	assert_holds(query_text(0, "forget gpu2"), "Nothing of gpu2 is known to be gone");
+	assert_holds(query_text(0, "forget spine0"), "nothing to forget");
+	assert_holds(query_text(0, "forget gpu1"), "What was gone of gpu1 is forgotten");
 	serve_end();
 }
 

@@ -41,6 +41,16 @@ static bool forget_place(struct query *query, const struct place *place, json_t 
 	return true;
 }
 
+static bool has_lost_something(const struct fabric *fabric, const struct place *place)
+{
+	FOR_EACH_NODE(node, fabric)
+		FOR_EACH_PORT(port, node)
+			if (place_has_node(place, node) &&
+			    (!node->present || (far_end(port) && !port->peer)))
+				return true;
+	return false;
+}
+
 bool run_forget(struct query *query)
 {
 	struct place place = { 0 };
@@ -54,6 +64,7 @@ bool run_forget(struct query *query)
 		return WRONG_CALL(
 			query,
 			"forget takes all the lost cables of a node, so name no port; after a repair, see `ibsmquery acknowledge`");
+	bool has_lost = has_lost_something(&query->subnet.fabric, &place);
 	json_t *last = NULL;
 	/* Changes are stored in order, so the last stands for all. */
 	json_t *outcome = forget_place(query, &place, &last) ? await_outcome(query, last) : NULL;
@@ -61,6 +72,10 @@ bool run_forget(struct query *query)
 	json_decref(last);
 	if (!place.node)
 		query_summarise(query, "All that was gone is forgotten.");
+	else if (!has_lost)
+		query_summarise(
+			query, "Nothing of %s is known to be gone, so there is nothing to forget.",
+			*place.server.text ? place.server.text : node_label(place.node).text);
 	else if (*place.server.text)
 		query_summarise(query, "What was gone of %s is forgotten.", place.server.text);
 	else if (place.node->present)
