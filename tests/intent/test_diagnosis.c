@@ -123,6 +123,28 @@ TEST(a_servers_name_means_all_its_adapters)
 	serve_end();
 }
 
+TEST(a_missing_rail_is_accepted_by_disabling_its_empty_port)
+{
+	build_servers(model, 6);
+	model_cut(model->hosts[7]);
+	serve_polled(model, "");
+	assert_only_fault("missing-rail", "gpu1 has 1 of the 2 adapters");
+	query_text(0, "disable leaf1:2 --reason sold");
+	assert_holds(query_text(0, "health --hosts gpu[1-2]"), "odd-rails");
+	assert_number(query_json(0, "load --hosts gpu[1-2]"), "share", 0.5);
+
+	/* One empty port does not excuse two servers. */
+	model_cut(model->hosts[8]);
+	assert_settles(model);
+	query_text(0, "forget gpu2");
+	assert_number(query_json(1, "health"), "faults", 2);
+	query_text(0, "disable leaf1:3");
+	assert_number(query_json(0, "health"), "faults", 0);
+	query_text(0, "enable leaf1:2 leaf1:3");
+	assert_number(query_json(1, "health"), "faults", 2);
+	serve_end();
+}
+
 TEST(a_group_that_hosts_cannot_join_is_a_fault)
 {
 	model_tree(model, 2, 2, 2);

@@ -181,34 +181,74 @@ static struct label name_by_analogy(const struct node *a, const struct node *b,
 	return guess;
 }
 
-static void report_missing(struct findings *findings, const struct servers *servers,
-			   const struct server *server, const struct build *build,
-			   const struct port *rail)
+/* An adapter that a server lacks. */
+struct gap {
+	const struct server *server;
+	const struct build *build; /* that it falls short of */
+	const struct port *rail; /* that adapter in another server */
+	const struct node *leaf; /* where its neighbours have theirs, or NULL */
+	unsigned int neighbours;
+};
+
+/* A port that is disabled while it has no cable is the operator's word that it stays empty. */
+static unsigned int ports_left_empty(const struct node *leaf)
 {
+	unsigned int ports = 0;
+
+	FOR_EACH_CABLE_PORT(port, leaf)
+		ports += port->disabled && !far_end(port);
+	return ports;
+}
+
+static void report_missing(struct findings *findings, const struct gap *gap, bool is_meant)
+{
+	const struct server *server = gap->server;
+	const struct build *build = gap->build;
+	const struct port *rail = gap->rail;
 	const struct node *beside = far_end(server->ports[0])->node;
-	unsigned int neighbours = 0;
-	const struct node *leaf = leaf_of_neighbours(servers, beside, rail, &neighbours);
 	struct label guess =
 		name_by_analogy(far_end(adapter_like(build->first, server->ports[0]))->node,
 				far_end(rail)->node, beside);
 	char where[3 * sizeof(struct label)] = "";
 
-	if (leaf)
+	if (gap->leaf)
 		snprintf(where, sizeof(where), ", which its neighbours have on %s",
-			 node_label(leaf).text);
-	else if (neighbours > 1)
+			 node_label(gap->leaf).text);
+	else if (gap->neighbours > 1)
 		snprintf(where, sizeof(where),
 			 ", like every server on %s, so a whole leaf seems to be missing%s%s",
 			 node_label(beside).text, *guess.text ? ": probably " : "", guess.text);
-	finding_add(findings, FINDING_MISSING_RAIL, server->ports[0], 0,
-		    "%s has %zu of the %zu adapters that %zu servers have; it lacks %s%s",
+	finding_add(findings, is_meant ? FINDING_ODD_RAILS : FINDING_MISSING_RAIL, server->ports[0],
+		    0, "%s has %zu of the %zu adapters that %zu servers have; it lacks %s%s",
 		    server->name.text, server->port_count, build->first->port_count, build->servers,
 		    adapter_label(rail).text, where);
 }
 
-static void check_missing_rails(struct findings *findings, const struct servers *servers)
+/* Nothing tells whose an empty port is, so a leaf needs one for each adapter that it lacks. */
+static void report_gaps(struct findings *findings, const struct fabric *fabric,
+			const struct servers *servers, struct gap *gaps, size_t count)
+{
+	unsigned int *lacked = allocate(fabric->node_count, sizeof(*lacked));
+
+	for (struct gap *gap = gaps; gap < gaps + count; gap++) {
+		gap->leaf = leaf_of_neighbours(servers, far_end(gap->server->ports[0])->node,
+					       gap->rail, &gap->neighbours);
+		if (gap->leaf)
+			lacked[gap->leaf->index]++;
+	}
+	for (const struct gap *gap = gaps; gap < gaps + count; gap++)
+		report_missing(findings, gap,
+			       gap->leaf &&
+				       ports_left_empty(gap->leaf) >= lacked[gap->leaf->index]);
+	free(lacked);
+}
+
+static void check_missing_rails(struct findings *findings, const struct fabric *fabric,
+				const struct servers *servers)
 {
 	struct build builds[MOST_BUILDS] = { 0 };
+	struct gap *gaps = NULL;
+	size_t count = 0;
 
 	for (size_t i = 0; i < servers->count; i++) {
 		struct build *build = build_of(builds, &servers->list[i]);
@@ -223,9 +263,12 @@ static void check_missing_rails(struct findings *findings, const struct servers 
 
 		for (size_t i = 0; full && i < full->first->port_count; i++)
 			if (!adapter_like(server, full->first->ports[i]))
-				report_missing(findings, servers, server, full,
-					       full->first->ports[i]);
+				*APPEND(gaps, count) =
+					(struct gap){ server, full, .rail = full->first->ports[i] };
 	}
+	if (count)
+		report_gaps(findings, fabric, servers, gaps, count);
+	free(gaps);
 }
 
 void check_rails(struct findings *findings, const struct fabric *fabric)
@@ -238,7 +281,7 @@ void check_rails(struct findings *findings, const struct fabric *fabric)
 		rails[node->index] = is_switch(node) ? rail_of(node, &servers) : NULL;
 	for (size_t i = 0; i < servers.count; i++)
 		check_wrong_rails(findings, &servers.list[i], rails);
-	check_missing_rails(findings, &servers);
+	check_missing_rails(findings, fabric, &servers);
 	servers_free(&servers);
 	free(rails);
 }

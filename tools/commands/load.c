@@ -165,7 +165,8 @@ static bool slows_jobs(const struct finding *finding, const void *context)
 	return finding->port &&
 	       ((finding->kind >= FINDING_GONE_SWITCH && finding->kind <= FINDING_MISSING_RAIL &&
 		 finding->kind != FINDING_UNJOINABLE && finding->kind != FINDING_MISCABLED) ||
-		finding->kind == FINDING_CONGESTION || finding->kind == FINDING_DISCARDS);
+		finding->kind == FINDING_ODD_RAILS || finding->kind == FINDING_CONGESTION ||
+		finding->kind == FINDING_DISCARDS);
 }
 
 /*
@@ -184,6 +185,7 @@ static bool allow_for_faults(struct query *query, struct collective *job, bool i
 		findings_filter(&findings, slows_jobs, NULL);
 		for (size_t i = 0; i < findings.count; i++)
 			lacks_rail |= findings.list[i].kind == FINDING_MISSING_RAIL ||
+				      findings.list[i].kind == FINDING_ODD_RAILS ||
 				      findings.list[i].kind == FINDING_GONE_HOST ||
 				      findings.list[i].kind == FINDING_GONE_SWITCH;
 		job->rail_share = query->hosts && lacks_rail ? job->rail_share : 1;
