@@ -84,6 +84,8 @@ class LinkInfo(Case):
     def test_could_be_makes_a_slow_link(self):
         for rate, hint, best in [
             ("4xEDR", " Could be 53.125 Gbps", "4xHDR"), ("2xHDR", "Could be 4X ", "4xHDR"),
+            ("1xHDR", "Could be 12X ", "4xHDR"), ("8xQDR", "Could be 12X ", "12xQDR"),
+            ("4xEDR", "Could be 12X Could be 53.125 Gbps", "4xHDR"),
             ("1xSDR", "Could be 4X Could be 10.0 Gbps", "4xQDR"),
             ("4xQDR", " Could be FDR10", "4xFDR10"), ("4xNDR", " Could be 212.5 Gbps", "4xXDR"),
         ]:
@@ -91,8 +93,9 @@ class LinkInfo(Case):
                 text = link_info(pair(rate), by_line).replace('" ( )', f'" ({hint})')
                 self.assertIn(("slow-link", f"edge[1] to h0 mlx5_0 runs at {rate}, "
                                f"while both ends can do {best}"), self.findings(text))
-        narrower = link_info(pair()).replace('" ( )', '" (Could be 2X )')
-        self.assertEqual(self.findings(narrower, status=0), [])
+        for width in "2X", "8X", "12X":
+            text = link_info(pair()).replace('" ( )', f'" (Could be {width} )')
+            self.assertEqual(self.findings(text, status=0), [])
 
     def test_a_neighbour_that_does_not_answer(self):
         silent = '==( 4X 53.125 Gbps Initialize/  LinkUp)==>      "Port not available"'
@@ -130,6 +133,7 @@ class LinkInfo(Case):
                     self.assertEqual(self.text(simulator.diagnose("iblinkinfo", *flags), "links"),
                                      expected)
                 Ibsmd(simulator, "--once").wait()
+            self.assertEqual(self.findings(simulator.diagnose("iblinkinfo"), status=0), [])
 
 
 class Nodes(Case):

@@ -83,9 +83,14 @@ static bool read_link(char *at, struct port_row *row)
 	return row->state;
 }
 
-/* "(Could be 4X Could be 53.125 Gbps)". Old versions also offer 2X in place of 4X. */
+/*
+ * "(Could be 4X Could be 53.125 Gbps)". Old versions also offer 2X in place of 4X. The offer is
+ * what the ports support, which may be 12X, as on ibsim, though an ordinary cable has only four
+ * lanes.
+ */
 static void read_could_be(char *at, struct port_row *row)
 {
+	enum { CABLE_LANES = 4 };
 	struct link_rate best = row->rate;
 
 	while ((at = strcasestr(at, "Could be"))) {
@@ -94,6 +99,8 @@ static void read_could_be(char *at, struct port_row *row)
 		at += strlen("Could be");
 		if (!take_width(&at, &offer))
 			offer.speed = take_speed(&at);
+		if (row->rate.lanes <= CABLE_LANES && offer.lanes > CABLE_LANES)
+			offer.lanes = CABLE_LANES;
 		if (link_rate_is_below(best, offer))
 			best = offer;
 	}
