@@ -40,6 +40,17 @@ static bool is_adapter_name(const char *text)
 	return isalpha((unsigned char)*text) && length && !text[length];
 }
 
+/* As 9/1, 1/9/1 or IB1/17. Which port that is depends on the model, and on how it is split. */
+static bool is_panel_label(const char *text)
+{
+	int length = 0;
+
+	if (!strncasecmp(text, "IB", strlen("IB")))
+		text += strlen("IB");
+	sscanf(text, "%*[0-9]/%*[0-9/]%n", &length);
+	return length && !text[length];
+}
+
 /* As 1.2E+17, which is what a spreadsheet makes of a GUID that has no letters. */
 static bool is_rounded_number(const char *text)
 {
@@ -74,6 +85,12 @@ static bool read_end(struct planned_end *end, const struct sheet *sheet, enum co
 			    "\"%s\" is a GUID that a spreadsheet has rounded as a number; "
 			    "type it again with 0x in front",
 			    name);
+	if (is_panel_label(port))
+		return fail(
+			problem,
+			"\"%.64s\" is not a port but a front panel's label; give the number that "
+			"`ibsmquery links` shows, as cabling.md explains",
+			port);
 	if (!is_adapter && !means_nothing(port) && !read_port_number(port, &end->port))
 		return fail(problem,
 			    "\"%.64s\" is not a port; give a number from 1 to %d, "
@@ -145,6 +162,7 @@ static bool read_row(struct cabling_plan *plan, const struct sheet *sheet, struc
 	bool has_from = has_end(sheet, COLUMN_FROM), has_to = has_end(sheet, COLUMN_TO);
 	enum column_role first = has_from ? COLUMN_FROM : COLUMN_TO;
 	bool is_cable = has_from && has_to;
+	const char *port_cell = sheet_cell(sheet, first + 1);
 	uint8_t port;
 
 	if (!is_cable && is_unsplit(sheet))
@@ -152,7 +170,7 @@ static bool read_row(struct cabling_plan *plan, const struct sheet *sheet, struc
 	/* A row with one end and no port is a subtitle, a remark or a total. */
 	if (repeats_heading(sheet) ||
 	    (!is_cable && (!*sheet_cell(sheet, first) ||
-			   !read_port_number(sheet_cell(sheet, first + 1), &port))))
+			   !(read_port_number(port_cell, &port) || is_panel_label(port_cell)))))
 		return true;
 	if (plan->cable_count == MAX_PLANNED_CABLES)
 		return fail(problem, "more than the limit of %d rows", MAX_PLANNED_CABLES);

@@ -78,6 +78,8 @@ class Reading(PlanCase):
             (good + "1.2E+17,1,leaf0,2\n", 'plan:3: "1.2E+17" is a GUID that a spreadsheet has'),
             (good + 'leaf0,2,"2,9E+12",1\n', 'plan:3: "2,9E+12" is a GUID'),
             (good + "leaf0,1/2,leaf1,1\n", 'plan:3: "1/2" is not a port'),
+            (good + "leaf0,2,leaf1,IB1/9/1\n", '"IB1/9/1" is not a port but a front panel'),
+            (good + "leaf0,9/1,spare,\n", 'plan:3: "9/1" is not a port but a front panel'),
             (good + "leaf0,Jan-17,leaf1,1\n", 'plan:3: "Jan-17" is not a port'),
             (good + "leaf0,2.5,leaf1,1\n", 'plan:3: "2.5" is not a port'),
             (good + "leaf0,0,leaf1,1\n", 'plan:3: "0" is not a port'),
