@@ -1,11 +1,12 @@
 """
-Runs the commands of docs/guide.md and README.md, and compares what they print. With
+Runs the commands of docs/guide.md, docs/json.md and README.md, and compares what they print. With
 IBSM_REWRITE_GUIDE=1 it writes their output into the pages instead.
 """
 
 import json
 import os
 import re
+import shutil
 import subprocess
 import unittest
 from pathlib import Path
@@ -141,16 +142,20 @@ class Guide(unittest.TestCase):
         played = f"    $ {step[2]}\n" + "".join(f"    {line}".rstrip() + "\n" for line in lines)
         return step[0] if steady(played) == steady(step[0]) else played
 
-    def check_page(self, path):
+    def check_page(self, path, least_steps=3):
         page = path.read_text()
         played, steps = STEP.subn(self.play, page)
-        self.assertGreater(steps, 2)
+        self.assertGreaterEqual(steps, least_steps)
         if os.environ.get("IBSM_REWRITE_GUIDE"):
             path.write_text(played)
         self.assertEqual(page, played)
 
     def test_the_readme(self):
         self.check_page(ROOT / "README.md")
+
+    @unittest.skipUnless(shutil.which("jq"), "jq is not installed")
+    def test_the_json_example(self):
+        self.check_page(ROOT / "docs/json.md", least_steps=2)
 
     def test_the_guide_and_then_the_json_keys(self):
         self.check_page(ROOT / "docs/guide.md")
