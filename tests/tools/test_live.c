@@ -1,6 +1,9 @@
 /* ibsmquery against a manager on the model: its reports, the faults it names, and its changes. */
 #include <inttypes.h>
 
+#include "sm/base/lines.h"
+#include "tools/analysis/plan.h"
+
 #include "tests/config/files.h"
 #include "tests/tools/serving.h"
 
@@ -186,6 +189,31 @@ TEST(whatif_predicts_the_repair)
 	assert_number(query_json(0, "check"), "shift_bw", left);
 	assert_text(query_json(1, "whatif --without spine1"), "hosts", "host[3-5]");
 	serve_end();
+}
+
+/* A grown table would seem to have holes, and whatif would then predict a fresh plan. */
+TEST(resuming_a_snapshot_leaves_short_tables_alone)
+{
+	struct problem problem;
+	struct subnet subnet;
+	size_t size;
+
+	build(model);
+	serve_defaults(model);
+	query_text(0, "snapshot saved");
+	serve_end();
+	char *bytes = read_file("saved", INPUT_SIZE_LIMIT, &size, &problem);
+
+	subnet_init(&subnet);
+	assert_true(subnet_read(&subnet, "saved", bytes, size, &problem));
+	fabric_set_lid(&subnet.fabric, fabric_port(&subnet.fabric, model->hosts[1]->guid),
+		       3 * ROUTE_BLOCK, 0);
+	resume_router(&subnet);
+	FOR_EACH_NODE(node, &subnet.fabric)
+		if (is_switch(node))
+			assert_int_equal(node->tables->lft_size, ROUTE_BLOCK);
+	subnet_free(&subnet);
+	free(bytes);
 }
 
 TEST(a_drain_has_moved_the_routes_when_it_returns)
