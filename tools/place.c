@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "sm/base/memory.h"
+#include "sm/cabling/names.h"
 #include "tools/analysis/naming.h"
 
 /* From the worst to the best. */
@@ -152,6 +153,8 @@ static bool find(struct query *query, const char *text, struct place *place, boo
 	cut_to_guid(name);
 	struct search found = find_with_port(fabric, name, prefers_gone, place, &number);
 
+	if (!found.best)
+		found = find_by_name(fabric, name_without_domain(name).text, prefers_gone);
 	if (!find_by_number(fabric, name, place)) {
 		if (!found.best)
 			return refuse_name(query, name);

@@ -1,6 +1,7 @@
 /* Finds the nodes that a name in a sheet stands for, without a walk over the fabric for each. */
 #include "sm/cabling/names.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 #include "sm/base/memory.h"
@@ -13,6 +14,17 @@ bool name_is_guid(const char *name, uint64_t *guid)
 		return text_guid(name, guid);
 	*guid = strtoull(name, NULL, 16);
 	return true;
+}
+
+struct label name_without_domain(const char *name)
+{
+	const char *dot = name + strcspn(name, ". "), *gap = name + strcspn(name, " ");
+	const char *end = *dot == '.' && isalpha((unsigned char)dot[1]) ? dot : gap;
+	struct label label;
+
+	snprintf(label.text, sizeof(label.text), "%.*s%s%s", (int)(end - name), name,
+		 *gap ? " " : "", gap + strspn(gap, " "));
+	return label;
 }
 
 static void add_name(struct name_index *index, const struct node *node, enum name_kind kind,
@@ -108,12 +120,8 @@ static struct namesakes find_guid(const struct fabric *fabric, uint64_t guid)
 				   .count = 1 };
 }
 
-struct namesakes name_index_find(const struct name_index *index, const char *name)
+static struct namesakes find_name(const struct name_index *index, const char *name)
 {
-	uint64_t guid;
-
-	if (name_is_guid(name, &guid) && find_guid(index->fabric, guid).only)
-		return find_guid(index->fabric, guid);
 	size_t first = count_before(index, name, NAME_FULL);
 
 	if (first == index->count || strcasecmp(index->entries[first].name, name) != 0)
@@ -125,6 +133,17 @@ struct namesakes name_index_find(const struct name_index *index, const char *nam
 				   .entries = entry,
 				   .count = count,
 				   .are_one_server = entry->kind == NAME_SERVER };
+}
+
+struct namesakes name_index_find(const struct name_index *index, const char *name)
+{
+	uint64_t guid;
+
+	if (name_is_guid(name, &guid) && find_guid(index->fabric, guid).only)
+		return find_guid(index->fabric, guid);
+	struct namesakes found = find_name(index, name);
+
+	return found.count ? found : find_name(index, name_without_domain(name).text);
 }
 
 bool namesakes_include(const struct namesakes *namesakes, const struct node *node)

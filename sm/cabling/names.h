@@ -38,3 +38,6 @@ bool name_is_guid(const char *name, uint64_t *guid);
 
 /* An adapter that no host has named, or a switch with its maker's name or one that is shared. */
 bool is_nameless(const struct name_index *index, const struct node *node);
+
+/* "gpu01 mlx5_0" for "gpu01.example.org  mlx5_0", as an inventory may have it. */
+struct label name_without_domain(const char *name);

@@ -62,7 +62,7 @@ static bool is_rounded_number(const char *text)
 
 static bool means_nothing(const char *cell)
 {
-	static const char *const words[] = { "", "-", "n/a", "empty", "spare", "unused" };
+	static const char *const words[] = { "", "-", "n/a", "none", "empty", "spare", "unused" };
 
 	for (size_t i = 0; i < COUNT(words); i++)
 		if (!strcasecmp(cell, words[i]))

@@ -90,11 +90,17 @@ class Names(PlanCase):
         digits = f"{guid:016x}"
         for row in ["leaf0,5,top,1", "leaf0,5,MF0;top:MQM8700/U1,1", "leaf0,1,n00,1",
                     "leaf0,1,n00,", "leaf0,1,n00,mlx5_0", f"leaf0,1,{guid:#x},1",
+                    "leaf0.example.org,2,n01.example.org,1", "leaf0,2,n01.example.org,mlx5_0",
+                    "leaf0,2,n01  mlx5_0,1", "leaf0,2,n01,1\nleaf0,9,None,",
                     f"leaf0,1,{guid + 1:#x},", f"leaf0,1,{digits},1",
                     "leaf0,1,%s,1" % ":".join(digits[at:at + 4] for at in range(0, 16, 4))]:
             with self.subTest(row):
                 self.assertEqual(self.counts(HEADING + row, fabric),
                                  dict(cables=1, in_place=1, by_place=0, by_shared_name=0))
+        self.assertIn("leaf0.2 is not in", self.told(HEADING + "leaf0.2,2,n01,1", fabric)[0])
+        for name in "n01.example.org", "n01.example.org mlx5_0", "leaf0.example.org:2":
+            link, = self.result(fabric, "links", name)["links"]
+            self.assertEqual({link["from"]["name"], link["to"]["name"]}, {"leaf0[2]", "n01 mlx5_0"})
         self.save("names", f'{guid:#x} "mapped"\n')
         self.save("plan", HEADING + "leaf0,1,mapped,1\n")
         self.assertIn("1 of 1", self.text(fabric, "--names", "names", "diff", "plan"))
