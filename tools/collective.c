@@ -42,7 +42,7 @@ static bool take_hosts(struct query *query, struct collective *job, const struct
 			*end = 0;
 		}
 		fewest = MIN(fewest, job->count - before);
-		most = MAX(most, job->count - before);
+		most = MAX(most, server ? server->port_count : 0);
 		if (!server)
 			good = fail(&query->problem,
 				    "%s is not on the fabric; `ibsmquery nodes` lists what is",

@@ -8,7 +8,8 @@ struct collective {
 	bool allows_absent; /* a host that is down, and a job of one adapter or none */
 	const struct port **adapters; /* all that the servers of --hosts have, or have had */
 	size_t adapter_count;
-	double rail_share; /* the fewest working adapters of a server, over the most */
+	double rail_share; /* the fewest working adapters of a server, over the most that one has
+			      had */
 	struct fabric_graph built;
 	uint32_t *ranks, count; /* adapters, as indices into the graph's ends, server by server */
 	uint32_t *rails; /* for each rank: which of its server's adapters it is */

@@ -123,6 +123,24 @@ TEST(a_servers_name_means_all_its_adapters)
 	serve_end();
 }
 
+TEST(load_allows_for_rails_that_are_out_for_maintenance)
+{
+	build_servers(model, 3);
+	serve_polled(model, "");
+	model->tolerated |= 1 << RULE_LINK_BOUNCED;
+	query_text(0, "disable leaf1:2");
+	assert_settles(model);
+	json_t *load = query_json(0, "load --hosts gpu[1-2]");
+
+	assert_number(load, "share", 0.5);
+	assert_text(load, "findings/0/kind", "drained");
+	assert_number(query_json(0, "load --hosts gpu[0,2]"), "share", 1);
+	query_text(0, "disable leaf1:3");
+	assert_settles(model);
+	assert_number(query_json(0, "load --hosts gpu[1-2]"), "share", 0.5);
+	serve_end();
+}
+
 TEST(a_missing_rail_is_accepted_by_disabling_its_empty_port)
 {
 	build_servers(model, 6);

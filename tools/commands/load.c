@@ -159,9 +159,13 @@ static const struct pattern {
 	{ "shift", "A series of shifts", run_shifts },
 };
 
+/* A drain hides the faults of what is down, so then it is the only word on a lost adapter. */
 static bool slows_jobs(const struct finding *finding, const void *context)
 {
-	(void)context;
+	const struct collective *job = context;
+
+	if (finding->kind == FINDING_DRAINED)
+		return job->adapter_count > job->count;
 	return finding->port &&
 	       ((finding->kind >= FINDING_GONE_SWITCH && finding->kind <= FINDING_MISSING_RAIL &&
 		 finding->kind != FINDING_UNJOINABLE && finding->kind != FINDING_MISCABLED) ||
@@ -178,11 +182,12 @@ static bool allow_for_faults(struct query *query, struct collective *job, bool i
 {
 	struct findings findings;
 	struct scope scope;
-	bool made = scope_make(&scope, query, is_ring), lacks_rail = false;
+	bool made = scope_make(&scope, query, is_ring),
+	     lacks_rail = job->adapter_count > job->count;
 
 	if (made) {
 		scope_findings(&scope, &query->subnet, &findings);
-		findings_filter(&findings, slows_jobs, NULL);
+		findings_filter(&findings, slows_jobs, job);
 		for (size_t i = 0; i < findings.count; i++)
 			lacks_rail |= findings.list[i].kind == FINDING_MISSING_RAIL ||
 				      findings.list[i].kind == FINDING_ODD_RAILS ||
