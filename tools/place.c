@@ -80,7 +80,7 @@ static bool find_by_number(const struct fabric *fabric, const char *text, struct
 	return place->node;
 }
 
-static bool refuse_name(struct query *query, const char *text)
+static void refuse_name(struct query *query, const char *text)
 {
 	const struct fabric *fabric = &query->subnet.fabric;
 	struct label *others = allocate(fabric->node_count, sizeof(*others));
@@ -97,7 +97,6 @@ static bool refuse_name(struct query *query, const char *text)
 	else
 		WRONG_CALL(query, "there is no node \"%s\"; `ibsmquery nodes` lists them", text);
 	free(others);
-	return false;
 }
 
 /* Cuts [PORT] or :PORT off the end. */
@@ -156,8 +155,10 @@ static bool find(struct query *query, const char *text, struct place *place, boo
 	if (!found.best)
 		found = find_by_name(fabric, name_without_domain(name).text, prefers_gone);
 	if (!find_by_number(fabric, name, place)) {
-		if (!found.best)
-			return refuse_name(query, name);
+		if (!found.best) {
+			refuse_name(query, name);
+			return false;
+		}
 		if (found.rival && (found.match != BY_SERVER || place->by_port_number))
 			return WRONG_CALL(query,
 					  "\"%s\" could be %s (0x%016" PRIx64
