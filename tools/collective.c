@@ -64,6 +64,31 @@ const struct port *port_of_rank(const struct collective *job, uint32_t rank)
 	return job->built.end_ports[job->ranks[rank]];
 }
 
+static const struct server *fullest_server(const struct collective *job,
+					   const struct servers *servers)
+{
+	const struct server *fullest = NULL;
+
+	for (uint32_t rank = 0; rank < job->count; rank++) {
+		const struct server *server =
+			servers->of_node[port_of_rank(job, rank)->node->index];
+
+		if (server && (!fullest || server->port_count > fullest->port_count))
+			fullest = server;
+	}
+	return fullest;
+}
+
+/* A server that lacks an adapter skips that rail. One whose adapters have other names skips none.
+ */
+static uint32_t rail_of(const struct port *port, uint32_t first_free, const struct server *fullest)
+{
+	for (uint32_t rail = first_free; rail < fullest->port_count; rail++)
+		if (same_adapter(port, fullest->ports[rail]))
+			return rail;
+	return first_free;
+}
+
 bool choose_ranks(struct query *query, struct collective *job)
 {
 	struct servers servers;
@@ -75,6 +100,7 @@ bool choose_ranks(struct query *query, struct collective *job)
 				  : fabric_graph_hosts(&job->built, &job->count);
 	job->rails = allocate(job->built.graph.end_count, sizeof(*job->rails));
 	bool chosen = !query->hosts || take_hosts(query, job, &servers);
+	const struct server *fullest = fullest_server(job, &servers);
 
 	/* Only the job's own adapters are to count as hosts when routes are counted. */
 	for (uint32_t end = 0; end < job->built.graph.end_count; end++)
@@ -85,7 +111,9 @@ bool choose_ranks(struct query *query, struct collective *job)
 		uint32_t mbps = cable_mbps(port);
 
 		job->built.graph.ends[job->ranks[rank]].is_host = true;
-		job->rails[rank] = server && server == last ? job->rails[rank - 1] + 1 : 0;
+		if (server && fullest)
+			job->rails[rank] = rail_of(
+				port, server == last ? job->rails[rank - 1] + 1 : 0, fullest);
 		job->line_mbps = MAX(job->line_mbps, mbps);
 		last = server;
 	}
@@ -105,7 +133,8 @@ void collective_free(struct collective *job)
 
 uint32_t *ring_successors(const struct collective *job)
 {
-	uint32_t *to = allocate(job->count, sizeof(*to)), next[MAX_ADAPTERS] = { 0 };
+	uint32_t *to = allocate(job->count, sizeof(*to));
+	uint32_t next[2 * MAX_ADAPTERS] = { 0 }; /* rails that are skipped count too */
 
 	/* The second lap closes each ring, from its last rank to its first. */
 	for (int lap = 0; lap < 2; lap++) {

@@ -12,7 +12,7 @@ struct collective {
 			      had */
 	struct fabric_graph built;
 	uint32_t *ranks, count; /* adapters, as indices into the graph's ends, server by server */
-	uint32_t *rails; /* for each rank: which of its server's adapters it is */
+	uint32_t *rails; /* for each rank: which of a whole server's adapters it is */
 	uint32_t line_mbps; /* the fastest of them */
 	uint64_t *flows; /* by link: the most at one time */
 	uint32_t flows_per_rank;

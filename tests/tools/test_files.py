@@ -367,6 +367,12 @@ class Rails(Case):
              "which its neighbours have on leaf-2-1"])
         self.assertEqual(len(self.missing(self.pod(lambda server, rail: server == 5 and rail))), 3)
 
+    def test_a_ring_keeps_to_its_rail_past_a_server_that_lacks_another(self):
+        for lacked in range(4):
+            fabric = self.pod(lambda server, rail: (server, rail) == (5, lacked))
+            self.assertIn("no more than 75% of line rate",
+                          self.text(fabric, "load", "--hosts", "gpu[04-06]"))
+
     def test_a_whole_leaf_that_is_missing_is_named(self):
         for gone in itertools.product(range(4), range(3)):
             found = self.missing(self.pod(lambda server, rail: (rail, server // 4) == gone))
