@@ -182,8 +182,9 @@ static bool route_is_ready(const struct program *program, const struct node *sw,
 	for (uint32_t hop = 0; hop < program->fabric->node_count; hop++) {
 		const struct port *port = cabled_port(at, out);
 
+		/* The route ends here, or its cable has been lost since the plan was made. */
 		if (!port)
-			break;
+			return !hop || !out || !would_harm(program, sw, lid, first);
 		at = port->peer->node;
 		if (!is_switch(at))
 			break;

@@ -35,6 +35,30 @@ TEST(routes_that_turn_round_drop_no_packet_at_any_write)
 	}
 }
 
+/* The drain's plan turns switch1's routes round, over a cable that fails while it is computed. */
+TEST(a_working_route_is_not_moved_onto_a_cable_that_is_known_to_be_lost)
+{
+	model_ring(model, 6, 1);
+	struct model_manager *manager = bring_up(model, NULL);
+	struct problem problem;
+
+	model->compute_time = 100 * MILLISECONDS;
+	assert_true(sm_drain(manager->sm, model->switches[1]->guid, 3, true, &problem));
+	model_wake(manager);
+	model_run(model, MILLISECONDS);
+	struct model_port *cable = &model->switches[4]->ports[3];
+	struct node *seen = fabric_node(&sm_context(manager->sm)->fabric, cable->node->guid);
+	struct port_place place = { seen->guid, cable->number };
+
+	model_cut(cable);
+	assert_true(sm_command_ports(
+		manager->sm, &(struct port_command){ VERB_ENABLE, &place, .count = 1 }, &problem));
+	model_wake(manager);
+	model_run(model, 150 * MILLISECONDS);
+	assert_true(model_reaches(model->hosts[1], model->hosts[2], 0xffff));
+	assert_settles(model);
+}
+
 /* Leaves the fabric running on shortest paths, which are not the routes that we would plan. */
 static void leave_foreign_tables(struct model *model)
 {
