@@ -64,12 +64,30 @@ void service_note_reregistered(struct port *port)
 	service_of(port)->reregistered = true;
 }
 
-/* Another master that took our LID for itself looks like us in every port's MasterSMLID. */
+/* A port at which we have never seen a cable counts too, as the stranger may have left. */
+static bool delivers_to_stranger(const struct node *sw, const struct port *local)
+{
+	uint8_t out = switch_port_for(sw, local->lid);
+
+	if (!sw->present || out > sw->port_count)
+		return false;
+	const struct port *end = out ? far_end(&sw->ports[out]) : sw->ports;
+
+	return !end || (is_end_port(end) && end != local);
+}
+
+/*
+ * Another master that took our LID for itself looks like us in every port's MasterSMLID, but not in
+ * the tables. Our own switch may have rebooted since, so the others are asked too.
+ */
 static bool own_lid_was_usurped(const struct sa *sa)
 {
 	const struct port *local = sa->fabric->local;
 	const struct port *ingress = is_switch(local->node) ? local : local->peer;
 
+	FOR_EACH_SWITCH(sw, sa->fabric)
+		if (delivers_to_stranger(sw, local))
+			return true;
 	if (!ingress || !is_switch(ingress->node))
 		return false;
 	uint8_t out = switch_port_for(ingress->node, local->lid);

@@ -131,3 +131,20 @@ TEST(hosts_reregister_if_another_master_has_used_our_lid_meanwhile)
 	model_mend(model->hosts[0]);
 	assert_settles_for_good(model);
 }
+
+TEST(and_also_if_our_own_switch_has_rebooted_and_shows_no_sign_of_that)
+{
+	bring_up_with_a_group(model);
+	struct model_node *leaf = model->hosts[0]->peer->node;
+
+	model_power(leaf, false);
+	model_reset(model->hosts[5]->node);
+	model_run(model, 10 * SECONDS);
+	model->hosts[5]->last_lid = 0;
+	model_start(model->hosts[5], NULL);
+	assert_settles(model);
+	assert_int_equal(model->hosts[5]->set.lid, model->hosts[0]->set.lid);
+	model_power(model->hosts[5]->node, false);
+	model_power(leaf, true);
+	assert_settles_for_good(model);
+}
