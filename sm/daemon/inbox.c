@@ -7,10 +7,13 @@
 #include <stdatomic.h>
 #include <unistd.h>
 
+#include "mad/window.h"
 #include "sm/base/memory.h"
 
 enum {
 	MOST_AT_ONCE = 4096,
+	/* Their places in the window are filled again while the others are still on the wire. */
+	ANSWERS_AT_ONCE = WINDOW_MOST * 3 / 8,
 	LINGER_MS = 1,
 	WATCH_MS = 250, /* then the watcher looks whether it is to end */
 	FAILURES_OF_A_DEAD_DEVICE = 100,
@@ -68,9 +71,11 @@ static bool read_channel(struct channel *channel, int timeout_ms)
 {
 	struct inbox *inbox = channel->inbox;
 	struct received received;
-	int count = 0;
+	int count = 0, answers = 0;
 
-	for (; count < MOST_AT_ONCE && is_ready(channel, count ? 0 : timeout_ms); count++) {
+	for (; count < MOST_AT_ONCE && answers < ANSWERS_AT_ONCE &&
+	       is_ready(channel, count ? 0 : timeout_ms);
+	     count++) {
 		enum reception reception =
 			local_port_receive(inbox->port, channel->number, &received, 0);
 
@@ -78,6 +83,7 @@ static bool read_channel(struct channel *channel, int timeout_ms)
 		if (reception != RECEIVED)
 			break;
 		received.packet.mad = received.bytes;
+		answers += header_of(&received.packet)->method == UMAD_METHOD_GET_RESP;
 		inbox->deliver(inbox->context, &received.packet);
 	}
 	if (channel->failures >= FAILURES_OF_A_DEAD_DEVICE)
