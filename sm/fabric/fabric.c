@@ -169,6 +169,8 @@ void port_connect(struct port *a, struct port *b)
 	port_forget_last_peer(b);
 	a->peer = b;
 	b->peer = a;
+	if (a->node == b->node && is_switch(a->node))
+		a->node->tables->has_had_loopback = true;
 }
 
 bool is_host(const struct node *node)

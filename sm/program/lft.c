@@ -263,7 +263,7 @@ static bool compose_block(struct program *program, struct node *sw, struct reque
 	}
 	assert(program->lft.plan);
 	plan_block(program->lft.plan, tables->route_index, block, ports);
-	whole = !avoid_loopbacks(sw, ports);
+	whole = !tables->has_had_loopback || !avoid_loopbacks(sw, ports);
 	for (unsigned int i = 0; !at_once && i < ROUTE_BLOCK; i++) {
 		unsigned int lid = block * ROUTE_BLOCK + i;
 

@@ -276,25 +276,37 @@ static bool serve_port(struct scheduler *scheduler, struct port *port, enum urge
 	return false;
 }
 
+/* This looks only at the node's record of tasks, so that idle ports stay out of the cache. */
+static bool has_work(const struct port_tasks *tasks, enum urgency urgency, uint32_t allowed)
+{
+	return (tasks->due & allowed) ||
+	       (urgency == BACKGROUND ? tasks->background_cursor : tasks->cursor).task;
+}
+
 static void recount_cable_tasks(struct node *node)
 {
-	node->tasks->cable_tasks = 0;
-	FOR_EACH_CABLE_PORT(port, node)
-		node->tasks->cable_tasks |= tasks_of(port)->due |
-					    TASK_BIT(tasks_of(port)->cursor.task) |
-					    TASK_BIT(tasks_of(port)->background_cursor.task);
+	struct node_tasks *tasks = node->tasks;
+
+	tasks->cable_tasks = 0;
+	for (const struct port_tasks *port = tasks->ports + 1;
+	     port <= tasks->ports + node->port_count; port++)
+		tasks->cable_tasks |= port->due | TASK_BIT(port->cursor.task) |
+				      TASK_BIT(port->background_cursor.task);
 }
 
 /* Makes one request, if the node has any to make. */
 static bool serve_node(struct scheduler *scheduler, struct node *node, enum urgency urgency,
 		       uint32_t allowed)
 {
+	struct node_tasks *tasks = node->tasks;
+
 	if (serve_port(scheduler, node->ports, urgency, allowed))
 		return true;
-	if (!(node->tasks->cable_tasks & allowed))
+	if (!(tasks->cable_tasks & allowed))
 		return false;
-	FOR_EACH_CABLE_PORT(port, node)
-		if (serve_port(scheduler, port, urgency, allowed))
+	for (unsigned int number = 1; number <= node->port_count; number++)
+		if (has_work(&tasks->ports[number], urgency, allowed) &&
+		    serve_port(scheduler, &node->ports[number], urgency, allowed))
 			return true;
 	recount_cable_tasks(node);
 	return false;
