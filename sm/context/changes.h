@@ -63,6 +63,7 @@ enum change {
 
 	/* In the course of a sweep. */
 	CHANGE_SWEEP_OVERTAKEN, /* what it has yet to write rests on something no longer true */
+	CHANGE_MANY_NODES, /* it has had to do with thousands */
 	CHANGE_WAIT_ENDED, /* what the last sweep left open can now be decided */
 	CHANGE_COUNT,
 };
@@ -96,6 +97,8 @@ enum need {
 	NEED_ERRORS_JUDGED = 1 << 22,
 	NEED_CABLING_COMPARED = 1 << 23, /* with the cabling plan */
 	NEED_REPAIR_FIRST = 1 << 24, /* what is not urgent can wait for the next sweep */
+	NEED_WHOLE_GRAPH =
+		1 << 25, /* routes may depend on changes at nodes that no sweep has listed */
 };
 
 enum { CAUSE_SIZE = 160 };

@@ -67,6 +67,7 @@ struct switch_tables {
 	uint32_t lft_size; /* a whole number of blocks; other LIDs are dropped */
 	uint32_t index; /* in the fabric's list of switches */
 	uint32_t route_index; /* in the graph that was last built */
+	bool is_outdated; /* its part of the manager's last graph; see fabric_graph_update */
 	bool has_had_loopback; /* a cable has led back into it */
 	bool running; /* it has an Active link, so its tables may be carrying traffic */
 

@@ -1,6 +1,8 @@
 /* Turns a fabric into the graph that routing works on. */
 #include "sm/fabric/graph.h"
 
+#include <string.h>
+
 #include "sm/base/memory.h"
 
 /* No other hosts' routes cross a leaf, and its own hosts need all its cables while it runs. */
@@ -67,10 +69,8 @@ static void add_end(struct fabric_graph *built, struct port *end, const struct p
 	};
 }
 
-static void add_switch(struct fabric_graph *built, struct node *node)
+static void add_ports(struct fabric_graph *built, struct node *node)
 {
-	uint32_t first_link = built->graph.link_count;
-
 	add_end(built, node->ports, node->ports);
 	FOR_EACH_CABLE_PORT(port, node) {
 		if (!port->peer || !port->peer->node->present)
@@ -80,16 +80,27 @@ static void add_switch(struct fabric_graph *built, struct node *node)
 		else if (is_switch_link(port) && can_carry_routes(port))
 			add_link(built, port);
 	}
-	built->graph.switches[node->tables->route_index] = (struct route_switch){
-		.guid = node->guid,
-		.first_link = first_link,
-		.link_count = built->graph.link_count - first_link,
-		.table = node->tables->lft,
-		.table_size = node->tables->lft_size,
-	};
 }
 
-/* Every repair builds the graph, and on a large fabric each port is a miss in the cache. */
+static void copy_ports(struct fabric_graph *built, const struct fabric_graph *old, uint32_t i)
+{
+	struct route_graph *graph = &built->graph;
+	const struct route_switch *sw = &old->graph.switches[i];
+	uint32_t first_end = old->first_ends[i], ends = old->first_ends[i + 1] - first_end;
+
+	memcpy(graph->links + graph->link_count, old->graph.links + sw->first_link,
+	       sw->link_count * sizeof(*graph->links));
+	memcpy(built->link_ports + graph->link_count, old->link_ports + sw->first_link,
+	       sw->link_count * sizeof(*built->link_ports));
+	memcpy(graph->ends + graph->end_count, old->graph.ends + first_end,
+	       ends * sizeof(*graph->ends));
+	memcpy(built->end_ports + graph->end_count, old->end_ports + first_end,
+	       ends * sizeof(*built->end_ports));
+	graph->link_count += sw->link_count;
+	graph->end_count += ends;
+}
+
+/* On a large fabric each port is a miss in the cache. */
 static void prefetch_ports(const struct node *sw)
 {
 	FOR_EACH_PORT(port, sw) {
@@ -98,7 +109,7 @@ static void prefetch_ports(const struct node *sw)
 	}
 }
 
-void fabric_graph_build(struct fabric_graph *built, struct fabric *fabric)
+static void list_switches(struct fabric_graph *built, struct fabric *fabric)
 {
 	struct route_graph *graph = &built->graph;
 	size_t ports = 0;
@@ -116,13 +127,73 @@ void fabric_graph_build(struct fabric_graph *built, struct fabric *fabric)
 	graph->ends = reallocate(NULL, ports, sizeof(*graph->ends));
 	built->link_ports = reallocate(NULL, ports, sizeof(*built->link_ports));
 	built->end_ports = reallocate(NULL, ports, sizeof(*built->end_ports));
+	built->first_ends = allocate(graph->switch_count + 1, sizeof(*built->first_ends));
+}
+
+/* Without `old`, every switch is read. */
+static void add_switches(struct fabric_graph *built, const struct fabric_graph *old)
+{
+	struct route_graph *graph = &built->graph;
+
 	for (uint32_t i = 0; i < graph->switch_count; i++) {
-		if (i + 2 < graph->switch_count)
+		struct node *node = built->switches[i];
+		uint32_t first_link = graph->link_count;
+
+		if (!old && i + 2 < graph->switch_count) {
 			prefetch_ports(built->switches[i + 2]);
-		if (i + 1 < graph->switch_count)
 			node_prefetch_peers(built->switches[i + 1]);
-		add_switch(built, built->switches[i]);
+		}
+		if (!old || node->tables->is_outdated)
+			add_ports(built, node);
+		else
+			copy_ports(built, old, i);
+		node->tables->is_outdated = false;
+		built->first_ends[i + 1] = graph->end_count;
+		graph->switches[i] = (struct route_switch){
+			.guid = node->guid,
+			.first_link = first_link,
+			.link_count = graph->link_count - first_link,
+			.table = node->tables->lft,
+			.table_size = node->tables->lft_size,
+		};
 	}
+}
+
+void fabric_graph_build(struct fabric_graph *built, struct fabric *fabric)
+{
+	list_switches(built, fabric);
+	add_switches(built, NULL);
+}
+
+void fabric_graph_outdate(struct node *node)
+{
+	if (is_switch(node))
+		node->tables->is_outdated = true;
+	FOR_EACH_CABLE_PORT(port, node)
+		if (far_end(port) && is_switch(far_end(port)->node))
+			far_end(port)->node->tables->is_outdated = true;
+}
+
+/* Whether a drained switch is avoided depends on its neighbours' hosts, two cables from a change.
+ */
+static bool can_be_updated(const struct fabric_graph *built, const struct fabric_graph *old)
+{
+	if (built->graph.switch_count != old->graph.switch_count)
+		return false;
+	for (uint32_t i = 0; i < built->graph.switch_count; i++)
+		if (built->switches[i]->guid != old->graph.switches[i].guid ||
+		    built->switches[i]->ports[0].drained)
+			return false;
+	return true;
+}
+
+void fabric_graph_update(struct fabric_graph *built, struct fabric *fabric)
+{
+	struct fabric_graph old = *built;
+
+	list_switches(built, fabric);
+	add_switches(built, can_be_updated(built, &old) ? &old : NULL);
+	fabric_graph_free(&old);
 }
 
 void fabric_graph_free(struct fabric_graph *built)
@@ -133,6 +204,7 @@ void fabric_graph_free(struct fabric_graph *built)
 	free(built->switches);
 	free(built->link_ports);
 	free(built->end_ports);
+	free(built->first_ends);
 	*built = (struct fabric_graph){ 0 };
 }
 

@@ -7,6 +7,8 @@
 /* Several times what the largest fabric needs on a slow processor. */
 #define LONGEST_COMPUTATION (60 * SECONDS)
 
+enum { MANY_NODES = 1000 };
+
 /* Ports that are away count too, so that their return changes no switch. */
 static uint16_t highest_lid(const struct sm *sm)
 {
@@ -50,6 +52,20 @@ static enum route_mode choose_mode(struct sm *sm, bool adopts)
 	return adopts ? ROUTE_ADOPT : ROUTE_MEND;
 }
 
+void planning_note_listed(struct sm *sm)
+{
+	const struct scheduler *scheduler = sm->scheduler;
+
+	/* To go through that many nodes would take as long as to build the graph. */
+	if (scheduler->listed_count > sm->fabric->switch_count + MANY_NODES) {
+		change_note(sm->context, CHANGE_MANY_NODES);
+		return;
+	}
+	for (size_t i = 0; i < scheduler->listed_count; i++)
+		if (!scheduler->listed[i]->tasks->only_lft_changes)
+			fabric_graph_outdate(scheduler->listed[i]);
+}
+
 void planning_start(struct sm *sm, bool adopts)
 {
 	struct planning *planning = &sm->planning;
@@ -66,7 +82,10 @@ void planning_start(struct sm *sm, bool adopts)
 						intent_has_any(sm->context->intent, RECORD_DRAIN);
 	rebalancing_prepare_job(sm);
 	planning->job_began = sm->context->now;
-	fabric_graph_build(&planning->built, sm->fabric);
+	planning_note_listed(sm);
+	if (needs_take(sm->context, NEED_WHOLE_GRAPH) || planning->mode != ROUTE_MEND)
+		fabric_graph_free(&planning->built);
+	fabric_graph_update(&planning->built, sm->fabric);
 	/*
 	 * No LFT is written until the next plan is there. Holding this one meanwhile would make the
 	 * router copy every LID's entries that it changes, which after a replan is all of them.
@@ -159,7 +178,6 @@ void sm_computed(struct sm *sm)
 	planning->reroute_would_help = result->improvable;
 	if (result->unsound && !result->planned)
 		change_note_because(sm->context, CHANGE_PLAN_UNFIT, "unsound routes");
-	fabric_graph_free(&planning->built);
 }
 
 void planning_publish_trees(struct sm *sm)

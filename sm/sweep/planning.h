@@ -9,7 +9,8 @@ struct sm;
 struct planning {
 	struct router *router; /* the job's alone while there is one */
 	struct route_job *job; /* all that the routing thread reads; NULL unless it is at work */
-	struct fabric_graph built; /* during a job: the node at each position of its graph */
+	struct fabric_graph
+		built; /* the latest job's graph, whose nodes are sure to exist only during it */
 	enum route_mode mode; /* of the latest job */
 	struct plan *plan; /* the latest; NULL before the first, and during a job */
 	struct plan *outdated; /* the job releases it, as that would hold the loop */
@@ -33,6 +34,9 @@ static inline bool is_computing(const struct planning *planning)
 
 /* Starts the job, if routes are needed. With `adopts` it starts from the LFTs that were read. */
 void planning_start(struct sm *sm, bool adopts);
+
+/* Before the list of nodes is emptied: the next graph must read them again. */
+void planning_note_listed(struct sm *sm);
 
 /* A link or a switch has been drained, or is so no longer. */
 void planning_note_drain(struct sm *sm, bool drained);

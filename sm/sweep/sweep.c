@@ -78,6 +78,7 @@ static void finish(struct sm *sm, bool completed)
 	links_report_losses(sm->discovery);
 	program_report_sweep(sm->program);
 	scheduler_allow(sm->scheduler, 0);
+	planning_note_listed(sm);
 	/* A master that merely has to ask the others first will go on where it left off. */
 	if (completed || (!may_write && !sm->election->must_ask_peers))
 		scheduler_prune(sm->scheduler, may_write ? ALL_TASKS : READING_TASKS);
