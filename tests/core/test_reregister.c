@@ -116,18 +116,23 @@ TEST(hosts_that_served_under_another_master_meanwhile_reregister)
 	assert_int_equal(reregistrations(model), before + model->host_count - 1);
 }
 
-TEST(hosts_reregister_if_another_master_has_used_our_lid_meanwhile)
+/* With no state and no LID, the stand-in gives itself the lowest that it sees free. */
+static void run_a_stand_in_with_our_lid(struct model *model)
 {
-	bring_up_with_a_group(model);
-	model_cut(model->hosts[0]);
 	model_reset(model->hosts[5]->node);
 	model_run(model, 10 * SECONDS);
-	/* With no state and no LID, the stand-in gives itself the lowest that it sees free. */
 	model->hosts[5]->last_lid = 0;
 	model_start(model->hosts[5], NULL);
 	assert_settles(model);
 	assert_int_equal(model->hosts[5]->set.lid, model->hosts[0]->set.lid);
 	model_power(model->hosts[5]->node, false);
+}
+
+TEST(hosts_reregister_if_another_master_has_used_our_lid_meanwhile)
+{
+	bring_up_with_a_group(model);
+	model_cut(model->hosts[0]);
+	run_a_stand_in_with_our_lid(model);
 	model_mend(model->hosts[0]);
 	assert_settles_for_good(model);
 }
@@ -138,13 +143,7 @@ TEST(and_also_if_our_own_switch_has_rebooted_and_shows_no_sign_of_that)
 	struct model_node *leaf = model->hosts[0]->peer->node;
 
 	model_power(leaf, false);
-	model_reset(model->hosts[5]->node);
-	model_run(model, 10 * SECONDS);
-	model->hosts[5]->last_lid = 0;
-	model_start(model->hosts[5], NULL);
-	assert_settles(model);
-	assert_int_equal(model->hosts[5]->set.lid, model->hosts[0]->set.lid);
-	model_power(model->hosts[5]->node, false);
+	run_a_stand_in_with_our_lid(model);
 	model_power(leaf, true);
 	assert_settles_for_good(model);
 }
