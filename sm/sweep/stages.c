@@ -244,10 +244,11 @@ static bool change_further(struct sm *sm)
 	return lft_next_pass(sm->program) && add_table_tasks(sm, TASK_CHANGE_LFT);
 }
 
-/* The routes that a fresh plan replaces work, but for those that need the repair. */
+/* The routes that a fresh plan or a rebalance replaces work, but for those that need the repair. */
 static bool is_replacing_routes(const struct sm *sm)
 {
-	return sm->planning.mode == ROUTE_PLAN && sm->planning.serial != sm->sweep.plans_before;
+	return (sm->planning.mode == ROUTE_PLAN || sm->rebalancing.phase == MOVING) &&
+	       sm->planning.serial != sm->sweep.plans_before;
 }
 
 static bool always(const struct sm *sm)
