@@ -67,9 +67,7 @@ static bool find_by_number(const struct fabric *fabric, const char *text, struct
 {
 	uint64_t number;
 
-	if (strlen(text) == 16 && strspn(text, "0123456789abcdefABCDEF") == 16)
-		number = strtoull(text, NULL, 16);
-	else if (!text_number(text, &number))
+	if (!text_bare_guid(text, &number) && !text_number(text, &number))
 		return false;
 	struct port *port = number < LID_LIMIT ? fabric_port_at_lid(fabric, number) : NULL;
 

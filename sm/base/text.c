@@ -132,6 +132,14 @@ bool text_c_number(const char *text, uint64_t *value)
 	return read_in_base(text, 0, value);
 }
 
+bool text_bare_guid(const char *text, uint64_t *guid)
+{
+	if (strlen(text) != 16 || strspn(text, "0123456789abcdefABCDEF") != 16)
+		return false;
+	*guid = strtoull(text, NULL, 16);
+	return true;
+}
+
 bool text_guid(const char *text, uint64_t *guid)
 {
 	char joined[sizeof("0x0123456789abcdef")];

@@ -36,6 +36,9 @@ bool text_c_number(const char *text, uint64_t *value);
 /* 0x and up to 16 digits, or four groups of digits with colons between. Never 0. */
 bool text_guid(const char *text, uint64_t *guid);
 
+/* Exactly 16 hex digits, with no 0x. */
+bool text_bare_guid(const char *text, uint64_t *guid);
+
 /* "90s", "10m", "2h" or "1d". */
 bool text_age(const char *text, double *seconds);
 

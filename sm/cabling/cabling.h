@@ -73,7 +73,7 @@ struct cabling_comparison {
 	size_t by_place, by_shared_name; /* those in place, if an end's name is no proof of it */
 	const char **names; /* by node index: the plan's name for a node with none of its own */
 	const struct planned_cable **by_port; /* see planned_cable_at */
-	size_t *first_port; /* by node index: where its ports start in that list */
+	struct port_numbering numbering; /* of that list */
 };
 
 /* Changes nothing, and takes time in proportion to the plan and the fabric, but for sorting. */

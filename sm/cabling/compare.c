@@ -21,13 +21,12 @@ struct comparer {
 	struct identities identities;
 	struct check *checks;
 	struct port_use *ports;
-	size_t port_count;
 	bool *is_told_absent; /* by the plan's numbers */
 };
 
 static struct port_use *use_of(const struct comparer *comparer, const struct port *port)
 {
-	return &comparer->ports[comparer->result->first_port[port->node->index] + port->number];
+	return &comparer->ports[port_index(&comparer->result->numbering, port)];
 }
 
 static struct planned_node *node_at(const struct comparer *comparer, const struct check *check,
@@ -385,12 +384,8 @@ static void start(struct comparer *comparer, const struct cabling_plan *plan,
 		  const struct fabric *fabric)
 {
 	identities_find(&comparer->identities, plan, fabric);
-	ALLOCATE(comparer->result->first_port, fabric->node_count);
-	FOR_EACH_NODE(node, fabric) {
-		comparer->result->first_port[node->index] = comparer->port_count;
-		comparer->port_count += node->port_count + 1U;
-	}
-	ALLOCATE(comparer->ports, comparer->port_count);
+	comparer->result->numbering = number_ports(fabric);
+	ALLOCATE(comparer->ports, comparer->result->numbering.count);
 	ALLOCATE(comparer->is_told_absent, plan->node_count);
 	ALLOCATE(comparer->checks, plan->cable_count);
 	for (size_t i = 0; i < plan->cable_count; i++)
@@ -405,8 +400,8 @@ static void finish(struct comparer *comparer, const struct fabric *fabric)
 	ALLOCATE(result->names, fabric->node_count);
 	FOR_EACH_NODE(node, fabric)
 		result->names[node->index] = borrowed_name(comparer, node);
-	ALLOCATE(result->by_port, comparer->port_count);
-	for (size_t i = 0; i < comparer->port_count; i++)
+	ALLOCATE(result->by_port, result->numbering.count);
+	for (size_t i = 0; i < result->numbering.count; i++)
 		if (comparer->ports[i].check)
 			result->by_port[i] = comparer->ports[i].check->planned;
 	identities_free(&comparer->identities);
@@ -444,7 +439,7 @@ struct cabling_comparison cabling_compare(const struct cabling_plan *plan,
 const struct planned_cable *planned_cable_at(const struct cabling_comparison *comparison,
 					     const struct port *port)
 {
-	return comparison->by_port[comparison->first_port[port->node->index] + port->number];
+	return comparison->by_port[port_index(&comparison->numbering, port)];
 }
 
 void cabling_comparison_free(struct cabling_comparison *comparison)
@@ -452,6 +447,6 @@ void cabling_comparison_free(struct cabling_comparison *comparison)
 	free(comparison->differences);
 	free(comparison->names);
 	free(comparison->by_port);
-	free(comparison->first_port);
+	free(comparison->numbering.first);
 	*comparison = (struct cabling_comparison){ 0 };
 }

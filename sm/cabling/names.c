@@ -10,10 +10,7 @@
 
 bool name_is_guid(const char *name, uint64_t *guid)
 {
-	if (strlen(name) != 16 || strspn(name, "0123456789abcdefABCDEF") != 16)
-		return text_guid(name, guid);
-	*guid = strtoull(name, NULL, 16);
-	return true;
+	return text_bare_guid(name, guid) || text_guid(name, guid);
 }
 
 struct label name_without_domain(const char *name)

@@ -211,3 +211,14 @@ const char *port_fault_text(enum port_fault fault)
 	}
 	return "is in order";
 }
+
+struct port_numbering number_ports(const struct fabric *fabric)
+{
+	struct port_numbering numbering = { allocate(fabric->node_count, sizeof(size_t)), 0 };
+
+	FOR_EACH_NODE(node, fabric) {
+		numbering.first[node->index] = numbering.count;
+		numbering.count += node->port_count + 1U;
+	}
+	return numbering;
+}

@@ -338,3 +338,15 @@ static inline uint8_t switch_port_for(const struct node *sw, unsigned int lid)
 	return lid < sw->tables->lft_size ? sw->tables->lft[lid / ROUTE_BLOCK][lid % ROUTE_BLOCK]
 					  : ROUTE_NO_PORT;
 }
+
+/* Numbers all ports of a fabric from 0, for arrays by port. Free `first`. */
+struct port_numbering {
+	size_t *first, count;
+};
+
+struct port_numbering number_ports(const struct fabric *fabric);
+
+static inline size_t port_index(const struct port_numbering *numbering, const struct port *port)
+{
+	return numbering->first[port->node->index] + port->number;
+}

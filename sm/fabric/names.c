@@ -102,8 +102,7 @@ static bool is_misleading(const struct node *node)
 
 	if (text_number(name, &number))
 		return number != node->guid;
-	return strstr(name, "(0x") ||
-	       (length == 16 && strspn(name, "0123456789abcdefABCDEF") == 16) ||
+	return strstr(name, "(0x") || text_bare_guid(name, &number) ||
 	       (!is_switch(node) &&
 		(name[length - 1] == ']' || (colon && text_number(colon + 1, &number))));
 }

@@ -46,17 +46,6 @@ size_t route_exits(const struct port *from, const struct port *to,
 	return count;
 }
 
-struct port_numbering number_ports(const struct fabric *fabric)
-{
-	struct port_numbering numbering = { allocate(fabric->node_count, sizeof(size_t)), 0 };
-
-	FOR_EACH_NODE(node, fabric) {
-		numbering.first[node->index] = numbering.count;
-		numbering.count += node->port_count + 1U;
-	}
-	return numbering;
-}
-
 struct link_use {
 	double load;
 	unsigned int flows;

@@ -23,18 +23,6 @@ void job_flows_add(struct job_flows *flows, const struct fabric *fabric,
 size_t route_exits(const struct port *from, const struct port *to,
 		   const struct port *exits[MAX_HOPS]);
 
-/* Numbers all ports of a fabric from 0, for arrays by port. Free `first`. */
-struct port_numbering {
-	size_t *first, count;
-};
-
-struct port_numbering number_ports(const struct fabric *fabric);
-
-static inline size_t port_index(const struct port_numbering *numbering, const struct port *port)
-{
-	return numbering->first[port->node->index] + port->number;
-}
-
 /* Finds the links that have more than one full flow, of which some is the job's own. */
 void check_sharing(struct findings *findings, const struct fabric *fabric,
 		   const struct job_flows *flows);

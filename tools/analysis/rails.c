@@ -44,14 +44,19 @@ static const struct port *rail_of(const struct node *leaf, const struct servers 
 	return votes >= LEAST_RAIL_VOTES && 3 * votes >= 2 * voters ? leader : NULL;
 }
 
+static const struct port *adapter_like(const struct server *server, const struct port *port)
+{
+	for (size_t i = 0; i < server->port_count; i++)
+		if (same_adapter(server->ports[i], port))
+			return server->ports[i];
+	return NULL;
+}
+
 /* Only a server that has the rail's adapter can be wrong: others just name theirs differently. */
 static bool is_on_wrong_rail(const struct server *server, const struct port *port,
 			     const struct port *rail)
 {
-	for (size_t i = 0; rail && !same_adapter(port, rail) && i < server->port_count; i++)
-		if (same_adapter(server->ports[i], rail))
-			return true;
-	return false;
+	return rail && !same_adapter(port, rail) && adapter_like(server, rail);
 }
 
 /* "mlx5_0" or "HCA-1[2]": the port's label without its server. */
@@ -83,14 +88,6 @@ struct build {
 	const struct server *first;
 	size_t servers;
 };
-
-static const struct port *adapter_like(const struct server *server, const struct port *port)
-{
-	for (size_t i = 0; i < server->port_count; i++)
-		if (same_adapter(server->ports[i], port))
-			return server->ports[i];
-	return NULL;
-}
 
 static bool has_all_of(const struct server *server, const struct server *other)
 {

@@ -117,8 +117,7 @@ static void check_drain(struct findings *findings, const struct subnet *subnet,
 {
 	const json_t *drain = drain_of(subnet, port);
 	const struct port *far = far_end(port);
-	double since = number_in(drain, "since");
-	time_t seconds = since > 0 && since < UINT32_MAX ? (time_t)since : 0;
+	time_t seconds = time_in(drain, "since");
 	bool is_down = port->number ? !has_link(port) && !port->disabled : !port->node->present;
 	char when[sizeof(" since 1970-01-01 00:00")] = "";
 

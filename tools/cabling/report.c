@@ -54,13 +54,12 @@ static void lend_names(struct fabric *fabric, const struct cabling_comparison *c
 			node_set_name(node, comparison->names[node->index]);
 }
 
-static json_t *date_json(double seconds)
+static json_t *date_json(time_t seconds)
 {
-	time_t whole = seconds > 0 && seconds < UINT32_MAX ? (time_t)seconds : 0;
 	char text[sizeof("1970-01-01T00:00:00Z")];
 
-	strftime(text, sizeof(text), "%FT%TZ", gmtime(&whole));
-	return whole ? json_string(text) : json_null();
+	strftime(text, sizeof(text), "%FT%TZ", gmtime(&seconds));
+	return seconds ? json_string(text) : json_null();
 }
 
 static json_t *path_json(const char *path)
@@ -88,9 +87,9 @@ static void set_heading(struct query *query, const struct report *report)
 			plural(warnings));
 	if (query->json)
 		query_set(query, "pass", json_boolean(!query->fault));
-	query_set(query, "date", date_json((double)time(NULL)));
+	query_set(query, "date", date_json(time(NULL)));
 	query_set(query, "source", path_json(query->file ? query->file : query->socket));
-	query_set(query, "source_date", date_json(number_in(query->subnet.status, "time")));
+	query_set(query, "source_date", date_json(time_in(query->subnet.status, "time")));
 	query_set(query, "plan_file", path_json(report->plan_name));
 	query_set(query, "not_known",
 		  json_string(query->subnet.is_capture

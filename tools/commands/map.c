@@ -283,8 +283,7 @@ static int draw_key(FILE *out, int x, const char *colour, const char *label)
 static void draw_title(FILE *out, const struct query *query, const struct findings *findings,
 		       int width)
 {
-	double taken = number_in(query->subnet.status, "time");
-	time_t seconds = taken > 0 && taken < UINT32_MAX ? (time_t)taken : 0;
+	time_t seconds = time_in(query->subnet.status, "time");
 	unsigned int switches = 0, adapters = 0, hosts = 0;
 	char date[sizeof("1970-01-01 00:00 +0000")] = "", inside[48] = "";
 	int x = MARGIN + 204;

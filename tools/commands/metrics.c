@@ -71,8 +71,6 @@ static bool switch_is_drained(const struct node *node)
 	return is_switch(node) && node->ports->drained;
 }
 
-/* By itself, by the other end of its cable, or with the switch at either end. */
-
 static void print_counts(FILE *out, const char *name, const char *help, const size_t *counts)
 {
 	declare(out, name, help);

@@ -59,9 +59,9 @@ static char *take_id(char **at)
 /* The GUID in an id such as "S-0002c90300000100", or 0. */
 static uint64_t guid_in_id(const char *id)
 {
-	if (strlen(id) != 18 || id[1] != '-' || strspn(id + 2, "0123456789abcdefABCDEF") != 16)
-		return 0;
-	return strtoull(id + 2, NULL, 16);
+	uint64_t guid;
+
+	return *id && id[1] == '-' && text_bare_guid(id + 2, &guid) ? guid : 0;
 }
 
 static void take_lid(char **at, struct port *port)

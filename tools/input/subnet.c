@@ -64,6 +64,13 @@ double number_in(const json_t *object, const char *key)
 	return json_number_value(json_object_get(object, key));
 }
 
+time_t time_in(const json_t *object, const char *key)
+{
+	double seconds = number_in(object, key);
+
+	return seconds > 0 && seconds < UINT32_MAX ? (time_t)seconds : 0;
+}
+
 bool is_master(const struct subnet *subnet)
 {
 	return !strcmp(text_in(subnet->status, "role"), "master");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <time.h>
 
 #include "sm/base/text.h"
 #include "sm/config/config.h"
@@ -64,6 +65,7 @@ bool port_take_lid(struct fabric *fabric, struct port *port, unsigned int lid, u
 /* Members of a status or an event, which a file may lack: then they are "" and 0. */
 const char *text_in(const json_t *object, const char *key);
 double number_in(const json_t *object, const char *key);
+time_t time_in(const json_t *object, const char *key); /* also 0 if it is no plausible date */
 
 /* Of the manager that was asked; it is among those that are counted, too. */
 bool is_master(const struct subnet *subnet);
